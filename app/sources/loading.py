@@ -1,0 +1,79 @@
+"""One attempt to read a frame from files that a renderer may be writing at that moment."""
+
+import math
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..images.errors import IncompleteImageError
+from ..images.reader import ReadOptions, read_frame
+from ..images.sidecars import Words, color_keys, pass_name
+from . import background
+from .frame import Frame
+
+Stamp = tuple[tuple[str, int, int, int], ...]
+
+# Some file systems keep times too coarsely to show a last write, so an unfinished file is also retried by the clock.
+FIRST_RETRY_S = 0.5
+LONGEST_RETRY_S = 30.0
+
+
+def stamp_of(paths: Iterable[Path]) -> Stamp:
+    """Differs whenever one of the files has been written, replaced, added or removed."""
+    stamps = []
+    for path in paths:
+        try:
+            status = path.stat()
+        except (OSError, ValueError):
+            continue
+        stamps.append((path.name, status.st_ino, status.st_size, status.st_mtime_ns))
+    return tuple(stamps)
+
+
+def inputs_of(paths: Iterable[Path], beside: Iterable[Path], options: ReadOptions) -> dict[Path, list[Path]]:
+    """Every file that reading each path could depend on, `beside` being the images in its folder."""
+    guides: dict[Words, list[Path]] = {}
+    for other in beside:
+        name = pass_name(other)
+        if name is not None and name.role != "other":
+            guides.setdefault(name.key, []).append(other)
+    named = [Path(choice) for choice in (options.albedo, options.normal) if choice]
+    return {
+        path: [path, *named, *(guide for key in (*color_keys(path), ()) for guide in guides.get(key, ()))]
+        for path in paths
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """`frame` is None if the attempt failed."""
+
+    stamp: Stamp
+    frame: Frame | None = None
+    problem: str = ""
+    pending: bool = False  # the file looks unfinished rather than wrong
+    retry_wait_s: float = 0.0
+    retry_at_s: float = math.inf
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self.retry_at_s
+
+
+def load(
+    path: Path, options: ReadOptions, companions: Sequence[Path], inputs: Sequence[Path], last: Attempt | None = None
+) -> Attempt:
+    """Never raises. `last` is the attempt before, if that failed."""
+    stamp = stamp_of(inputs)
+    try:
+        frame = read_frame(path, options, companions)
+        if stamp_of(inputs) != stamp:
+            raise IncompleteImageError(f"{path.name} is incomplete (still being written?)")
+        return Attempt(stamp, frame)
+    except IncompleteImageError as error:
+        waited_s = last.retry_wait_s if last and last.stamp == stamp else 0.0
+        wait_s = min(max(2 * waited_s, FIRST_RETRY_S), LONGEST_RETRY_S)
+        return Attempt(stamp, None, str(error), True, wait_s, time.monotonic() + wait_s)
+    except Exception as error:
+        return Attempt(stamp, None, background.describe(error, path.name))

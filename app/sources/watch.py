@@ -1,0 +1,75 @@
+"""Tells a source when to look at its folder again."""
+
+import atexit
+import contextlib
+import threading
+import time
+from pathlib import Path
+
+import watchfiles
+
+# Network file systems announce nothing, and a watch can be refused, so look this often in any case.
+RESCAN_INTERVAL_S = 2.0
+DEBOUNCE_MS = 300
+
+
+class _Watcher(threading.Thread):
+    """One for each folder, however many of its files are open: the system allows few."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(name="watch", daemon=True)
+        self.folder = folder
+        self.changes = 0
+        self.users = 0
+        self.stop = threading.Event()
+
+    def run(self) -> None:
+        with contextlib.suppress(OSError, RuntimeError, UnicodeError):
+            for _ in watchfiles.watch(
+                self.folder, watch_filter=None, debounce=DEBOUNCE_MS, stop_event=self.stop, recursive=False
+            ):
+                self.changes += 1
+
+
+_watchers: dict[Path, _Watcher] = {}
+
+
+@atexit.register
+def _stop_watchers() -> None:
+    """Python aborts if it exits while a thread is inside the watching library."""
+    running = [thread for thread in threading.enumerate() if isinstance(thread, _Watcher)]
+    for watcher in running:
+        watcher.stop.set()
+    for watcher in running:
+        watcher.join(timeout=2)
+
+
+class FolderWatch:
+    """Used from the thread that polls."""
+
+    def __init__(self, folder: Path) -> None:
+        folder = folder.absolute()
+        if folder not in _watchers:
+            _watchers[folder] = _Watcher(folder)
+            _watchers[folder].start()
+        self._watcher = _watchers[folder]
+        self._watcher.users += 1
+        self._seen_changes = self._watcher.changes
+        self._looked_s = time.monotonic()
+        self._closed = False
+
+    def is_due(self) -> bool:
+        """True once for each time that the folder may have changed."""
+        changes, now_s = self._watcher.changes, time.monotonic()
+        if changes == self._seen_changes and now_s - self._looked_s < RESCAN_INTERVAL_S:
+            return False
+        self._seen_changes, self._looked_s = changes, now_s
+        return True
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        self._watcher.users -= 1
+        if self._watcher.users == 0:
+            _watchers.pop(self._watcher.folder).stop.set()
