@@ -1,0 +1,73 @@
+"""Finds what is wrong with a frame's pixels, and says it in one line each."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...gpu.repair import find_faults, typical_brightness
+from ...gpu.transfer import Image
+from ..sources.frame import Frame
+from .noise import noise_is_correlated
+from .normals import is_too_long
+
+Mask = NDArray[np.bool_]
+
+# Shares of the typical brightness. Rounding and DWA compression leave small negatives in sound renders.
+_NEGLIGIBLE_NEGATIVE = 0.01
+_NEGLIGIBLE_NEGATIVE_IF_LOSSY = 0.5
+
+
+def diagnose(frame: Frame, *, lossy: str = "", signed: bool = False) -> Frame:
+    """The same frame with its warnings, notices and marks. No pixel changes: repair is the denoiser's job."""
+    warnings, notices = list(frame.warnings), list(frame.notices)
+    faults = np.zeros(frame.color.shape[:2], bool)
+
+    def mark(values: Mask, what: str) -> None:
+        if values.any():
+            pixels = values.any(axis=2)
+            faults[pixels] = True
+            warnings.append(f"{_count(pixels)} {what}")
+
+    color, finite = frame.color, np.isfinite(frame.color)
+    if not finite.all():
+        mark(np.isnan(color), "NaN; repaired from the neighbours")
+        mark(np.isinf(color), "infinite; repaired from the neighbours")
+    mark(find_faults(color) & finite, "over a million times too bright; repaired from the neighbours")
+    if not signed and (negative := (color < 0) & finite).any():
+        share = _NEGLIGIBLE_NEGATIVE_IF_LOSSY if lossy else _NEGLIGIBLE_NEGATIVE
+        clearly = negative & (color < -share * typical_brightness(color))
+        if clearly.any():
+            mark(negative, "negative; denoised as 0")
+        else:
+            notices.append(f"{_count(negative.any(axis=2))} slightly negative; denoised as 0")
+
+    alpha = None if frame.alpha is None else frame.alpha[..., None]
+    for role, pixels in (("albedo", frame.albedo), ("normal", frame.normal), ("alpha", alpha)):
+        if pixels is not None:
+            mark(~np.isfinite(pixels), f"NaN or infinite in the {role}")
+
+    if lossy == "jpeg":
+        warnings.append("JPEG is lossy and smears the noise, so less of it can be removed; render to EXR or PNG")
+    elif noise_is_correlated(color, frame.albedo):
+        warnings.append(
+            "the noise is correlated between pixels, so little of it can be removed; "
+            "render with a box pixel filter (not Mitsuba's default Gaussian), and do not resize before denoising"
+        )
+    if frame.normal is not None and is_too_long(frame.normal):
+        warnings.append(f"{frame.origins['normal']!r} does not look like normals: most vectors are longer than 1")
+    if frame.albedo is not None:
+        notices += _albedo_notices(frame.albedo)
+    elif frame.normal is not None:
+        notices.append("there is a normal but no albedo, and the network takes no normal alone; denoising without it")
+    return replace(frame, warnings=tuple(warnings), notices=tuple(notices), faults=faults if faults.any() else None)
+
+
+def _count(pixels: Mask) -> str:
+    count = int(np.count_nonzero(pixels))
+    return "1 pixel is" if count == 1 else f"{count} pixels are"
+
+
+def _albedo_notices(albedo: Image) -> list[str]:
+    peak = float(albedo.max(where=np.isfinite(albedo), initial=0))
+    return [f"the albedo reaches {peak:.5g} and is clamped to 1; the colour is not"] if peak > 1.01 else []

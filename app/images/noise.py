@@ -1,0 +1,51 @@
+"""Detects noise that neighbouring pixels share, which the network takes for detail."""
+
+import numpy as np
+
+from ...gpu.transfer import Image
+
+_PATCH_PX = 16
+_REACH_PX = 3
+_MOST_PATCHES_A_SIDE = 24
+_FEWEST_NOISY_PATCHES = 8
+_VISIBLE_NOISE = 0.05  # about a share of the brightness
+
+
+def _patches(image: Image) -> Image:
+    """Grey (n, side, side) samples spread over the image."""
+    side = _PATCH_PX + _REACH_PX
+    rows, columns = (
+        np.linspace(0, size - side, min(size // _PATCH_PX, _MOST_PATCHES_A_SIDE)).astype(int)[:, None] + np.arange(side)
+        for size in image.shape[:2]
+    )
+    patches = image[rows[:, None, :, None], columns[None, :, None, :]].reshape(-1, side, side, 3)
+    return np.asarray(np.clip(np.nan_to_num(patches), 0, 1e30).mean(axis=3))
+
+
+def _roughness(patches: Image, step: int) -> Image:
+    """Each patch's median mixed difference between pixels `step` apart, which ignores ramps and most edges."""
+    mixed = (
+        patches[:, step:, step:] - patches[:, step:, :-step] - patches[:, :-step, step:] + patches[:, :-step, :-step]
+    )
+    return np.asarray(np.median(np.abs(mixed[:, :_PATCH_PX, :_PATCH_PX]), axis=(1, 2)))
+
+
+def _relative(patches: Image) -> Image:
+    return np.asarray(np.log(patches + patches.mean(axis=(1, 2), keepdims=True) + 1e-12))
+
+
+def noise_is_correlated(color: Image, albedo: Image | None) -> bool:
+    """Independent noise is as rough at one pixel as at two. Splatted noise is smoother at one, and level from two on.
+
+    Detail in a clean picture keeps growing with distance, and is left out where the albedo shows it too.
+    """
+    if min(color.shape[:2]) < _PATCH_PX + _REACH_PX:
+        return False
+    patches = _relative(_patches(color))
+    near, middle, far = (_roughness(patches, step) for step in (1, 2, _REACH_PX))
+    noisy = (middle > _VISIBLE_NOISE) & (far > 0)
+    if albedo is not None:
+        noisy &= _roughness(_relative(_patches(albedo)), 2) < middle / 2
+    if noisy.sum() < _FEWEST_NOISY_PATCHES:
+        return False
+    return bool(np.median(near[noisy] / middle[noisy]) < 0.74 and np.median(middle[noisy] / far[noisy]) > 0.9)

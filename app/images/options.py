@@ -1,0 +1,23 @@
+"""The user's overrides of what the reader would choose."""
+
+from dataclasses import dataclass
+
+TRANSFERS = ("hdr", "linear", "srgb")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """None leaves a choice to the reader."""
+
+    color: str | None = None  # a layer
+    albedo: str | None = None  # a layer, a file or "none"
+    normal: str | None = None
+    transfer: str | None = None  # one of TRANSFERS
+    signed: bool = False  # negative colour is no fault, as in a directional lightmap
+
+    def __post_init__(self) -> None:
+        if self.transfer is not None and self.transfer not in TRANSFERS:
+            raise ValueError(f"transfer must be one of {', '.join(TRANSFERS)}, not {self.transfer!r}")
+
+
+AUTOMATIC = ReadOptions()

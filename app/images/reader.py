@@ -1,0 +1,40 @@
+"""The one way in for image files, shared by the viewer and the command line."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...gpu.transfer import Image
+from ..sources.frame import Frame
+from . import roles
+from .assembly import assemble, move_to_window, picture
+from .image_file import ImageFile
+from .layers import as_three_channels
+from .options import AUTOMATIC, ReadOptions
+from .sidecars import Sidecar, find_among, find_beside
+
+__all__ = ["ReadOptions", "read_frame", "read_layer", "read_picture"]
+
+
+def read_frame(path: Path, options: ReadOptions = AUTOMATIC, companions: Sequence[Path] = ()) -> Frame:
+    """The colour and its guides, diagnosed. Guides come from the file, its companions, then the files beside it."""
+
+    def find_sidecar(role: str) -> Sidecar | None:
+        return find_among(path, role, companions, any_name=True) or find_beside(path, role)
+
+    with ImageFile(path) as image:
+        image.check_complete()
+        return assemble(image, options, find_sidecar)
+
+
+def read_layer(path: Path, layer: str) -> Image:
+    """Any of `Frame.layers` as stored, (H, W, 3), in the beauty layer's data window."""
+    with ImageFile(path) as image:
+        chosen, beauty = (roles.choose_color(image.name, image.layers, name) for name in (layer, None))
+        pixels = as_three_channels(image.read([chosen])[0])
+        return move_to_window(pixels, image.parts[chosen.part].data_window, image.parts[beauty.part].data_window)
+
+
+def read_picture(path: Path) -> Frame:
+    """The beauty layer alone, such as a reference or a result: `Combined` rather than `Noisy Image`."""
+    with ImageFile(path) as image:
+        return picture(image)
