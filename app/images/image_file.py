@@ -7,10 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 import OpenImageIO as oiio
+from numpy.typing import NDArray
 
 from ...gpu.transfer import Image
 from ..sources.frame import Rect
 from .errors import ImageError, IncompleteImageError
+from .exr_container import ContainerError, read_container
 from .layers import Layer, Part, find_layers
 
 LIMIT_SIDE_PX = 16384  # an image may have any shape, but no more pixels than a square of this side
@@ -72,24 +74,31 @@ class ImageFile:
         """Every channel of one part."""
         return self._checked(self._input.read_image(part, level, 0, self.specs[part].nchannels, "float"))
 
-    def check_complete(self) -> None:
-        """Reads the end of the last part: a file can stop short after the parts that a frame needs."""
-        part = len(self.specs) - 1
-        if self.format != "openexr" or self.specs[part].deep:
-            return
-        level = 0
-        while self._input.seek_subimage(part, level + 1):
-            level += 1
+    def read_integers(self, part: int, level: int, channel: int) -> NDArray[np.uint32]:
+        """One 32-bit channel, such as object IDs, which floats would round."""
+        pixels = self._input.read_image(part, level, channel, channel + 1, "uint32")
+        if pixels is None:
+            raise self._failure(self._input.geterror())
+        return np.asarray(pixels[..., 0], np.uint32)
+
+    def level_sizes(self, part: int) -> list[tuple[int, int]]:
+        sizes: list[tuple[int, int]] = []
+        while self._input.seek_subimage(part, len(sizes)):
+            sizes.append((self._input.spec().width, self._input.spec().height))
         self._input.geterror()
-        spec = self._input.spec_dimensions(part, level)
-        right, bottom = spec.x + spec.width, spec.y + spec.height
-        if spec.tile_width:
-            x = right - 1 - (spec.width - 1) % spec.tile_width
-            y = bottom - 1 - (spec.height - 1) % spec.tile_height
-            self._checked(self._input.read_tiles(part, level, x, right, y, bottom, 0, 1, 0, 1, "float"))
-        else:
-            for y in (spec.y, bottom - 1):  # rows are stored in either order
-                self._checked(self._input.read_scanlines(part, 0, y, y + 1, 0, 0, 1, "float"))
+        return sizes
+
+    def check_complete(self) -> None:
+        """An EXR file can stop short after the parts that a frame needs."""
+        if self.format == "openexr":
+            try:
+                with self.path.open("rb") as file:
+                    read_container(file)
+            except (ContainerError, OSError):
+                raise self.incomplete() from None
+
+    def incomplete(self) -> IncompleteImageError:
+        return IncompleteImageError(f"{self.path} is incomplete or damaged (still being written?)")
 
     def _read_layers(self, part: int, layers: set[Layer]) -> dict[Layer, Image]:
         spec = self.specs[part]
@@ -132,7 +141,7 @@ class ImageFile:
             return ImageError(f"{self.path} has subsampled (luminance and chroma) channels; convert it to RGB first")
         if any(words in reason for words in ("limits:", "may not exceed", "exceeds user limit", "too large")):
             return self._too_large("a size")
-        return IncompleteImageError(f"{self.path} is incomplete or damaged (still being written?)")
+        return self.incomplete()
 
     def _too_large(self, claim: str) -> ImageError:
         limit = f"{LIMIT_SIDE_PX}x{LIMIT_SIDE_PX} pixels and 1024 channels a part"

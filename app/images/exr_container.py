@@ -1,0 +1,142 @@
+"""Swaps parts of an EXR file while copying all else byte for byte.
+
+Rewriting through an image library recompresses every part, rounds integer channels through float, and drops or
+invents attributes. So pixels are still encoded by OpenImageIO, and only the container is handled here.
+Layout: https://openexr.com/en/latest/OpenEXRFileLayout.html
+"""
+
+import struct
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import BinaryIO
+
+_MULTIPART = 0x1000
+_TILED = 0x200
+_LONGEST_NAME = 255
+
+Attribute = tuple[bytes, bytes]  # type, value
+
+
+class ContainerError(Exception):
+    """The file stops short, or its tables point nowhere."""
+
+
+@dataclass
+class StoredPart:
+    file: BinaryIO
+    header: dict[bytes, Attribute]
+    chunks: list[tuple[int, int]]  # where each starts, after any part number, and its size
+
+    @property
+    def is_mipmap(self) -> bool:
+        return b"tiles" in self.header and self.header[b"tiles"][1][8] & 0xF == 1
+
+
+@dataclass
+class Container:
+    start: bytes  # magic number, version and flags
+    parts: list[StoredPart]
+
+    @property
+    def flags(self) -> int:
+        return int.from_bytes(self.start[4:], "little")
+
+    def set_strings(self, part: int, strings: Mapping[str, str]) -> None:
+        self.parts[part].header |= {name.encode(): (b"string", text.encode()) for name, text in strings.items()}
+
+    def replace_pixels(self, index: int, new: StoredPart, *, with_channel_list: bool) -> None:
+        """The part keeps its own header, but for what describes how the new chunks are stored."""
+        part = self.parts[index]
+        names = [b"compression", b"lineOrder", b"tiles", *([b"channels"] if with_channel_list else [])]
+        part.header |= {name: new.header[name] for name in names if name in new.header}
+        if b"chunkCount" in part.header:
+            part.header[b"chunkCount"] = b"int", struct.pack("<i", len(new.chunks))
+        part.file, part.chunks = new.file, new.chunks
+
+    def write(self, out: BinaryIO) -> None:
+        multipart = bool(self.flags & _MULTIPART)
+        out.write(self.start)
+        for part in self.parts:
+            for name, (kind, value) in part.header.items():
+                out.write(b"%b\0%b\0%b%b" % (name, kind, struct.pack("<i", len(value)), value))
+            out.write(b"\0")
+        out.write(b"\0" * multipart)
+        tables_at = out.tell()
+        out.write(bytes(8 * sum(len(part.chunks) for part in self.parts)))
+        offsets = []
+        for index, part in enumerate(self.parts):
+            moved = {}
+            for start, size in sorted(part.chunks):  # in the order stored, which `lineOrder` promises
+                moved[start] = out.tell()
+                part.file.seek(start)
+                out.write(struct.pack("<i", index) * multipart + _read(part.file, size))
+            offsets += [moved[start] for start, _ in part.chunks]
+        out.seek(tables_at)
+        out.write(struct.pack(f"<{len(offsets)}Q", *offsets))
+
+
+def read_container(file: BinaryIO) -> Container:
+    """Reads the headers and locates every chunk. The file must stay open while the container is used."""
+    end = file.seek(0, 2)
+    file.seek(0)
+    container = Container(_read(file, 8), [])
+    multipart = bool(container.flags & _MULTIPART)
+    headers = [_read_header(file, end)]
+    while multipart and (header := _read_header(file, end)):
+        headers.append(header)
+    tables = [_read_table(file, header if multipart else {}, end) for header in headers]
+    for header, table in zip(headers, tables, strict=True):
+        kind = header.get(b"type", (b"", b"tiledimage" if container.flags & _TILED else b"scanlineimage"))[1]
+        chunks = [_locate(file, offset + 4 * multipart, kind, end) for offset in table]
+        container.parts.append(StoredPart(file, header, chunks))
+    return container
+
+
+def _read(file: BinaryIO, size: int) -> bytes:
+    data = file.read(size)
+    if len(data) != size:
+        raise ContainerError
+    return data
+
+
+def _read_name(file: BinaryIO) -> bytes:
+    name = b""
+    while (letter := _read(file, 1)) != b"\0":
+        name += letter
+        if len(name) > _LONGEST_NAME:
+            raise ContainerError
+    return name
+
+
+def _read_header(file: BinaryIO, end: int) -> dict[bytes, Attribute]:
+    header = {}
+    while name := _read_name(file):
+        kind = _read_name(file)
+        header[name] = kind, _read(file, min(int.from_bytes(_read(file, 4), "little"), end))
+    return header
+
+
+def _read_table(file: BinaryIO, header: dict[bytes, Attribute], end: int) -> list[int]:
+    """A single part's table need not state its length: it ends where the first chunk begins."""
+    count = int.from_bytes(header[b"chunkCount"][1], "little") if b"chunkCount" in header else None
+    offsets: list[int] = []
+    first_chunk = end
+    while file.tell() < first_chunk if count is None else len(offsets) < count:
+        offset = int.from_bytes(_read(file, 8), "little")
+        if not file.tell() <= offset < end:  # zero until the writer closes the file
+            raise ContainerError
+        offsets.append(offset)
+        first_chunk = min(first_chunk, offset)
+    if not offsets:
+        raise ContainerError
+    return offsets
+
+
+def _locate(file: BinaryIO, start: int, kind: bytes, end: int) -> tuple[int, int]:
+    coordinates = 16 if b"tile" in kind else 4
+    sizes = struct.Struct("<QQ8x" if kind.startswith(b"deep") else "<I")
+    file.seek(start + coordinates)
+    size = coordinates + sizes.size + sum(sizes.unpack(_read(file, sizes.size)))
+    if start + size > end:
+        raise ContainerError
+    return start, size
