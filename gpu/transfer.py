@@ -97,9 +97,14 @@ def measure_scale(image: Image, encoding: Encoding) -> float:
     return auto_exposure(_linear_light(image, encoding)) if encoding.auto_exposure else 1.0
 
 
-def encode_main(image: Image, encoding: Encoding, scale: float) -> Image:
+def ceiling_of(encoding: Encoding, scale: float) -> float:
+    """The largest value that may enter the curve or leave it."""
     # Under an HDR curve an LDR image is exposed like any other, so its cap of 1 applies before the scale, not after.
-    ceiling = FLOAT_MAX if encoding.hdr else scale if encoding.curve is Curve.PU else 1.0
+    return FLOAT_MAX if encoding.hdr else scale if encoding.curve is Curve.PU else 1.0
+
+
+def encode_main(image: Image, encoding: Encoding, scale: float) -> Image:
+    ceiling = ceiling_of(encoding, scale)
     with np.errstate(over="ignore", invalid="ignore"):
         values = _clamp(_linear_light(image, encoding) * np.float32(scale), -1 if encoding.signed else 0, ceiling)
     return apply_curve(encoding.curve, values / 2 + 0.5 if encoding.signed else values)
@@ -119,7 +124,7 @@ def encode_input(
 
 
 def decode_output(output: Image, encoding: Encoding, scale: float) -> Image:
-    ceiling = FLOAT_MAX if encoding.hdr else scale if encoding.curve is Curve.PU else 1.0
+    ceiling = ceiling_of(encoding, scale)
     with np.errstate(over="ignore"):
         values = invert_curve(encoding.curve, _clamp(output, 0, FLOAT_MAX))
         values = np.minimum(values * 2 - 1 if encoding.signed else values, ceiling)

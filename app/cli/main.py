@@ -1,0 +1,72 @@
+"""The `grainless` command. Each subcommand is a module here, imported only when it is run."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from ...weights.errors import GrainlessError
+from .options import one_line
+
+COMMANDS = ("view", "denoise", "inspect", "compare", "stats", "bench", "weights", "train", "doctor", "soak")
+DEFAULT_COMMAND = "view"
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f".{cmd_name}", __package__).command
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not args or args[0] not in (*COMMANDS, "-h", "--help", "--version"):
+            args = [DEFAULT_COMMAND, *args]
+        return super().parse_args(ctx, args)
+
+
+@click.group("grainless", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="grainless", message="%(prog)s %(version)s")
+def cli() -> None:
+    """Denoise path-traced frames, live or from files. With no command, the viewer opens."""
+
+
+def _fail(message: str, status: int) -> int:
+    click.echo(f"error: {one_line(message)}", err=True)
+    return status
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command line and returns its exit status."""
+    try:
+        status = cli.main(arguments, prog_name="grainless", standalone_mode=False)
+    except click.UsageError as error:
+        hint = f" (see `{error.ctx.command_path} --help`)" if error.ctx else ""
+        return _fail(error.format_message() + hint, error.exit_code)
+    except click.ClickException as error:
+        return _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        return _fail("interrupted", INTERRUPTED)
+    except GrainlessError as error:
+        return _fail(str(error), 1)
+    except MemoryError:
+        return _fail("out of memory", 1)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    return status if isinstance(status, int) else 0
+
+
+def main() -> None:
+    # OpenBLAS's idle threads spin on the cores that the denoiser needs, and nothing here multiplies large matrices.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.exit(run())
+
+
+if __name__ == "__main__":
+    main()

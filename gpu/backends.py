@@ -1,0 +1,74 @@
+"""Opens an engine by name, or the best one that this machine has."""
+
+import ctypes
+import importlib.util
+import sys
+
+from .engine import Engine, EngineUnavailableError
+
+
+def has_nvidia_card() -> bool:
+    """Asks the driver itself, so it answers without the `cuda` extra."""
+    try:
+        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    count = ctypes.c_int()
+    return bool(driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value > 0)
+
+
+def unused_card_hint() -> str | None:
+    if importlib.util.find_spec("cupy") is None and has_nvidia_card():
+        return "an NVIDIA card is going unused: install the `cuda` extra, grainless[cuda]"
+    return None
+
+
+def _open_cuda(device: int | None) -> Engine:
+    try:
+        from .cuda.engine import CudaEngine
+    except ImportError as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise EngineUnavailableError(f"CUDA needs the `cuda` extra, grainless[cuda] ({reason})") from None
+    return CudaEngine(device)
+
+
+def _open_vulkan(device: int | None, *, allow_software: bool = True) -> Engine:
+    from .vulkan.engine import VulkanEngine
+
+    return VulkanEngine(device, allow_software=allow_software)
+
+
+def _open_cpu(notices: list[str]) -> Engine:
+    from .cpu.engine import CpuEngine
+
+    try:
+        return CpuEngine()
+    except EngineUnavailableError as error:
+        from .vulkan.engine import NcnnCpuEngine
+
+        notices.append(f"{error}; ncnn serves as the CPU engine, and is slower")
+        return NcnnCpuEngine()
+
+
+def open_engine(backend: str, device: int | None, notices: list[str]) -> Engine:
+    """A backend that is named opens or raises. `auto` moves on, and adds a notice where a card is passed over."""
+    if backend == "cuda":
+        return _open_cuda(device)
+    if backend == "vulkan":
+        return _open_vulkan(device)
+    if backend == "cpu":
+        return _open_cpu(notices)
+    if has_nvidia_card():
+        try:
+            return _open_cuda(device)
+        except EngineUnavailableError as error:
+            notices.append(f"not using CUDA: {error}")
+
+    from .vulkan.devices import has_real_gpu
+
+    if has_real_gpu():
+        try:
+            return _open_vulkan(device, allow_software=False)
+        except EngineUnavailableError as error:
+            notices.append(f"not using Vulkan: {error}")
+    return _open_cpu(notices)

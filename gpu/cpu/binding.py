@@ -1,0 +1,98 @@
+"""The C kernel's structures and entry points. native/kernel.h explains the fields."""
+
+import ctypes
+import functools
+import importlib.util
+import itertools
+from ctypes import CFUNCTYPE, POINTER, Structure, c_char_p, c_double, c_float, c_int, c_int32, c_int64, c_void_p
+from typing import Any
+
+from ..engine import EngineUnavailableError
+
+GROUP_TILES = 12
+POSITIONS = 36
+OP_ENCODE, OP_CONVOLVE, OP_DECODE = range(3)
+
+
+def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
+    return [(name, kind) for name in names.split()]
+
+
+class Picture(Structure):
+    _fields_ = (("data", c_void_p), *_fields(c_int64, "row_stride pixel_stride channel_stride"), ("is_half", c_int32))
+
+
+class Frame(Structure):
+    _fields_ = (
+        *_fields(Picture, "image albedo normal out"),
+        *_fields(c_int32, "height width curve is_signed linearise"),
+        *_fields(c_float, "scale ceiling"),
+        ("repair_above", c_double),
+        *_fields(c_int32, "top bottom left right keep_top keep_bottom keep_left keep_right"),
+    )
+
+
+class Tensor(Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("row_floats", c_int64),
+        *_fields(c_int32, "rows height width channels pixel_floats"),
+    )
+
+
+class Operation(Structure):
+    _fields_ = (
+        *_fields(c_int32, "kind pool height width item_size"),
+        *_fields(Tensor, "source skip target"),
+        *_fields(c_void_p, "weights bias"),
+    )
+
+
+class Run(Structure):
+    _fields_ = (
+        ("frame", POINTER(Frame)),
+        ("operations", POINTER(Operation)),
+        *_fields(c_void_p, "steps step_end_s"),
+        ("item_count", c_int32),
+        ("gap0", c_int32 * 16),
+        ("next_item", c_int32),
+        ("gap1", c_int32 * 16),
+        ("done_items", c_int32),
+    )
+
+
+class Survey(Structure):
+    _fields_ = (*_fields(c_int64, "exponent_sum lit_count"), ("largest", c_float))
+
+
+class Kernels(Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("lanes", c_int32),
+        ("run_item", c_void_p),
+        ("survey", CFUNCTYPE(None, POINTER(Frame), c_int, c_int, c_void_p, POINTER(Survey))),
+        *_fields(CFUNCTYPE(None, POINTER(Frame), c_void_p, c_int64, c_int64), "encode_planes decode_planes"),
+        ("multiply_add", CFUNCTYPE(c_double, c_int64, POINTER(c_float))),
+    )
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    spec = importlib.util.find_spec("._kernel", __package__)
+    if spec is None or spec.origin is None:
+        raise EngineUnavailableError("the C kernel was not built (install GCC or Clang, then install grainless again)")
+    try:
+        loaded = ctypes.CDLL(spec.origin)
+    except OSError as error:
+        raise EngineUnavailableError(f"the C kernel does not load: {error}") from None
+    loaded.grainless_kernels.restype = POINTER(Kernels)
+    loaded.grainless_now_s.restype = c_double
+    loaded.grainless_work.argtypes = (POINTER(Kernels), POINTER(Run), c_void_p)
+    loaded.grainless_work.restype = None
+    return loaded
+
+
+def instruction_sets() -> dict[str, Kernels]:
+    """The builds of the kernel that this CPU can run, fastest first."""
+    pointers = itertools.takewhile(bool, map(library().grainless_kernels, itertools.count()))
+    return {pointer.contents.name.decode(): pointer.contents for pointer in pointers}

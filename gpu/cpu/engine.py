@@ -1,0 +1,83 @@
+"""The CPU engine: the whole call in C, on every allowed core."""
+
+import functools
+from collections import Counter
+
+from ..engine import Job
+from ..host import HostEngine
+from ..network import Network
+from ..tiles import Tile, plan_tiles
+from ..transfer import Image
+from .binding import instruction_sets
+from .plan import Plan, ring_bytes
+from .schedule import Schedule
+from .stages import describe_frame, select_tile
+from .threads import Threads, allowed_cores, cpu_name
+from .weights import PackedLayer, pack_layer
+
+WORKING_BYTES = 1_100_000_000
+_KEPT_PLANS = 3  # a frame with prefiltered guides runs three networks in turn
+
+
+class CpuEngine(HostEngine):
+    backend = "cpu"
+    max_tile_px = 1 << 30
+
+    def __init__(self, instruction_set: str | None = None, thread_count: int | None = None) -> None:
+        available = instruction_sets()
+        instruction_set = instruction_set or next(iter(available))
+        self.kernels = available[instruction_set]
+        self.threads = Threads(thread_count or allowed_cores())
+        self.device_name = f"{cpu_name()}, {self.threads.count} threads, {instruction_set}"
+        self._packed = functools.lru_cache(2 * _KEPT_PLANS)(self._pack)
+        self._plans: dict[tuple[object, ...], tuple[list[Tile], Plan, int]] = {}
+
+    def _pack(self, network: Network) -> dict[str, PackedLayer]:
+        return {layer.name: pack_layer(layer, self.kernels.lanes) for layer in network.layers}
+
+    def _fit(self, job: Job, stop_at: str | None) -> tuple[list[Tile], Schedule]:
+        """Tiles are needed only where the rings of rows would be too wide."""
+        height, width = job.image.shape[:2]
+        max_tile_px = min(self.max_tile_px, 2 * (height + 16) * (width + 16))
+        while True:
+            tiles = plan_tiles(height, width, job.network.tile_overlap_px, max_tile_px)
+            size = tiles[0].rows.padded_px, tiles[0].columns.padded_px
+            schedule = Schedule(job.network, *size, self.threads.count, stop_at)
+            if ring_bytes(schedule, self.kernels.lanes) <= WORKING_BYTES or max_tile_px == 0:
+                return tiles, schedule
+            max_tile_px //= 2
+
+    def _plan(self, job: Job) -> tuple[list[Tile], Plan]:
+        key = job.network, job.image.shape, self.max_tile_px
+        if key not in self._plans:
+            tiles, schedule = self._fit(job, None)
+            size_bytes = ring_bytes(schedule, self.kernels.lanes)
+            while self._plans and (
+                len(self._plans) >= _KEPT_PLANS
+                or size_bytes + sum(kept[2] for kept in self._plans.values()) > WORKING_BYTES
+            ):
+                del self._plans[next(iter(self._plans))]
+            self._plans[key] = tiles, Plan(schedule, self._packed(job.network), self.kernels, self.threads), size_bytes
+        return self._plans[key][:2]
+
+    def _denoise(self, job: Job, target: Image) -> dict[str, float]:
+        tiles, plan = self._plan(job)
+        frame = describe_frame(job, target, self.kernels, self.threads)
+        layer_ms: Counter[str] = Counter()
+        for tile in tiles:
+            select_tile(frame, tile)
+            layer_ms.update(plan.run(frame))
+        return dict(layer_ms)
+
+    def feature_maps(self, job: Job, layer: str) -> Image:
+        tiles, schedule = self._fit(job, layer)
+        plan = Plan(schedule, self._packed(job.network), self.kernels, self.threads)
+        frame = describe_frame(job, None, self.kernels, self.threads)
+        select_tile(frame, tiles[0])
+        plan.run(frame)
+        return plan.last_tensor()
+
+    def close(self) -> None:
+        self.threads.close()
+        self._plans.clear()
+        self._packed.cache_clear()

@@ -1,0 +1,84 @@
+/* What Python and the kernel share. binding.py mirrors these structures field for field. */
+#pragma once
+
+#include <stdint.h>
+
+enum { GROUP_TILES = 12 }; /* Winograd tiles that one pass of the matrix product covers */
+enum { POSITIONS = 36 };   /* a transformed tile is 6x6 */
+enum { CURVE_LINEAR, CURVE_SRGB, CURVE_PU, CURVE_LOG };
+enum { OP_ENCODE, OP_CONVOLVE, OP_DECODE };
+
+/* The caller's (height, width, 3) array. Strides are in bytes; `data` is null for an absent guide. */
+typedef struct {
+    char *data;
+    int64_t row_stride, pixel_stride, channel_stride;
+    int32_t is_half;
+} Picture;
+
+typedef struct {
+    Picture image, albedo, normal, out;
+    int32_t height, width;
+    int32_t curve, is_signed, linearise;
+    float scale, ceiling;
+    double repair_above; /* 0: no repair. Otherwise a value above this, or not finite, is looked at. */
+    /* The tile: the network reads top:bottom and left:right, and its result is stored for the keep_ range. */
+    int32_t top, bottom, left, right;
+    int32_t keep_top, keep_bottom, keep_left, keep_right;
+} Frame;
+
+/* A ring of the last `rows` rows of an activation, channels last. Each row has a zero pixel before it and zeros
+ * after it up to the end of the last tile's reach. Row `rows` is all zeros and stands in above and below. */
+typedef struct {
+    float *data;
+    int64_t row_floats;
+    int32_t rows, height, width;
+    int32_t channels, pixel_floats; /* the second is the first rounded up to whole vectors */
+} Tensor;
+
+typedef struct {
+    int32_t kind, pool;
+    int32_t height, width; /* of the convolution, before pooling */
+    int32_t item_size;     /* tiles, or rows when encoding and decoding */
+    Tensor source, skip, target;
+    const float *weights; /* [position][input][target.pixel_floats], without the inputs that are zero there */
+    const float *bias;
+} Operation;
+
+/* Some rows of one operation. Threads share its items, which wait for every earlier step. */
+typedef struct {
+    int32_t operation, top, bottom, first_item, end_item;
+} Step;
+
+typedef struct {
+    const Frame *frame;
+    const Operation *operations;
+    const Step *steps;
+    double *step_end_s;
+    int32_t item_count;
+    int32_t gap0[16], next_item, gap1[16], done_items; /* the gaps give each counter a cache line */
+} Run;
+
+typedef struct {
+    int64_t exponent_sum, lit_count;
+    float largest; /* infinity if any value is not finite */
+} Survey;
+
+/* One instruction set's build of everything that touches pixels. */
+typedef struct {
+    const char *name;
+    int32_t lanes;
+    void (*run_item)(const Frame *, const Operation *, const Step *, int item, float *scratch);
+    void (*survey)(const Frame *, int first_bin_row, int end_bin_row, double *bins, Survey *);
+    void (*encode_planes)(const Frame *, float *planes, int64_t row_floats, int64_t plane_floats);
+    void (*decode_planes)(const Frame *, const float *planes, int64_t row_floats, int64_t plane_floats);
+    double (*multiply_add)(int64_t rounds, float *sink);
+} Kernels;
+
+static inline int smaller(int a, int b) { return a < b ? a : b; }
+static inline int larger(int a, int b) { return a > b ? a : b; }
+
+/* Pixel 0 of a row. */
+static inline float *tensor_row(const Tensor *tensor, int y) {
+    int slot = y < 0 || y >= tensor->height ? tensor->rows : y % tensor->rows;
+    return tensor->data + slot * tensor->row_floats + tensor->pixel_floats;
+}

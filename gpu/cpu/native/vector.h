@@ -1,0 +1,56 @@
+/* Portable vectors of LANES floats, with the logarithm and exponential that the curves need. */
+#pragma once
+
+#include <float.h>
+#include <stdint.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+
+typedef float Vec __attribute__((vector_size(LANES * 4)));
+typedef int32_t Bits __attribute__((vector_size(LANES * 4)));
+typedef float UnalignedVec __attribute__((vector_size(LANES * 4), aligned(4)));
+
+INLINE Vec load(const float *from) { return *(const UnalignedVec *)from; }
+INLINE void store(float *to, Vec value) { *(UnalignedVec *)to = value; }
+INLINE Vec splat(float value) { return value - (Vec){0}; }
+INLINE Vec choose(Bits mask, Vec yes, Vec no) { return (Vec)((mask & (Bits)yes) | (~mask & (Bits)no)); }
+
+/* Both give `b` where `a` is NaN, as x86's instructions do. */
+#ifdef X86_PREFIX
+#define PASTE(prefix, name) prefix##name
+#define X86(prefix, name) PASTE(prefix, name)
+INLINE Vec maximum(Vec a, Vec b) { return X86(X86_PREFIX, _max_ps)(a, b); }
+INLINE Vec minimum(Vec a, Vec b) { return X86(X86_PREFIX, _min_ps)(a, b); }
+#else
+INLINE Vec maximum(Vec a, Vec b) { return choose(a > b, a, b); }
+INLINE Vec minimum(Vec a, Vec b) { return choose(a < b, a, b); }
+#endif
+
+/* NaN becomes 0. */
+INLINE Vec clamp(Vec value, float low, float high) {
+    return minimum(maximum((Vec)((value == value) & (Bits)value), splat(low)), splat(high));
+}
+
+#define LN_2 0.69314718056f
+#define SQRT_HALF_BITS 0x3f3504f3
+
+/* For positive x: ln(m) = 2 atanh((m - 1) / (m + 1)), with the mantissa m between the square roots of 1/2 and 2. */
+INLINE Vec logarithm(Vec x) {
+    Bits exponent = ((Bits)x - SQRT_HALF_BITS) >> 23;
+    Vec mantissa = (Vec)((Bits)x - exponent * (1 << 23));
+    Vec s = (mantissa - 1.0f) / (mantissa + 1.0f), s2 = s * s;
+    Vec series = s * (2.0f + s2 * (2.0f / 3 + s2 * (2.0f / 5 + s2 * (2.0f / 7 + s2 * (2.0f / 9)))));
+    return __builtin_convertvector(exponent, Vec) * LN_2 + series;
+}
+
+/* Saturates rather than leave float32's normal range. */
+INLINE Vec exponential(Vec x) {
+    x = minimum(maximum(x, splat(-87.0f)), splat(88.0f));
+    Bits biased = __builtin_convertvector(x * (1 / LN_2) + 127.5f, Bits);
+    Vec r = x - __builtin_convertvector(biased - 127, Vec) * LN_2;
+    Vec tail = 1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720 + r * (1.0f / 5040)));
+    return (1.0f + r * (1.0f + r * (0.5f + r * (1.0f / 6 + r * tail)))) * (Vec)(biased << 23);
+}
+
+INLINE Vec power(Vec x, float exponent) { return exponential(logarithm(x) * exponent); }

@@ -1,0 +1,109 @@
+"""Orders the network's work as a wave down the image.
+
+Each layer makes a few rows as soon as its reader needs them, so an activation lives in a short ring of rows, is
+read back from cache, and working memory grows with the image's width alone.
+"""
+
+import os
+from dataclasses import dataclass, field
+
+from ..network import INPUT, Layer, Network
+from .binding import GROUP_TILES, OP_CONVOLVE, OP_DECODE, OP_ENCODE
+from .memory import round_up
+
+TILE_PX = 4
+_ITEMS_A_THREAD = int(os.environ.get("T_ITEMS", 12))  # in a step: fewer would leave threads idle at its end, more would spill from the cache
+_ROW_ITEM_PX = 1024
+
+
+@dataclass(eq=False)
+class Stage:
+    """One operation, and how far the schedule has taken it."""
+
+    kind: int
+    height: int
+    width: int
+    channels: int
+    item_size: int
+    step_rows: int
+    layer: Layer | None = None
+    source: "Stage | None" = None
+    skip: "Stage | None" = None
+    readers: list["Stage"] = field(default_factory=list)
+    done_rows: int = 0
+    ring_rows: int = 1
+
+    @property
+    def pool(self) -> bool:
+        return self.layer is not None and self.layer.pool
+
+    def rows_read(self, producer: "Stage", top: int, bottom: int) -> tuple[int, int]:
+        """The producer's rows that making `top:bottom` touches."""
+        if self.kind != OP_CONVOLVE:
+            return top, bottom
+        is_upsampled = self.skip is not None and producer is self.source
+        return max((top >> is_upsampled) - 1, 0), (round_up(bottom, TILE_PX) >> is_upsampled) + 1
+
+    def item_count(self, rows: int) -> int:
+        units = -(-rows // TILE_PX) * -(-self.width // TILE_PX) if self.kind == OP_CONVOLVE else rows
+        return -(-units // self.item_size)
+
+
+def _tiles_an_item(layer: Layer) -> int:
+    """Narrow layers stay in the first cache; wide ones must spread the cost of streaming their filters."""
+    size = layer.in_channels * layer.out_channels
+    a, b, c = map(int, os.environ.get("T_G", "1,2,4").split(","))
+    return GROUP_TILES * (a if size <= 1024 else b if size <= 6000 else c)
+
+
+class Schedule:
+    """`steps` holds (stage, top, bottom, first item, end item), as native/kernel.h's Step."""
+
+    def __init__(self, network: Network, height: int, width: int, threads: int, stop_at: str | None) -> None:
+        self.stages: list[Stage] = []
+        self.steps: list[tuple[int, int, int, int, int]] = []
+        self._height, self._width, self._threads = height, width, threads
+        by_name: dict[str, Stage] = {}
+
+        def producer(name: str) -> Stage:
+            # Encoding the input again for its second reader is cheaper than keeping it.
+            return self._add_row_stage(OP_ENCODE, network.in_channels) if name == INPUT else by_name[name]
+
+        for layer in network.layers:
+            source, skip = producer(layer.source), producer(layer.skip) if layer.skip else None
+            last = by_name[layer.name] = self._add_layer(layer, source, skip)
+            if layer.name == stop_at:
+                break
+        else:
+            last = self._add_row_stage(OP_DECODE, 0, last)
+        self._advance(last, last.height)
+
+    def _add(self, stage: Stage) -> Stage:
+        self.stages.append(stage)
+        for producer in (stage.source, stage.skip):
+            if producer:
+                producer.readers.append(stage)
+        return stage
+
+    def _add_layer(self, layer: Layer, source: Stage, skip: Stage | None) -> Stage:
+        height, width, tiles = self._height >> layer.level, self._width >> layer.level, _tiles_an_item(layer)
+        items = max(_ITEMS_A_THREAD >> max(layer.level - 1, 0), 2) * self._threads
+        step_rows = TILE_PX * -(-items * tiles // -(-width // TILE_PX))
+        return self._add(Stage(OP_CONVOLVE, height, width, layer.out_channels, tiles, step_rows, layer, source, skip))
+
+    def _add_row_stage(self, kind: int, channels: int, source: Stage | None = None) -> Stage:
+        rows = -(-_ROW_ITEM_PX // self._width)
+        return self._add(Stage(kind, self._height, self._width, channels, rows, 4 * rows * self._threads, None, source))
+
+    def _advance(self, stage: Stage, out_rows: int) -> None:
+        while stage.done_rows < min(out_rows << stage.pool, stage.height):
+            top, bottom = stage.done_rows, min(stage.done_rows + stage.step_rows, stage.height)
+            for producer in (stage.source, stage.skip):
+                if producer:
+                    self._advance(producer, stage.rows_read(producer, top, bottom)[1])
+            first_item = self.steps[-1][-1] if self.steps else 0
+            end_item = first_item + stage.item_count(bottom - top)
+            self.steps.append((self.stages.index(stage), top, bottom, first_item, end_item))
+            stage.done_rows = bottom
+            oldest = min((reader.rows_read(stage, reader.done_rows, 0)[0] for reader in stage.readers), default=0)
+            stage.ring_rows = max(stage.ring_rows, (bottom >> stage.pool) - oldest)

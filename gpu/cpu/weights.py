@@ -1,0 +1,46 @@
+"""Transforms a layer's filters for the Winograd kernel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..network import Layer
+from ..transfer import Image
+from .binding import POSITIONS
+from .memory import aligned_zeros, round_up
+
+_FILTER_TRANSFORM = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
+# What `spread_upsampled` in native/winograd.h leaves out at each of the six points.
+_UPSAMPLED_FACTORS = np.array([1, 2, 0, 3, -1, 1])
+
+
+@dataclass(frozen=True)
+class PackedLayer:
+    weights: Image
+    bias: Image
+
+
+def _inputs_in_use(layer: Layer) -> np.ndarray:
+    """(position, input): upsampled inputs are zero at 11 of the 36 positions."""
+    in_use = np.ones((POSITIONS, layer.in_channels), bool)
+    if layer.skip:
+        in_use[:, : layer.source_channels] = np.outer(_UPSAMPLED_FACTORS, _UPSAMPLED_FACTORS).reshape(-1, 1) != 0
+    return in_use
+
+
+def product_multiply_adds_per_px(layer: Layer) -> float:
+    """What is left of a layer's multiply-adds after the transform, for each pixel of the full-size image."""
+    return int(_inputs_in_use(layer).sum()) * layer.out_channels / (16 << 2 * layer.level)
+
+
+def pack_layer(layer: Layer, lanes: int) -> PackedLayer:
+    taps = layer.weight.transpose(3, 2, 1, 0).reshape(9, -1)
+    transformed = (np.kron(_FILTER_TRANSFORM, _FILTER_TRANSFORM) @ taps).reshape(POSITIONS, layer.in_channels, -1)
+    if layer.skip:
+        transformed[:, : layer.source_channels] *= np.outer(_UPSAMPLED_FACTORS, _UPSAMPLED_FACTORS).reshape(-1, 1, 1)
+    rows = transformed[_inputs_in_use(layer)]
+    outputs = round_up(layer.out_channels, lanes)
+    packed = PackedLayer(aligned_zeros(len(rows) * outputs), aligned_zeros(outputs))
+    packed.weights.reshape(-1, outputs)[:, : layer.out_channels] = rows
+    packed.bias[: layer.out_channels] = layer.bias
+    return packed

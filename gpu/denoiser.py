@@ -1,0 +1,206 @@
+"""The denoiser: checks a call, picks its network and hands it to an engine."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from .arrays import check_output, checked_input, is_on_card, shape_of
+from .backends import open_engine
+from .choices import BACKENDS, KINDS, QUALITIES, check_choice
+from .engine import Engine, Job
+from .models import REALTIME, Mode, Models
+from .network import Network
+from .repair import repair_image
+from .transfer import Curve, Image
+
+
+class Denoiser:
+    """Open Image Denoise's U-Net on CUDA, Vulkan or the CPU. One thread an instance; docs/library.md is its manual."""
+
+    def __init__(
+        self,
+        *,
+        quality: str | None = None,
+        backend: str = "auto",
+        weights: Path | str | None = None,
+        device: int | None = None,
+        live: bool = False,
+        download: bool = True,
+        fall_back: bool = True,
+    ) -> None:
+        check_choice("backend", backend, BACKENDS)
+        if quality is not None:
+            check_choice("quality", quality, QUALITIES)
+        if device is not None and (not isinstance(device, int) or device < 0):
+            raise ValueError(f"device must be a GPU's number, from 0, not {device!r}")
+        self.notices: list[str] = []
+        self.network: Network | None = None
+        self.engine: Engine = open_engine(backend, device, self.notices)
+        self._closed = False
+        default = REALTIME if live and self.backend == "cpu" and weights is None else "balanced"
+        try:
+            self._models = Models(
+                quality or default,
+                named=quality is not None,
+                weights=None if weights is None else Path(weights),
+                download=download,
+                fall_back=fall_back,
+            )
+        except BaseException:
+            self.close()
+            raise
+
+    def __call__(
+        self,
+        image: Any,
+        albedo: Any = None,
+        normal: Any = None,
+        *,
+        kind: str = "color",
+        hdr: bool = True,
+        srgb: bool = False,
+        clean_aux: bool = False,
+        input_scale: float | None = None,
+        repair: bool = True,
+        out: Any = None,
+        stream: Any = None,
+    ) -> Any:
+        job = self._job(image, albedo, normal, kind, hdr, srgb, clean_aux, input_scale, repair, stream)
+        if out is not None:
+            check_output(out, image)
+        if shape_of(image)[2:] == (3,):
+            return self.engine.run(replace(job, out=out))
+        result = self._run_one_channel(job).reshape(image.shape)
+        if out is None:
+            return result
+        out[...] = result
+        return out
+
+    def feature_maps(
+        self,
+        layer: str,
+        image: Any,
+        albedo: Any = None,
+        normal: Any = None,
+        *,
+        kind: str = "color",
+        hdr: bool = True,
+        srgb: bool = False,
+        clean_aux: bool = False,
+        input_scale: float | None = None,
+        repair: bool = True,
+        stream: Any = None,
+    ) -> Image:
+        """What a layer puts out for this image, as (height, width, channels) on the host."""
+        job = self._job(image, albedo, normal, kind, hdr, srgb, clean_aux, input_scale, repair, stream)
+        return self.engine.feature_maps(job, job.network.layer(layer).name)
+
+    @property
+    def backend(self) -> str:
+        return self.engine.backend
+
+    @property
+    def device_name(self) -> str:
+        return self.engine.device_name
+
+    @property
+    def quality(self) -> str:
+        return REALTIME if self._models.missing else self._models.quality
+
+    @property
+    def model(self) -> str | None:
+        """The weights that the last call used."""
+        return self.network.name if self.network else None
+
+    @property
+    def missing_model(self) -> str | None:
+        """Intel's file for want of which the last call fell back to the built-in model."""
+        return self._models.missing
+
+    @property
+    def timings(self) -> dict[str, float]:
+        """Milliseconds by layer for the last call; empty where the backend cannot tell. May wait for the device."""
+        return self.engine.timings(wait=True) or {}
+
+    def poll_timings(self) -> dict[str, float] | None:
+        """The same for the newest call that has finished, if any. Never waits."""
+        return self.engine.timings(wait=False)
+
+    @property
+    def total_ms(self) -> float | None:
+        return self.engine.total_ms()
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self.engine.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def _notice(self, text: str) -> None:
+        if text not in self.notices:
+            self.notices.append(text)
+
+    def _job(
+        self,
+        image: Any,
+        albedo: Any,
+        normal: Any,
+        kind: str,
+        hdr: bool,
+        srgb: bool,
+        clean_aux: bool,
+        input_scale: float | None,
+        repair: bool,
+        stream: Any,
+    ) -> Job:
+        if self._closed:
+            raise ValueError("this Denoiser is closed")
+        _check_options(kind, hdr, srgb, input_scale, has_guides=albedo is not None or normal is not None)
+        main = checked_input("image", image, image)
+        albedo = None if albedo is None else checked_input("albedo", albedo, image)
+        normal = None if normal is None else checked_input("normal", normal, image)
+        if is_on_card(main) and not self.engine.takes_device_arrays:
+            raise TypeError(f"the {self.backend} backend takes NumPy arrays; CUDA arrays need backend='cuda'")
+        if normal is not None and albedo is None:
+            self._notice("the normal is not used: no model takes a normal without an albedo")
+            normal = None
+        mode = Mode(kind, bool(hdr), bool(srgb), bool(clean_aux), (albedo is not None) + (normal is not None))
+        self.network, encoding = self._models.choose(mode)
+        if self._models.missing:
+            self._notice(
+                "Intel's weights are not on this machine, so the built-in realtime model is in use; "
+                "`grainless weights fetch` or `grainless weights import PATH` gets them"
+            )
+        scale = None if input_scale is None else float(input_scale)
+        return Job(self.network, encoding, main, albedo, normal, scale, bool(repair), stream=stream)
+
+    def _run_one_channel(self, job: Job) -> Any:
+        if job.encoding.hdr or job.encoding.curve is Curve.PU:
+            return (self.engine.run(job) / 3).sum(axis=2)
+        # OIDN caps the mean of the three outputs, not each of them, so the cap is taken out of the engine's hands.
+        ceiling = 1 / (job.input_scale or 1)
+        channel = job.image[..., :1].astype(np.float32)
+        capped = np.minimum(repair_image(channel) if job.repair else channel, ceiling)
+        image, encoding = np.broadcast_to(capped, job.image.shape), replace(job.encoding, hdr=True)
+        uncapped = self.engine.run(replace(job, image=image, encoding=encoding, repair=False))
+        return np.minimum(uncapped.mean(axis=2), ceiling)
+
+
+def _check_options(kind: str, hdr: bool, srgb: bool, input_scale: float | None, *, has_guides: bool) -> None:
+    check_choice("kind", kind, KINDS)
+    if kind != "color" and has_guides:
+        raise ValueError(f"kind={kind!r} takes one image and no guides")
+    if srgb and kind == "color" and hdr:
+        raise ValueError("an sRGB-encoded image is not HDR: pass hdr=False with srgb=True")
+    if srgb and kind not in ("color", "albedo"):
+        raise ValueError(f"kind={kind!r} is never sRGB-encoded")
+    if input_scale is not None and not (math.isfinite(input_scale) and 1e-37 < input_scale < 1e37):
+        raise ValueError(f"input_scale must be a positive number within float32's range, not {input_scale!r}")

@@ -1,0 +1,17 @@
+"""Builds the CPU kernel. Without a compiler the install still succeeds, and ncnn serves as the CPU engine."""
+
+from pathlib import Path
+
+from setuptools import Extension, setup
+
+NATIVE = Path("gpu/cpu/native")
+
+kernel = Extension(
+    "grainless.gpu.cpu._kernel",
+    sources=sorted(path.as_posix() for path in NATIVE.glob("*.c")),
+    depends=sorted(path.as_posix() for path in NATIVE.glob("*.h")),
+    extra_compile_args=["-O3", "-g0", "-std=gnu11", "-ffp-contract=fast", "-fno-wrapv"],
+    optional=True,
+)
+
+setup(ext_modules=[kernel])

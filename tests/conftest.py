@@ -1,0 +1,48 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.oracle import oidn_library
+from tests.support.render import load_render
+
+os.environ["GRAINLESS_OFFLINE"] = "1"
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+for name in ("GRAINLESS_WEIGHTS", "GRAINLESS_WEIGHTS_URL", "OCIO"):
+    os.environ.pop(name, None)
+if sys.platform == "linux":
+    # Read once, when a test module first imports OpenGL. Tests of real windows run in processes of their own.
+    os.environ["PYOPENGL_PLATFORM"] = "egl"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def weights_cache(tmp_path_factory):
+    """Intel's weights, taken out of the real OIDN, in a cache that is not the user's."""
+    from grainless.weights.importer import import_weights
+
+    folder = tmp_path_factory.mktemp("cache")
+    os.environ["GRAINLESS_CACHE"] = str(folder)
+    import_weights(oidn_library())
+    return folder
+
+
+@pytest.fixture(scope="session")
+def gl_context():
+    from grainless.app.viewer.egl import HeadlessContext
+
+    with HeadlessContext() as context:
+        yield context
+
+
+@pytest.fixture(scope="session")
+def render():
+    return load_render()
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "renders").is_dir():
+        pytest.skip("there is no folder of extra renders beside the checkout")
+    return folder
