@@ -78,13 +78,17 @@ class TracerSource:
         if tuple(size) != self.size:
             old, self._film = self._film, Film(*size)
             old.close()
-            self._restart()
+            self._change_view()
+
+    def restart(self) -> None:
+        """Drops the accumulated samples."""
+        self._film.samples = 0
 
     def poll(self) -> TextureFrame:
         now_s = self._clock_s()
         if self.animate and self.is_animated and self._polled_at_s is not None:
             self._time_s += min(now_s - self._polled_at_s, _LARGEST_STEP_S)
-            self._restart()
+            self._change_view()
         self._polled_at_s = now_s
         film = self._film
         if not self.accumulate:
@@ -103,8 +107,8 @@ class TracerSource:
     def _move(self, camera: Camera) -> None:
         if camera != self._camera:
             self._camera = camera
-            self._restart()
+            self._change_view()
 
-    def _restart(self) -> None:
-        self._film.samples = 0
+    def _change_view(self) -> None:
+        self.restart()
         self.view_id += 1
