@@ -1,0 +1,92 @@
+"""Checks every value that a stage writes, at its real size, against the layer's definition in NumPy.
+
+The inputs repeat with a short period, so away from the edges the output does too. NumPy therefore works out only a
+small image with the same edges, and the card compares the whole output with it.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ..network import Layer
+from ..transfer import Image
+from .layout import Layout, aligned
+from .runtime import Arena, Buffer
+from .stage import Queue, Stage, Work, tensor_argument
+from .steps import Tensor, layer_inputs, to_padded_halves
+
+# At the convolution's size. Halves that are odd primes: no tile of an engine is a multiple of them.
+_PERIOD_PX = (10, 14)
+# Of the largest sum before the ReLU: well above the rounding of half, well below a lost tap or a wrong stride.
+_TOLERANCE = 0.01
+_NAN_BYTE = 0xFF
+
+
+def convolve(layer: Layer, source: Image, skip: Image | None = None) -> Image:
+    """The layer's sums, before its ReLU and pooling."""
+    if skip is not None:
+        source = np.concatenate([source.repeat(2, 0).repeat(2, 1), skip], axis=2)
+    windows = sliding_window_view(np.pad(source, ((1, 1), (1, 1), (0, 0))), (3, 3), axis=(0, 1))
+    return np.asarray(np.tensordot(windows, layer.weight, ((2, 3, 4), (1, 2, 3))) + layer.bias, np.float32)
+
+
+def activate(layer: Layer, sums: Image) -> Image:
+    height, width, channels = sums.shape
+    pooled = sums.reshape(height // 2, 2, width // 2, 2, channels).max(axis=(1, 3)) if layer.pool else sums
+    return np.maximum(pooled, 0)
+
+
+def _small_size(size_px: int, period_px: int) -> int:
+    """Congruent to the real size, with room for a whole period between the edges even at half size."""
+    least_px = period_px + 4
+    return min(size_px, least_px + (size_px - least_px) % period_px)
+
+
+class LayerCheck:
+    def __init__(self, queue: Queue, arena: Arena, layer: Layer, height: int, width: int) -> None:
+        self._queue, self._arena = queue, arena
+        self._rows = height >> layer.level
+        rows, columns = map(_small_size, (self._rows, width >> layer.level), _PERIOD_PX)
+        random = np.random.default_rng(0)
+        self._inputs = layer_inputs(layer, height, width)
+        images = []
+        for tensor, channels in zip(self._inputs, (layer.source_channels, layer.skip_channels), strict=False):
+            shrink = self._rows // tensor.height
+            cell = random.uniform(-1, 1, (_PERIOD_PX[0] // shrink, _PERIOD_PX[1] // shrink, channels))
+            image = np.tile(cell.astype(np.float16), (3, 3, 1))[: rows // shrink, : columns // shrink]
+            images.append(image.astype(np.float32))
+        sums = convolve(layer, *images)
+        self._tolerance = _TOLERANCE * float(np.abs(sums).max()) + 1e-6
+
+        arrays = [to_padded_halves(image, 2) for image in (*images, activate(layer, sums))]
+        self._buffer = Buffer(aligned(1) + sum(aligned(array.nbytes) for array in arrays))
+        address = self._buffer.address + aligned(1)  # after the verdict
+        self._small = []
+        for array in arrays:
+            queue.stream.upload(address, array)
+            self._small.append(tensor_argument(Tensor("small", *array.shape), address))
+            address += aligned(array.nbytes)
+
+    def _repetition(self, large: Tensor, address: int, index: int) -> tuple[object, ...]:
+        shrink = self._rows // large.height
+        return tensor_argument(large, address), self._small[index], _PERIOD_PX[0] // shrink, _PERIOD_PX[1] // shrink
+
+    def run(self, stage: Stage) -> list[Work] | None:
+        """The stage's calls, bound to the arena, if its result is right. Raises CudaError if it does not run."""
+        queue, layout = self._queue, Layout(stage.variant.steps)
+        base = self._arena.reserve(layout.size_bytes)
+        # So that an engine which writes nothing cannot pass on what the one before it left.
+        queue.stream.fill(base, _NAN_BYTE, layout.size_bytes)
+        queue.stream.fill(self._buffer.address, 0, 4)
+        for index, tensor in enumerate(self._inputs):
+            repetition = self._repetition(tensor, base + layout.offsets[tensor], index)
+            queue.launch("repeat", tensor.vectors, repetition=repetition)
+        calls = stage.bind(queue, layout, base)
+        for enqueue in calls:
+            enqueue()
+        output = stage.variant.steps[-1].writes
+        repetition = self._repetition(output, base + layout.offsets[output], -1)
+        verdict = self._buffer.address
+        queue.launch("compare", output.vectors, repetition=repetition, tolerance=self._tolerance, differs=verdict)
+        differs = np.ones(1, np.int32)
+        queue.stream.download(verdict, differs)
+        return None if differs[0] else calls

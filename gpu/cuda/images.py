@@ -1,0 +1,70 @@
+"""Images as our kernels see them, and the streams that their owners work on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import libraries
+
+ABSENT = (0, 0, 0, 0, 0, 0)
+
+
+@dataclass(frozen=True)
+class DeviceImage:
+    """(height, width, 3) in the card's memory, which it does not own. Any CUDA library can take it as an array."""
+
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: np.dtype[Any]
+    stream: int | None = None
+
+    @classmethod
+    def packed(cls, address: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> "DeviceImage":
+        return cls(address, shape, (shape[1] * 3 * dtype.itemsize, 3 * dtype.itemsize, dtype.itemsize), dtype)
+
+    @classmethod
+    def of(cls, array: Any, card: int) -> "DeviceImage":
+        interface = array.__cuda_array_interface__
+        address, shape, dtype = int(interface["data"][0]), tuple(interface["shape"]), np.dtype(interface["typestr"])
+        strides = tuple(interface.get("strides") or cls.packed(address, shape, dtype).strides)
+        if any(size % dtype.itemsize for size in (address, *strides)):
+            raise ValueError(f"a CUDA array of {dtype} must be aligned to {dtype.itemsize} bytes")
+        cudart = libraries.cudart()
+        status, memory = cudart.cudaPointerGetAttributes(address)
+        if not status and memory.type == cudart.cudaMemoryType.cudaMemoryTypeDevice and memory.device != card:
+            raise ValueError(f"an array is on CUDA device {memory.device}, but the denoiser is on device {card}")
+        return cls(address, shape, strides, dtype, interface.get("stream"))
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        layout = {"shape": self.shape, "strides": self.strides, "typestr": self.dtype.str}
+        return {"version": 3, "data": (self.address, False), "stream": self.stream, **layout}
+
+    @property
+    def argument(self) -> tuple[int, ...]:
+        """The kernels' struct Image."""
+        row_bytes, pixel_bytes, channel_bytes = self.strides
+        is_half = self.dtype.itemsize == 2
+        is_float4 = not is_half and (pixel_bytes, channel_bytes) == (16, 4) and (self.address | row_bytes) % 16 == 0
+        return self.address, *self.strides, is_half, is_float4
+
+    def _extent(self) -> tuple[int, int]:
+        reaches = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]
+        low, high = sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
+        return self.address + low, self.address + high + self.dtype.itemsize
+
+    def may_overlap(self, other: "DeviceImage") -> bool:
+        (start, end), (other_start, other_end) = self._extent(), other._extent()
+        return start < other_end and other_start < end
+
+
+def stream_handle(stream: Any) -> int:
+    """Of a CuPy, PyTorch or cuda.core stream, or a bare handle."""
+    if hasattr(stream, "__cuda_stream__"):
+        return int(stream.__cuda_stream__()[1])
+    handle = getattr(stream, "ptr", getattr(stream, "cuda_stream", stream))
+    if isinstance(handle, bool) or not hasattr(handle, "__int__") or isinstance(handle, float):
+        raise TypeError(f"stream must be a CUDA stream or its handle, not {type(stream).__name__}")
+    return int(handle)

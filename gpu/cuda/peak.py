@@ -1,0 +1,47 @@
+"""Measures how fast this card can multiply and move memory, for the benchmark's floor."""
+
+from contextlib import nullcontext
+from functools import partial
+
+import numpy as np
+
+from ..network import INPUT, Layer
+from .launch import Kernels
+from .runtime import Arena, find_card, on_device
+from .selection import LayerSearch
+from .stage import Queue, Stage, Work
+from .steps import Form
+from .tuning import ENGINES_TIMED, time_ms
+
+# Wide enough that arithmetic is the limit, and a copy far larger than any card's cache.
+CHANNELS, SIDE_PX = 512, 256
+COPY_BYTES = 512 << 20
+
+
+def _seconds(queue: Queue, calls: list[Work]) -> float:
+    return time_ms(queue.stream, calls, lambda _stream: nullcontext()) / 1000
+
+
+def _multiply_adds_per_s(queue: Queue, arena: Arena) -> float:
+    # Random values: a card runs faster on zeros, which draw less power.
+    weight = np.random.default_rng(0).normal(0, 0.02, (CHANNELS, CHANNELS, 3, 3)).astype(np.float32)
+    layer = Layer("a wide convolution", weight, np.zeros(CHANNELS, np.float32), INPUT, CHANNELS, None, False, 0)
+    search = LayerSearch(queue, arena, layer, SIDE_PX, SIDE_PX)
+    variant, (candidates,) = search.options(Form.PLAIN)
+    stages = [search.any_sound()]
+    stages += [Stage(variant, [plan]) for rank in range(1, ENGINES_TIMED) if (plan := candidates.at(rank))]
+    best_s = min(_seconds(queue, calls) for stage in stages if (calls := search.checked(stage)))
+    return variant.convolves[0].convolution.multiply_adds / best_s
+
+
+def _bytes_per_s(queue: Queue, arena: Arena) -> float:
+    source = arena.reserve(2 * COPY_BYTES)
+    queue.stream.fill(source, 0x5A, COPY_BYTES)
+    return 2 * COPY_BYTES / _seconds(queue, [partial(queue.stream.copy, source + COPY_BYTES, source, COPY_BYTES)])
+
+
+def measure_peaks(device: int | None) -> tuple[float, float]:
+    """Multiply-adds a second (half on tensor cores, summed in float), and bytes read plus written a second."""
+    with on_device(find_card(device).ordinal):
+        queue, arena = Queue(Kernels()), Arena()
+        return _multiply_adds_per_s(queue, arena), _bytes_per_s(queue, arena)

@@ -1,0 +1,33 @@
+"""What this machine has of CUDA, for `grainless doctor`."""
+
+from collections.abc import Callable
+
+from . import cudnn, libraries
+from .runtime import call, find_card
+
+
+def _driver() -> str | None:
+    version = call("cudaDriverGetVersion")
+    return f"CUDA {version // 1000}.{version % 1000 // 10}" if version else None
+
+
+def _card() -> str:
+    card = find_card(None)
+    return f"{card.name} (sm_{card.architecture})"
+
+
+def _answer(question: Callable[[], str | None]) -> str | None:
+    try:
+        return question()
+    except Exception:  # a broken install can raise anything; starting the engine gives the reason
+        return None
+
+
+def describe() -> dict[str, str | None]:
+    """The versions of `driver`, `cupy` and `cudnn`, and the `card`; None for each that is missing. Never raises."""
+    return {
+        "driver": _answer(_driver),
+        "cupy": _answer(lambda: str(libraries.cupy().__version__)),
+        "cudnn": _answer(cudnn.version),
+        "card": _answer(_card),
+    }

@@ -1,0 +1,208 @@
+"""The CUDA runtime, checked. Each object frees what it owns when its last reference goes."""
+
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...weights.errors import GrainlessError
+from ..engine import EngineUnavailableError
+from . import libraries
+
+# Left free for the weights, and for the kernels that cuDNN loads on first use.
+_HEADROOM_BYTES = 128 << 20
+
+
+class CudaError(GrainlessError):
+    """A call to CUDA or cuDNN failed."""
+
+
+class OutOfMemoryError(CudaError):
+    pass
+
+
+def _check(name: str, status: Any) -> None:
+    if status:
+        cudart = libraries.cudart()
+        cudart.cudaGetLastError()  # or a later, sound call would report it again
+        kind = OutOfMemoryError if status == cudart.cudaError_t.cudaErrorMemoryAllocation else CudaError
+        raise kind(f"{name} failed: {cudart.cudaGetErrorString(status)[1].decode()}")
+
+
+def call(name: str, *arguments: Any) -> Any:
+    """The bindings return (status, *results); this raises on the status and gives the result, or a list of several."""
+    status, *results = getattr(libraries.cudart(), name)(*arguments)
+    _check(name, status)
+    return results[0] if len(results) == 1 else results
+
+
+def release_with(owner: object, release: Callable[..., Any], *arguments: Any) -> None:
+    # At exit the driver may be gone already, and frees everything itself.
+    weakref.finalize(owner, release, *arguments).atexit = False
+
+
+@dataclass(frozen=True)
+class Card:
+    ordinal: int
+    name: str
+    architecture: int  # 86 for sm_86
+    multiprocessors: int
+
+
+def find_card(ordinal: int | None) -> Card:
+    """The card of that number, or the thread's current one."""
+    if not call("cudaDriverGetVersion"):
+        raise EngineUnavailableError("no NVIDIA driver is installed")
+    try:
+        count = call("cudaGetDeviceCount")
+    except CudaError as error:
+        raise EngineUnavailableError(f"CUDA finds no usable card ({error})") from None
+    ordinal = call("cudaGetDevice") if ordinal is None else ordinal
+    if not 0 <= ordinal < count:
+        raise EngineUnavailableError(f"there is no CUDA device {ordinal}: they are numbered 0 to {count - 1}")
+    found = call("cudaGetDeviceProperties", ordinal)
+    name = found.name.split(b"\0")[0].decode(errors="replace")
+    return Card(ordinal, name, 10 * found.major + found.minor, found.multiProcessorCount)
+
+
+@contextmanager
+def on_device(ordinal: int) -> Iterator[None]:
+    previous = call("cudaGetDevice")
+    call("cudaSetDevice", ordinal)  # even if it is the same: a new thread has no context until this
+    try:
+        yield
+    finally:
+        if previous != ordinal:
+            call("cudaSetDevice", previous)
+
+
+class Buffer:
+    def __init__(self, size_bytes: int) -> None:
+        self.size_bytes = size_bytes
+        self.address = int(call("cudaMalloc", size_bytes))
+        # cudaFree waits for the work that may still use the memory.
+        release_with(self, libraries.cudart().cudaFree, self.address)
+
+
+class Arena:
+    """A buffer that grows to the largest size asked of it, and then loses its contents."""
+
+    def __init__(self) -> None:
+        self._buffer: Buffer | None = None
+
+    def reserve(self, size_bytes: int) -> int:
+        if self._buffer is None or self._buffer.size_bytes < size_bytes:
+            self.release()
+            # Windows grants more than the card has, and then pages it through the host.
+            if size_bytes + _HEADROOM_BYTES > (free_bytes := call("cudaMemGetInfo")[0]):
+                raise OutOfMemoryError(f"{size_bytes >> 20} MiB are needed and the card has {free_bytes >> 20} free")
+            self._buffer = Buffer(size_bytes)
+        return self._buffer.address
+
+    def release(self) -> None:
+        self._buffer = None
+
+
+class Event:
+    def __init__(self, timed: bool = True) -> None:
+        cudart = libraries.cudart()
+        flags = cudart.cudaEventDefault if timed else cudart.cudaEventDisableTiming
+        self.handle = call("cudaEventCreateWithFlags", flags)
+        release_with(self, cudart.cudaEventDestroy, self.handle)
+
+    @property
+    def is_done(self) -> bool:
+        cudart = libraries.cudart()
+        (status,) = cudart.cudaEventQuery(self.handle)
+        if status == cudart.cudaError_t.cudaErrorNotReady:
+            return False
+        _check("cudaEventQuery", status)
+        return True
+
+    def wait(self) -> None:
+        call("cudaEventSynchronize", self.handle)
+
+    def ms_since(self, earlier: "Event") -> float:
+        return float(call("cudaEventElapsedTime", earlier.handle, self.handle))
+
+
+class Graph:
+    def __init__(self, captured: Any) -> None:
+        self.handle = call("cudaGraphInstantiate", captured, 0)
+        release_with(self, libraries.cudart().cudaGraphExecDestroy, self.handle)
+
+
+class Stream:
+    """Non-blocking, so that it can be captured whatever other code does on the default stream."""
+
+    def __init__(self) -> None:
+        self.cupy_stream = libraries.cupy().cuda.Stream(non_blocking=True)
+        self.handle = int(self.cupy_stream.ptr)
+        self._fence = Event(timed=False)
+        self._is_capturing = False
+
+    def synchronize(self) -> None:
+        call("cudaStreamSynchronize", self.handle)
+
+    def record(self, event: Event) -> None:
+        cudart = libraries.cudart()
+        # Only an external record becomes a node of a graph; outside a capture that flag is an error.
+        flags = cudart.cudaEventRecordExternal if self._is_capturing else cudart.cudaEventRecordDefault
+        call("cudaEventRecordWithFlags", event.handle, self.handle, flags)
+
+    def _order(self, first: int, second: int) -> None:
+        call("cudaEventRecord", self._fence.handle, first)
+        call("cudaStreamWaitEvent", second, self._fence.handle, 0)
+
+    @contextmanager
+    def in_line_with(self, others: set[int]) -> Iterator[None]:
+        """The block's work runs after what those streams hold and before what they get next. The host does not wait."""
+        for other in others:
+            self._order(other, self.handle)
+        try:
+            yield
+        finally:
+            for other in others:
+                self._order(self.handle, other)
+
+    def upload(self, address: int, array: NDArray[Any]) -> None:
+        """The runtime has staged pageable memory by the time it returns, so the array may change afterwards."""
+        packed = np.ascontiguousarray(array)
+        self._copy(address, packed.ctypes.data, packed.nbytes, "cudaMemcpyHostToDevice")
+
+    def download(self, address: int, packed: NDArray[Any]) -> None:
+        self._copy(packed.ctypes.data, address, packed.nbytes, "cudaMemcpyDeviceToHost")
+        self.synchronize()
+
+    def copy(self, target: int, source: int, size_bytes: int) -> None:
+        self._copy(target, source, size_bytes, "cudaMemcpyDeviceToDevice")
+
+    def _copy(self, target: int, source: int, size_bytes: int, kind: str) -> None:
+        direction = getattr(libraries.cudart().cudaMemcpyKind, kind)
+        call("cudaMemcpyAsync", target, source, size_bytes, direction, self.handle)
+
+    def fill(self, address: int, byte: int, size_bytes: int) -> None:
+        call("cudaMemsetAsync", address, byte, size_bytes, self.handle)
+
+    def capture(self, work: Callable[[], None]) -> Graph:
+        """Records what `work` puts on this stream, without running it."""
+        cudart = libraries.cudart()
+        # Thread-local: the tuner may allocate meanwhile.
+        call("cudaStreamBeginCapture", self.handle, cudart.cudaStreamCaptureMode.cudaStreamCaptureModeThreadLocal)
+        self._is_capturing = True
+        with ExitStack() as cleanup:
+            try:
+                work()
+            finally:
+                # Also after a failure: until then the stream takes no other work.
+                self._is_capturing = False
+                captured = call("cudaStreamEndCapture", self.handle)
+                cleanup.callback(cudart.cudaGraphDestroy, captured)
+            return Graph(captured)
+
+    def launch_graph(self, graph: Graph) -> None:
+        call("cudaGraphLaunch", graph.handle, self.handle)

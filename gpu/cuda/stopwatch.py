@@ -1,0 +1,56 @@
+"""Times each call and its layers with CUDA events, and reads them without making the host wait."""
+
+from collections.abc import Sequence
+
+from .runtime import Event
+
+# One that is finished and kept for reading, one in flight, and one that later calls may overwrite.
+_LAPS = 3
+
+
+class Lap:
+    """The events of one call. They are reused, because a captured graph records the same ones at each launch."""
+
+    def __init__(self) -> None:
+        self.start, self.stop = Event(), Event()
+        self.layers: Sequence[str] = ()  # empty until a call has been enqueued whole
+        self.tiles = 0
+        self._marks: list[Event] = []
+
+    def marks(self, tile: int, layer_count: int) -> list[Event]:
+        first, end = tile * (layer_count + 1), (tile + 1) * (layer_count + 1)
+        self._marks += [Event() for _ in range(end - len(self._marks))]
+        return self._marks[first:end]
+
+    def layer_ms(self) -> dict[str, float]:
+        times_ms = dict.fromkeys(self.layers, 0.0)
+        for tile in range(self.tiles):
+            marks = self.marks(tile, len(self.layers))
+            for name, before, after in zip(self.layers, marks, marks[1:], strict=False):
+                times_ms[name] += after.ms_since(before)
+        return times_ms
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self._laps = [Lap() for _ in range(_LAPS)]  # newest first
+
+    def _newest_finished(self) -> Lap | None:
+        return next((lap for lap in self._laps if lap.layers and lap.stop.is_done), None)
+
+    def next_lap(self) -> Lap:
+        """When the host runs ahead of the card the newest lap is overwritten, so that the one before can finish."""
+        kept = self._newest_finished()
+        older = self._laps[self._laps.index(kept) + 1 :] if kept else []
+        lap = next((lap for lap in self._laps if lap in older or not lap.layers), self._laps[0])
+        self._laps.remove(lap)
+        self._laps.insert(0, lap)
+        lap.layers = ()
+        return lap
+
+    def read(self, wait: bool) -> tuple[dict[str, float], float] | None:
+        """Milliseconds by layer, and in all."""
+        if wait and self._laps[0].layers:
+            self._laps[0].stop.wait()
+        lap = self._newest_finished()
+        return (lap.layer_ms(), lap.stop.ms_since(lap.start)) if lap else None
