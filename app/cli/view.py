@@ -1,0 +1,60 @@
+"""grainless view"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..sources.tracer import scene_names
+from ..viewer.options import ViewOptions
+from ..viewer.state import Layout
+from .options import SIZE, denoiser_options, warn
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def _png_name(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path | None:
+    if path is not None and path.suffix.lower() != ".png":
+        raise click.BadParameter("give a name that ends in .png")
+    return path
+
+
+def _port(_context: click.Context, _parameter: click.Parameter, text: str | None) -> str | None:
+    if text is not None:
+        from ...weights.errors import GrainlessError
+        from ..sources.tev import parse_address
+
+        try:
+            parse_address(text)
+        except (GrainlessError, ValueError) as error:
+            raise click.BadParameter(str(error)) from None
+    return text
+
+
+@click.command("view")
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False, path_type=Path))
+@click.option("--scene", type=click.Choice(scene_names()), help="The path tracer's scene.")
+@click.option("--size", type=SIZE, metavar="WxH", help="The path tracer's render size.  [default: suits the device]")
+@click.option("--window", type=SIZE, metavar="WxH", help="The window's size.  [default: 1280x720]")
+@click.option("--layout", type=click.Choice([layout.value for layout in Layout]), default="split", show_default=True)
+@click.option("--reference", type=_FILE, help="A clean render to measure PSNR and FLIP against.")
+@click.option(
+    "--listen", metavar="[HOST:]PORT", callback=_port, help="Take frames over tev's protocol (tev uses 14158)."
+)
+@click.option("--headless", is_flag=True, help="Run through EGL, with no display.")
+@click.option("--frames", type=click.IntRange(min=1), metavar="N", help="Exit after N denoised frames.")
+@click.option("--screenshot", type=_FILE, metavar="FILE.png", callback=_png_name, help="Save the last frame shown.")
+@click.option("--record", type=_FILE, metavar="FILE.csv", help="Write a row of timings for each denoised frame.")
+@click.option("--color", metavar="LAYER", help="The layer to denoise.")
+@click.option("--albedo", metavar="LAYER|FILE|none", help="The albedo guide.")
+@click.option("--normal", metavar="LAYER|FILE|none", help="The normal guide.")
+@click.option("--transfer", type=click.Choice(["hdr", "linear", "srgb"]), help="How the colour is encoded.")
+@click.option("--view", metavar="NAME", help="sRGB, or an OpenColorIO view such as ACES or AgX.")
+@click.option("--ui-scale", type=click.FloatRange(0.5, 4), metavar="X", help="Text size.  [default: the monitor's]")
+@denoiser_options
+def command(layout: str, **options: Any) -> None:
+    """Show noisy beside denoised: images, folders of frames, a renderer's stream, or the built-in path tracer."""
+    from ..viewer.launch import launch
+
+    roles = {role: options.pop(role) for role in ("color", "albedo", "normal", "transfer")}
+    launch(ViewOptions(layout=Layout(layout), roles=roles, **options), warn, click.echo)

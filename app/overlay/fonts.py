@@ -1,0 +1,98 @@
+"""Builds the font atlas from fonts already on the machine, adding characters as names need them."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import imgui
+
+from .theme import FONT_PX, SMALL_FONT_PX, TITLE_FONT_PX
+
+_ALWAYS = frozenset(map(chr, range(0x20, 0x100))) | frozenset("…·×—●∞")  # noqa: RUF001
+_MOST_EXTRA_CHARACTERS = 2000
+_LAST_CODE = 0xFFFF  # imgui's characters are 16 bits
+_WIDE_FONTS = (
+    *(
+        Path(os.environ.get("WINDIR", "C:/Windows")) / "Fonts" / name
+        for name in ("msyh.ttc", "YuGothR.ttc", "malgun.ttf")
+    ),
+    Path("/System/Library/Fonts/Supplemental/Arial Unicode.ttf"),
+)
+
+
+@cache
+def _main_font() -> Path | None:
+    """matplotlib ships DejaVu Sans on every platform. It is found without importing that slow package."""
+    package = importlib.util.find_spec("matplotlib")
+    folders = package.submodule_search_locations or [] if package else []
+    candidates = [Path(folder) / "mpl-data/fonts/ttf/DejaVuSans.ttf" for folder in folders]
+    candidates.append(Path("/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf"))
+    return next((path for path in candidates if path.is_file()), None)
+
+
+@cache
+def _fonts_for_block(sample: str) -> tuple[Path, ...]:
+    if not (matcher := shutil.which("fc-match")):
+        return tuple(path for path in _WIDE_FONTS if path.is_file())
+    pattern = f"sans-serif:charset={ord(sample):x}:scalable=true:color=false:variable=false"
+    try:
+        found = subprocess.run([matcher, "--format=%{file}", pattern], capture_output=True, timeout=2, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return ()
+    path = Path(os.fsdecode(found.stdout))
+    return (path,) if path.suffix.lower() in (".ttf", ".ttc", ".otf") and path.is_file() else ()
+
+
+def _ranges(characters: set[str] | frozenset[str]) -> Any:
+    return imgui.GlyphRanges([code for code in sorted(map(ord, characters)) for _ in range(2)] + [0])
+
+
+class Fonts:
+    def __init__(self) -> None:
+        self.small = self.title = None
+        self._scale = 0.0
+        self._extra: set[str] = set()
+        self._built_count = 0
+        self._sample_of_block: dict[int, str] = {}
+        self._in_use: list[Any] = []  # imgui points into these until the atlas is built
+
+    def printable(self, text: str) -> str:
+        """One line that imgui can take, whatever a file or a renderer called itself. Notes the characters it needs."""
+        if text.isascii() and text.isprintable():
+            return text
+        text = "".join(char if char.isprintable() and ord(char) <= _LAST_CODE else "\ufffd" for char in text)
+        if len(self._extra) < _MOST_EXTRA_CHARACTERS:
+            self._extra |= set(text) - _ALWAYS
+        return text
+
+    @property
+    def lacks_characters(self) -> bool:
+        return len(self._extra) != self._built_count
+
+    def rebuild(self, scale: float) -> bool:
+        """Between frames only. True if the atlas changed and must be uploaded."""
+        if scale == self._scale and not self.lacks_characters:
+            return False
+        self._scale, self._built_count = scale, len(self._extra)
+        for character in sorted(self._extra):
+            self._sample_of_block.setdefault(ord(character) >> 12, character)
+        fallbacks = {path for sample in self._sample_of_block.values() for path in _fonts_for_block(sample)}
+        imgui.get_io().fonts.clear()
+        self._in_use = [_ranges(_ALWAYS | self._extra)]
+        sizes_px = (FONT_PX, SMALL_FONT_PX, TITLE_FONT_PX)
+        _, self.small, self.title = (self._add(round(size_px * scale), sorted(fallbacks)) for size_px in sizes_px)
+        return True
+
+    def _add(self, size_px: int, fallbacks: list[Path]) -> Any:
+        atlas, ranges, main = imgui.get_io().fonts, self._in_use[0], _main_font()
+        if main is None:
+            imgui.get_io().font_global_scale = self._scale
+            return atlas.add_font_default()
+        font = atlas.add_font_from_file_ttf(str(main), size_px, imgui.FontConfig(oversample_h=2), ranges)
+        for path in fallbacks:
+            atlas.add_font_from_file_ttf(str(path), size_px, imgui.FontConfig(merge_mode=True), ranges)
+        return font

@@ -1,0 +1,110 @@
+"""The selected source's own settings: the tracer's sampling, or a file's roles and what is wrong with it."""
+
+from typing import Any
+
+import imgui
+
+from ..sources.frame import Frame
+from ..viewer.controls import reset_camera
+from ..viewer.state import Action, Kind, ViewerState
+from . import theme
+from .widgets import Ui
+
+RENDER_SIZES = ((320, 180), (480, 270), (640, 360), (960, 540), (1280, 720), (1920, 1080), (2560, 1440), (3840, 2160))
+MOST_SAMPLES_A_FRAME = 16
+_AUTOMATIC = "automatic"
+_ROLES = {"color": "Colour", "albedo": "Albedo", "normal": "Normal"}
+_TRANSFERS = {_AUTOMATIC: None, "HDR": "hdr", "linear, 0 to 1": "linear", "sRGB": "srgb"}
+
+
+def _tracer(ui: Ui, state: ViewerState, tracer: Any) -> None:
+    ui.heading("Path tracer")
+    ui.label("Scene")
+    if (index := ui.choice("tracer scene", state.scene, state.scenes)) is not None:
+        state.request(Action.TRACE, state.scenes[index])
+    ui.label("Size")
+    shown, *labels = (f"{width}x{height}" for width, height in (tracer.size, *RENDER_SIZES))
+    if (index := ui.choice("size", shown, labels)) is not None:
+        state.request(Action.RESIZE_TRACER, RENDER_SIZES[index])
+    ui.label("Samples")
+    samples = imgui.slider_int("##samples", tracer.samples_per_frame, 1, MOST_SAMPLES_A_FRAME, "%d a frame")[1]
+    ui.mark("samples")
+    tracer.samples_per_frame = min(max(samples, 1), MOST_SAMPLES_A_FRAME)
+    tracer.accumulate = ui.checkbox("Accumulate", tracer.accumulate, "Add up samples while nothing moves")
+    imgui.same_line(spacing=ui.px(14))
+    state.paused = ui.checkbox("Pause", state.paused, "Space")
+    if tracer.is_animated:
+        imgui.same_line(spacing=ui.px(14))
+        tracer.animate = ui.checkbox("Animate", tracer.animate)
+    width_px = ui.share_px(2)
+    if ui.button("Restart", "Start again from one sample (F5)", width_px=width_px):
+        state.request(Action.RELOAD)
+    imgui.same_line()
+    if ui.button("Reset camera", "C", width_px=width_px):
+        reset_camera(state)
+    ui.note("Hold the right button to move the camera: drag to orbit, Shift+drag to slide, wheel to move in and out.")
+
+
+def _roles(ui: Ui, state: ViewerState, frame: Frame, options: Any) -> None:
+    ui.heading("Roles")
+    for role, label in _ROLES.items():
+        choices = [None, *(() if role == "color" else ("none",)), *frame.layers]
+        named, origin = getattr(options, role), frame.origins.get(role, "none")
+        ui.label(label)
+        labels = [choice or _AUTOMATIC for choice in choices]
+        if (index := ui.choice(role, origin, labels, origin, named or _AUTOMATIC)) is not None:
+            state.request(Action.SET_ROLES, {role: choices[index]})
+    ui.label("Encoding")
+    labels = list(_TRANSFERS)
+    shown = labels[3 if frame.srgb else 1 if frame.hdr else 2]
+    if (index := ui.choice("encoding", shown, labels, chosen=shown if options.transfer else _AUTOMATIC)) is not None:
+        state.request(Action.SET_ROLES, {"transfer": _TRANSFERS[labels[index]]})
+
+
+def _diagnosis(ui: Ui, state: ViewerState, frame: Frame) -> None:
+    ui.heading("Diagnosis")
+    for warning in frame.warnings:
+        ui.note(warning, theme.WARNING)
+    if not frame.warnings:
+        ui.note("No warnings.", theme.GOOD)
+    for notice in frame.notices:
+        ui.note(notice)
+    if frame.faults is not None:
+        state.mark_faults = ui.checkbox("Mark the pixels", state.mark_faults, "X")
+
+
+def _layers(ui: Ui, state: ViewerState) -> None:
+    if names := state.layer_names():
+        ui.heading("Look at a layer")
+        imgui.set_next_item_width(-1)
+        index = ui.choice(
+            "layer", state.layer or "the colour", ["the colour", *names], "Left and Right step through them"
+        )
+        if index is not None:
+            state.layer = [None, *names][index]
+
+
+def _port(ui: Ui, state: ViewerState) -> None:
+    ui.heading("Live port")
+    ui.label("Address")
+    entered, state.listen_address = imgui.input_text(
+        "##address", state.listen_address, 256, imgui.INPUT_TEXT_ENTER_RETURNS_TRUE
+    )
+    ui.mark("address")
+    if entered:
+        state.request(Action.LISTEN, state.listen_address)
+    if state.listening_on:
+        ui.note(f"Listening on {state.listening_on}.", theme.GOOD)
+    else:
+        ui.note("Press Listen, and pbrt-v4 or tevclient can stream here as they would to tev.")
+
+
+def draw_source(ui: Ui, state: ViewerState) -> None:
+    image, frame = state.selected, state.host_frame
+    if image and image.kind is Kind.TRACER:
+        _tracer(ui, state, image.source)
+    elif image and frame:
+        _roles(ui, state, frame, image.source.options)
+        _diagnosis(ui, state, frame)
+    _layers(ui, state)
+    _port(ui, state)

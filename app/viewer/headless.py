@@ -1,0 +1,59 @@
+"""A surface with no display: a framebuffer object in an EGL context."""
+
+import threading
+from collections import deque
+
+from ...weights.errors import GrainlessError
+from .egl import HeadlessContext
+from .events import Event
+
+
+class HeadlessSurface:
+    vsync = False
+    content_scale = 1.0
+    should_close = False
+
+    def __init__(self, size_px: tuple[int, int]) -> None:
+        self._context = HeadlessContext()
+        from OpenGL import GL
+
+        from .gl_objects import Framebuffer, Texture
+
+        limit_px = int(GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE))
+        if max(size_px) > limit_px:
+            self._context.close()
+            raise GrainlessError(f"this OpenGL device draws at most {limit_px} pixels a side: give a smaller --window")
+        self.size_px = size_px
+        self.events: deque[Event] = deque()
+        self._woken = threading.Event()
+        self._clipboard = ""
+        self._flush = GL.glFlush
+        self._target = Texture(*size_px, GL.GL_RGBA8)
+        self._framebuffer = Framebuffer([self._target])
+
+    def bind(self) -> None:
+        self._framebuffer.bind()
+
+    def present(self) -> None:
+        self._flush()
+
+    def wait(self, timeout_s: float) -> None:
+        self._woken.wait(timeout_s)
+        self._woken.clear()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def set_title(self, title: str) -> None:
+        """There is no title bar."""
+
+    def get_clipboard(self) -> str:
+        return self._clipboard
+
+    def set_clipboard(self, text: str) -> None:
+        self._clipboard = text
+
+    def close(self) -> None:
+        self._framebuffer.close()
+        self._target.close()
+        self._context.close()

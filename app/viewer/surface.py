@@ -1,0 +1,45 @@
+"""What the viewer draws on. Opening one settles PyOpenGL's platform, so nothing here imports OpenGL."""
+
+from collections import deque
+from typing import Protocol
+
+from .events import Event
+
+DEFAULT_WINDOW_PX = (1280, 720)
+
+
+class NoDisplayError(Exception):
+    """There is no window system to connect to."""
+
+
+class Surface(Protocol):
+    events: deque[Event]
+    vsync: bool
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        """(0, 0) while minimised."""
+
+    @property
+    def content_scale(self) -> float: ...
+
+    @property
+    def should_close(self) -> bool: ...
+
+    def bind(self) -> None: ...
+
+    def present(self) -> None: ...
+
+    def wait(self, timeout_s: float) -> None:
+        """Collects events, sleeping until one comes, `wake` is called or the time is up."""
+
+    def wake(self) -> None:
+        """May be called from any thread, even after closing."""
+
+    def set_title(self, title: str) -> None: ...
+
+    def get_clipboard(self) -> str: ...
+
+    def set_clipboard(self, text: str) -> None: ...
+
+    def close(self) -> None: ...

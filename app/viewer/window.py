@@ -1,0 +1,172 @@
+"""A GLFW window with an OpenGL 3.3 core context."""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import MutableMapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import glfw
+
+from .egl import NoOpenGLError
+from .events import Button, Dropped, Event, Exposed, Key, Moved, Scrolled, Typed
+from .surface import DEFAULT_WINDOW_PX, NoDisplayError
+
+_NAMED_KEYS = "left right up down home end space tab enter escape backspace delete f1 f5 f12"
+_KEY_NAMES = {
+    **{getattr(glfw, f"KEY_{name.upper()}"): name for name in _NAMED_KEYS.split()},
+    **{glfw.KEY_0 + digit: str(digit) for digit in range(10)},
+    glfw.KEY_KP_ENTER: "enter",
+    glfw.KEY_LEFT_SHIFT: "shift",
+    glfw.KEY_RIGHT_SHIFT: "shift",
+}
+_SCREEN_SHARE = 0.92
+
+
+def match_gl_platform(environment: MutableMapping[str, str], *, is_wayland: bool) -> bool:
+    """Tells PyOpenGL which API the window's context will use, before it is imported. True for EGL."""
+    uses_egl = is_wayland or environment.get("PYOPENGL_PLATFORM") == "egl"
+    environment["PYOPENGL_PLATFORM"] = "egl" if uses_egl else "glx"
+    return uses_egl
+
+
+def _key_name(key: int, scancode: int) -> str | None:
+    if key in _KEY_NAMES:
+        return _KEY_NAMES[key]
+    # The letter printed on the key, or its place on a US keyboard where the layout is not Latin.
+    printed = glfw.get_key_name(key, scancode) if key != glfw.KEY_UNKNOWN else None
+    if printed and printed.isascii():
+        return str(printed).lower()
+    return chr(key).lower() if glfw.KEY_A <= key <= glfw.KEY_Z else None
+
+
+def _last_error() -> str:
+    description = glfw.get_error()[1]
+    return description.decode(errors="replace") if description else "no reason given"
+
+
+def _default_size(ui_scale: float | None) -> tuple[int, int]:
+    monitor = glfw.get_primary_monitor()
+    if not monitor:
+        return DEFAULT_WINDOW_PX
+    sized_in_points = glfw.get_platform() in (glfw.PLATFORM_COCOA, glfw.PLATFORM_WAYLAND)
+    scale = 1.0 if sized_in_points else ui_scale or glfw.get_monitor_content_scale(monitor)[0]
+    (width, height), room = DEFAULT_WINDOW_PX, glfw.get_monitor_workarea(monitor)[2:]
+    if scale > 1:
+        scale = max(min(scale, _SCREEN_SHARE * room[0] / width, _SCREEN_SHARE * room[1] / height), 1.0)
+    return round(width * scale), round(height * scale)
+
+
+class WindowSurface:
+    vsync = True
+
+    def __init__(self, size: tuple[int, int] | None, ui_scale: float | None = None) -> None:
+        glfw.ERROR_REPORTING = "ignore"
+        if not glfw.init():
+            raise NoDisplayError(_last_error())
+        if glfw.get_platform() == glfw.PLATFORM_NULL:
+            glfw.terminate()
+            raise NoDisplayError("no window system")
+        if sys.platform == "linux":
+            is_wayland = glfw.get_platform() == glfw.PLATFORM_WAYLAND
+            if match_gl_platform(os.environ, is_wayland=is_wayland):
+                glfw.window_hint(glfw.CONTEXT_CREATION_API, glfw.EGL_CONTEXT_API)
+        for hint, value in (
+            (glfw.CONTEXT_VERSION_MAJOR, 3),
+            (glfw.CONTEXT_VERSION_MINOR, 3),
+            (glfw.OPENGL_PROFILE, glfw.OPENGL_CORE_PROFILE),
+            (glfw.OPENGL_FORWARD_COMPAT, True),
+            (glfw.DEPTH_BITS, 0),
+            (glfw.STENCIL_BITS, 0),
+        ):
+            glfw.window_hint(hint, value)
+        self.handle = glfw.create_window(*(size or _default_size(ui_scale)), "grainless", None, None)
+        if not self.handle:
+            reason = _last_error()
+            glfw.terminate()
+            raise NoOpenGLError(f"cannot open an OpenGL 3.3 window ({reason}): update the driver, or try --headless")
+        glfw.make_context_current(self.handle)
+        glfw.swap_interval(1)
+        self.events: deque[Event] = deque()
+        self._title = ""
+        self._closing = threading.Lock()
+        self._is_open = True
+        self._connect()
+
+    def _connect(self) -> None:
+        add, window = self.events.append, self.handle
+        glfw.set_key_callback(window, self._on_key)
+        glfw.set_char_callback(window, lambda _, code: add(Typed(chr(code))))
+        glfw.set_cursor_pos_callback(window, self._on_move)
+        glfw.set_cursor_enter_callback(window, lambda _, entered: entered or add(Moved(None)))
+        glfw.set_mouse_button_callback(
+            window, lambda _, button, action, mods: add(Button(button, bool(action), bool(mods & glfw.MOD_SHIFT)))
+        )
+        glfw.set_scroll_callback(window, lambda _, _dx, dy: add(Scrolled(dy)))
+        glfw.set_drop_callback(window, self.on_drop)
+        glfw.set_window_refresh_callback(window, lambda _: add(Exposed()))
+
+    def on_drop(self, _window: Any, paths: Sequence[str]) -> None:
+        self.events.append(Dropped(tuple(map(Path, paths))))
+
+    def _on_key(self, _window: Any, key: int, scancode: int, action: int, mods: int) -> None:
+        if name := _key_name(key, scancode):
+            ctrl, shift = bool(mods & (glfw.MOD_CONTROL | glfw.MOD_SUPER)), bool(mods & glfw.MOD_SHIFT)
+            self.events.append(Key(name, action != glfw.RELEASE, ctrl, shift, action == glfw.REPEAT))
+
+    def _on_move(self, window: Any, x: float, y: float) -> None:
+        pixels_a_point = glfw.get_framebuffer_size(window)[0] / max(glfw.get_window_size(window)[0], 1)
+        self.events.append(Moved((x * pixels_a_point, y * pixels_a_point)))
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        if glfw.get_window_attrib(self.handle, glfw.ICONIFIED):
+            return 0, 0
+        width, height = glfw.get_framebuffer_size(self.handle)
+        return width, height
+
+    @property
+    def content_scale(self) -> float:
+        return float(glfw.get_window_content_scale(self.handle)[0]) or 1.0
+
+    @property
+    def should_close(self) -> bool:
+        return bool(glfw.window_should_close(self.handle))
+
+    def bind(self) -> None:
+        from OpenGL import GL
+
+        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, 0)
+
+    def present(self) -> None:
+        glfw.swap_buffers(self.handle)
+
+    def wait(self, timeout_s: float) -> None:
+        if timeout_s > 0:
+            glfw.wait_events_timeout(timeout_s)
+        else:
+            glfw.poll_events()
+
+    def wake(self) -> None:
+        with self._closing:
+            if self._is_open:
+                glfw.post_empty_event()
+
+    def set_title(self, title: str) -> None:
+        if title != self._title:
+            self._title = title
+            glfw.set_window_title(self.handle, title.encode(errors="replace").decode())
+
+    def get_clipboard(self) -> str:
+        return str((glfw.get_clipboard_string(self.handle) or b"").decode(errors="replace"))
+
+    def set_clipboard(self, text: str) -> None:
+        glfw.set_clipboard_string(self.handle, text.encode(errors="replace").decode())
+
+    def close(self) -> None:
+        with self._closing:
+            self._is_open = False
+        glfw.destroy_window(self.handle)
+        glfw.terminate()
