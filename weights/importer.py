@@ -59,7 +59,7 @@ def import_weights(path: Path | str) -> list[str]:
     if not imported:
         raise WeightsError(
             unreadable
-            or f"nothing in {path} has the hash of one of Intel's models. Give Blender's folder, an Open Image Denoise 2 "
+            or f"nothing in {path} has the hash of one of Intel's models. Give Blender's folder, an OIDN 2 "
             "core library or a folder of .tza files (after `git lfs pull`); other models are used with --weights"
         )
     return sorted(imported)

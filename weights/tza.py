@@ -91,6 +91,8 @@ def encode_tza(tensors: Mapping[str, NDArray[Any]]) -> bytes:
     for name, tensor in tensors.items():
         if tensor.dtype not in letter_of_type or tensor.ndim not in LAYOUT_OF_RANK:
             raise WeightsError(f"tensor {name!r} must be float32 or float16, with one dimension or four")
+        if tensor.size == 0:
+            raise WeightsError(f"tensor {name!r} is empty")
         body += bytes(-len(body) % DATA_ALIGNMENT_BYTES)
         raw_name, rank = name.encode(), tensor.ndim
         table += struct.pack(f"<H{len(raw_name)}sB{rank}I", len(raw_name), raw_name, rank, *tensor.shape)

@@ -4,15 +4,12 @@ from collections.abc import Sequence
 
 import click
 
-
-def _printable(text: str) -> str:
-    """Names come from users' files, and must not move the cursor or break a row."""
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
+from .options import one_line
 
 
 def print_table(rows: Sequence[Sequence[str]], align: str) -> None:
     """`align` has a `<` or `>` for each column."""
-    cells = [[_printable(cell) for cell in row] for row in rows]
+    cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(len(row[column]) for row in cells) for column in range(len(align))]
     for row in cells:
         padded = (f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True))
