@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..images.errors import ImageError
 from ..images.listing import list_images
-from ..images.reader import ReadOptions
+from ..images.reader import ReadOptions, read_frame
 from . import background
 from .frame import Frame
 from .loading import Attempt, inputs_of, load, stamp_of
@@ -83,4 +83,4 @@ class FileSource:
         inputs = [*inputs_of([self.path], beside, options)[self.path], *self.companions]
         if last is not None and not last.is_due and stamp_of(inputs) == last.stamp:
             return None
-        return load(self.path, options, self.companions, inputs, last)
+        return load(self.path, lambda: read_frame(self.path, options, self.companions), inputs, last)

@@ -2,12 +2,12 @@
 
 import math
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..images.errors import IncompleteImageError
-from ..images.reader import ReadOptions, read_frame
+from ..images.errors import IncompleteImageError, MissingLayerError
+from ..images.reader import ReadOptions
 from ..images.sidecars import Words, color_keys, pass_name
 from . import background
 from .frame import Frame
@@ -61,13 +61,24 @@ class Attempt:
         return time.monotonic() >= self.retry_at_s
 
 
-def load(
-    path: Path, options: ReadOptions, companions: Sequence[Path], inputs: Sequence[Path], last: Attempt | None = None
-) -> Attempt:
-    """Never raises. `last` is the attempt before, if that failed."""
+def with_what_it_has(read: Callable[[ReadOptions], Frame], options: ReadOptions) -> Frame:
+    """One frame among many is flagged, not refused, when it lacks a guide that was asked for by name."""
+    try:
+        return read(options)
+    except MissingLayerError as error:
+        if error.role not in ("albedo", "normal"):
+            raise
+        without = replace(options, albedo="none") if error.role == "albedo" else replace(options, normal="none")
+        frame = with_what_it_has(read, without)
+        warning = f"{frame.name} has no {error.role} {getattr(options, error.role)!r}, and is denoised without it"
+        return replace(frame, warnings=(*frame.warnings, warning))
+
+
+def load(path: Path, read: Callable[[], Frame], inputs: Sequence[Path], last: Attempt | None) -> Attempt:
+    """Never raises. `last` is the attempt before."""
     stamp = stamp_of(inputs)
     try:
-        frame = read_frame(path, options, companions)
+        frame = read()
         if stamp_of(inputs) != stamp:
             raise IncompleteImageError(f"{path.name} is incomplete (still being written?)")
         return Attempt(stamp, frame)

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,11 @@ import numpy as np
 from ...gpu.transfer import LUMINANCE, srgb_decode
 from ..images.errors import ImageError
 from ..images.listing import frames_among, list_frames, list_images
-from ..images.reader import ReadOptions
+from ..images.reader import ReadOptions, read_frame
 from . import background
 from .frame import Frame
 from .frame_cache import FrameCache, default_budget_bytes
-from .loading import Attempt, Stamp, inputs_of, load, stamp_of
+from .loading import Attempt, Stamp, inputs_of, load, stamp_of, with_what_it_has
 from .watch import FolderWatch
 
 DEFAULT_FPS = 24.0
@@ -46,7 +47,7 @@ def _scan(folder: Path, options: ReadOptions) -> Listing:
 
 
 def _read(path: Path, options: ReadOptions, inputs: list[Path], last: Attempt | None) -> tuple[Attempt, FrameSummary]:
-    attempt = load(path, options, (), inputs, last)
+    attempt = load(path, lambda: with_what_it_has(partial(read_frame, path), options), inputs, last)
     if attempt.frame is None:
         return attempt, FrameSummary(None, (attempt.problem,), attempt.pending)
     return attempt, FrameSummary(mean_brightness(attempt.frame), attempt.frame.warnings)
@@ -204,8 +205,8 @@ class SequenceSource:
         counts = Counter(role for roles in self._guides.values() for role in roles)
         for path, roles in self._guides.items():
             warnings = self._own_warnings[path]
-            if missing := sorted(counts.keys() - roles):
-                warnings += (f"{path.name} has no {' or '.join(missing)}, unlike other frames; it is denoised without",)
+            if missing := [role for role in sorted(counts.keys() - roles) if getattr(self.options, role) is None]:
+                warnings += (f"{path.name} has no {' or '.join(missing)}, unlike other frames",)
             if warnings != self.summaries[path].warnings:
                 self.summaries[path] = replace(self.summaries[path], warnings=warnings)
 

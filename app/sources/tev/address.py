@@ -1,6 +1,7 @@
 """The `[HOST:]PORT` to listen on."""
 
 import errno
+import ipaddress
 import re
 import socket
 
@@ -27,6 +28,10 @@ def parse_address(text: str) -> tuple[str, int]:
 
 def format_address(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+def is_loopback(numeric_host: str) -> bool:
+    return ipaddress.ip_address(numeric_host).is_loopback
 
 
 def listen(host: str, port: int) -> socket.socket:

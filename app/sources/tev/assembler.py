@@ -85,7 +85,9 @@ class Assembler:
         if self._area_px == self._last_area_px:
             needed_s = QUIET_REPEAT_S
         elif self._is_even():
-            needed_s = QUIET_REPEAT_S if now_s - self._sweep_start_s >= LONGEST_SWEEP_S else QUIET_EVEN_S
+            sends_whole_frames = self.create.width * self.create.height in self._last_area_px.values()
+            is_overdue = now_s - self._sweep_start_s >= LONGEST_SWEEP_S and not sends_whole_frames
+            needed_s = QUIET_REPEAT_S if is_overdue else QUIET_EVEN_S
         else:
             needed_s = QUIET_UNEVEN_S
         if now_s - self._last_tile_s >= needed_s:

@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import Future
+from functools import partial
 
 from ....gpu.transfer import Image
 from ...images.channels import frame_from_channels, layer_from_channels
@@ -9,6 +10,7 @@ from ...images.errors import ImageError
 from ...images.reader import ReadOptions
 from .. import background
 from ..frame import Frame
+from ..loading import with_what_it_has
 from .assembler import Assembler, Channels
 from .packets import Create, Update
 
@@ -58,7 +60,8 @@ class LiveImage:
             options = self.options
             if channels is not None and (is_new or options != self._shown_options):
                 self._shown_options = self._job_options = options
-                self._job = background.start(lambda: frame_from_channels(self.name, channels, options))
+                read = partial(frame_from_channels, self.name, channels)
+                self._job = background.start(lambda: with_what_it_has(read, options))
         return frame
 
     def layer_pixels(self, layer: str) -> Image:

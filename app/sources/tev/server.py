@@ -1,7 +1,6 @@
 """Accepts renderers, one thread each, and routes their packets to the images."""
 
 import contextlib
-import ipaddress
 import socket
 import threading
 import time
@@ -10,7 +9,7 @@ from typing import Self
 
 from ...images.reader import ReadOptions
 from ..background import Messages
-from .address import DEFAULT_PORT, LOOPBACK, listen
+from .address import DEFAULT_PORT, LOOPBACK, is_loopback, listen
 from .connection import StreamError, read_packets
 from .events import Closed, Event, Opened, OpenFile, ReloadFile
 from .image import LiveImage
@@ -30,7 +29,7 @@ class TevServer:
         self._listener = listen(host, port)
         self._listener.settimeout(ACCEPT_TICK_S)
         self.address: tuple[str, int] = self._listener.getsockname()[:2]
-        self.opens_files = ipaddress.ip_address(self.address[0]).is_loopback
+        self.opens_files = is_loopback(self.address[0])
         self._options = options or ReadOptions()
         self._messages = Messages()
         self._lock = threading.Lock()  # guards the three below
