@@ -7,6 +7,7 @@ import numpy as np
 
 from ...gpu.transfer import Image, srgb_encode
 from ...weights.errors import GrainlessError
+from ..sources.frame import Frame, Rect
 from .flip import flip_map
 
 
@@ -24,6 +25,24 @@ def display_values(color: Image, srgb: bool = False) -> Image:
         return clamped
     # Rounding takes an encoded 1 a hair below 1, and white would differ between an EXR and a PNG.
     return np.where(clamped == 1, clamped, srgb_encode(clamped))
+
+
+def common_values(image: Frame, reference: Frame) -> tuple[Image, Image]:
+    """The display values of both. Two crops of one picture are cut to the pixels that they share."""
+    frames = image, reference
+    first, second = (display_values(frame.color, frame.srgb) for frame in frames)
+    a, b = (frame.data_window or Rect(0, 0, frame.width, frame.height) for frame in frames)
+    if (image.display_window or a) != (reference.display_window or b):
+        _check_sizes(first, second)
+        return first, second
+    left, right = max(a.x, b.x), min(a.x + a.width, b.x + b.width)
+    top, bottom = max(a.y, b.y), min(a.y + a.height, b.y + b.height)
+    if left >= right or top >= bottom:
+        raise GrainlessError(f"the data windows of {image.name} and {reference.name} have no pixel in common")
+    return (
+        first[top - a.y : bottom - a.y, left - a.x : right - a.x],
+        second[top - b.y : bottom - b.y, left - b.x : right - b.x],
+    )
 
 
 def _check_sizes(image: Image, reference: Image) -> None:

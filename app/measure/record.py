@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import io
 import json
 import math
 import os
@@ -111,7 +112,10 @@ class _Part:
 
     def _write_header(self, layers: tuple[str, ...]) -> None:
         names = ("'" + layer if layer.startswith(FORMULA_STARTS) else layer for layer in layers)
-        self._rows.writerow([*COLUMNS, *(f"{name}_ms" for name in names)])
+        # Only a writer whose lines end in CR LF quotes a name that holds either.
+        line = io.StringIO()
+        csv.writer(line).writerow([*COLUMNS, *(f"{name}_ms" for name in names)])
+        self._file.write(line.getvalue().removesuffix("\r\n") + "\n")
 
     def add(self, row: FrameTimes, setup: Setup) -> None:
         if self.setup is None:
@@ -142,7 +146,7 @@ class _Part:
 
     def _keep_synced(self) -> None:
         while not self._closing.is_set():
-            # A passing failure (on Windows, a reader of the JSON) must not end the record; close() reports a lasting one.
+            # A passing failure (on Windows, a reader of the JSON) is ignored; close() reports a lasting one.
             with contextlib.suppress(OSError, GrainlessError):
                 self._sync(complete=False)
             self._closing.wait(SYNC_INTERVAL_S)
