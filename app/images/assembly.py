@@ -14,7 +14,7 @@ from .diagnosis import diagnose
 from .errors import ImageError
 from .layers import Layer, Layered, Part, as_three_channels
 from .names import NEVER_GUESSED
-from .normals import has_unit_length, is_unsigned
+from .normals import has_unit_length, is_clipped, is_unsigned
 from .options import ReadOptions
 from .sidecars import Sidecar
 
@@ -55,7 +55,7 @@ def assemble(
     for role, choice in choices.items():
         guide = guides[role] if isinstance(choice, Layer) else _read_guide_file(choice.path, role)
         values = as_three_channels(guide.pixels)
-        remap = role == "normal" and (guide.part.integer or is_unsigned(values))
+        remap = role == "normal" and (not is_clipped(values) if guide.part.integer else is_unsigned(values))
         placed = _placed(values * 2 - 1 if remap else values, guide.part, part)
         if placed is None:
             sizes = f"{guide.origin} is {_size(guide.part)}, but the colour is {_size(part)}"
@@ -65,6 +65,8 @@ def assemble(
             raise ImageError(f"{image.name}: the {role} {sizes}; give one of the same size, or --{role} none")
         if remap:
             notices.append("the normals are stored as n/2 + 1/2, and were remapped to [-1, 1]")
+        elif role == "normal" and guide.part.integer:
+            notices.append(f"{guide.origin} holds normals with their negative half cut off; they are used as stored")
         if guide.part.lossy == "jpeg":
             warnings.append(f"the {role} {guide.origin} is a JPEG, which is lossy; render it to EXR or PNG")
         arrays[role], origins[role] = placed, guide.origin

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...gpu.repair import find_faults, typical_brightness
-from ...gpu.transfer import Image
+from ...gpu.transfer import LUMINANCE, Image, srgb_decode
 from ..sources.frame import Frame
 from .noise import noise_is_correlated
 from .normals import is_too_long
@@ -25,9 +25,8 @@ def diagnose(frame: Frame, *, lossy: str = "", signed: bool = False) -> Frame:
 
     def mark(values: Mask, what: str) -> None:
         if values.any():
-            pixels = values.any(axis=2)
-            faults[pixels] = True
-            warnings.append(f"{_count(pixels)} {what}")
+            faults[values.any(axis=2)] = True
+            warnings.append(f"{_count(values)} {what}")
 
     color, finite = frame.color, np.isfinite(frame.color)
     if not finite.all():
@@ -40,7 +39,7 @@ def diagnose(frame: Frame, *, lossy: str = "", signed: bool = False) -> Frame:
         if clearly.any():
             mark(negative, "negative; denoised as 0")
         else:
-            notices.append(f"{_count(negative.any(axis=2))} slightly negative; denoised as 0")
+            notices.append(f"{_count(negative)} slightly negative; denoised as 0")
 
     alpha = None if frame.alpha is None else frame.alpha[..., None]
     for role, pixels in (("albedo", frame.albedo), ("normal", frame.normal), ("alpha", alpha)):
@@ -63,11 +62,17 @@ def diagnose(frame: Frame, *, lossy: str = "", signed: bool = False) -> Frame:
     return replace(frame, warnings=tuple(warnings), notices=tuple(notices), faults=faults if faults.any() else None)
 
 
-def _count(pixels: Mask) -> str:
-    count = int(np.count_nonzero(pixels))
+def _count(values: Mask) -> str:
+    count = int(np.count_nonzero(values.any(axis=2)))
     return "1 pixel is" if count == 1 else f"{count} pixels are"
 
 
 def _albedo_notices(albedo: Image) -> list[str]:
     peak = float(albedo.max(where=np.isfinite(albedo), initial=0))
     return [f"the albedo reaches {peak:.5g} and is clamped to 1; the colour is not"] if peak > 1.01 else []
+
+
+def mean_brightness(frame: Frame) -> float:
+    """The mean linear luminance, without the values that the denoiser would repair."""
+    sound = np.where(find_faults(frame.color), np.float32(0), np.maximum(frame.color, 0))
+    return float((srgb_decode(sound) if frame.srgb else sound).mean(axis=(0, 1), dtype=np.float64) @ LUMINANCE)

@@ -67,7 +67,7 @@ def _resized(plane: Image, size: tuple[int, int]) -> Image:
 
 def _storage_spec(original: oiio.ImageSpec, size: tuple[int, int], integers: list[int], mipmap: bool) -> oiio.ImageSpec:
     """Only what decides how chunks are stored: the other attributes stay in the source's own header."""
-    spec = oiio.ImageSpec(*size, original.nchannels, "float")
+    spec = oiio.ImageSpec(*size, original.nchannels, "float" if integers else original.format)
     spec.x, spec.y = original.x, original.y
     spec.tile_width, spec.tile_height = original.tile_width, original.tile_height
     spec.channelnames = original.channelnames

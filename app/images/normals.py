@@ -32,6 +32,12 @@ def is_too_long(vectors: Image) -> bool:
     return _shares(_sample(vectors))[1] > 0.5
 
 
+def is_clipped(vectors: Image) -> bool:
+    """Whether integers hold signed normals with the negative half cut off, rather than n/2 + 1/2."""
+    sample = _sample(vectors)
+    return _shares(sample)[0] > 0.5 and _shares(sample * 2 - 1)[1] > 0.5
+
+
 def is_unsigned(vectors: Image) -> bool:
     """Whether floats hold n/2 + 1/2. A flat wall can be all positive, so the better fit to unit length decides."""
     if ((vectors < CLEARLY_NEGATIVE) & np.isfinite(vectors)).any():

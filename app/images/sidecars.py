@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,14 +80,37 @@ def find_among(path: Path, role: str, candidates: Iterable[Path], *, any_name: b
     return Sidecar(best, shared=closeness == len(keys) and not any_name)
 
 
+def _images_in(folder: Path) -> list[str]:
+    try:
+        return list(filter(is_image_name, os.listdir(folder)))  # noqa: PTH208  (names alone: the list can be long)
+    except OSError:
+        return []
+
+
 def find_beside(path: Path, role: str) -> Sidecar | None:
     own = pass_name(path)
     if own and own.role != "other" and not own.key:
         return None  # `albedo.png` opened by itself
     numbers = re.findall(r"\d+", path.stem)
-    try:
-        names = os.listdir(path.parent)  # noqa: PTH208  (names alone: a sequence's folder is long)
-    except OSError:
-        return None
-    likely = (name for name in names if not numbers or numbers[-1] in name or not re.search(r"\d", name))
-    return find_among(path, role, (path.parent / name for name in likely if is_image_name(name)))
+    likely = (
+        name for name in _images_in(path.parent) if not numbers or numbers[-1] in name or not re.search(r"\d", name)
+    )
+    return find_among(path, role, (path.parent / name for name in likely))
+
+
+def sidecar_files(paths: Sequence[Path]) -> dict[Path, tuple[Path, ...]]:
+    """For each colour file, the files beside it that could be its guides. One listing a folder, and no file opened."""
+    guides: dict[tuple[Path, Words], list[Path]] = {}
+    for folder in {path.parent for path in paths}:
+        for candidate in (folder / name for name in sorted(_images_in(folder))):
+            if (name := pass_name(candidate)) and name.role != "other":
+                guides.setdefault((folder, name.key), []).append(candidate)
+    return {
+        path: tuple(
+            guide
+            for key in dict.fromkeys([*color_keys(path), ()])
+            for guide in guides.get((path.parent, key), ())
+            if guide != path
+        )
+        for path in paths
+    }

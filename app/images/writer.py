@@ -1,5 +1,6 @@
 """Writes results. A file appears under its real name only when it is whole."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from importlib.metadata import version
@@ -127,7 +128,7 @@ def _stored_color(frame: Frame, denoised: Image, *, srgb: bool, divide_by: Image
         return srgb_encode(denoised) if srgb else srgb_decode(denoised)
     linear = srgb_decode(denoised) if frame.srgb else denoised
     with np.errstate(over="ignore"):
-        straight = np.nan_to_num(linear / np.where(divide_by > 0, divide_by, np.float32(1))[..., None])
+        straight = np.nan_to_num(np.divide(linear, np.where(divide_by > 0, divide_by, 1)[..., None], dtype=np.float32))
     return srgb_encode(straight) if srgb else straight
 
 
@@ -209,3 +210,18 @@ def _label(spec: oiio.ImageSpec, plugin: str, metadata: Mapping[str, str]) -> No
     if plugin == "jpeg":
         spec.attribute("compression", "jpeg:98")
         spec.attribute("jpeg:subsampling", "4:4:4")
+
+
+def model_of(image: ImageFile) -> str | None:
+    """The model named in a file that grainless wrote."""
+    spec = image.specs[0]
+    text = spec.get_string_attribute("ImageDescription")
+    if image.format == "hdr":
+        with image.path.open("rb") as file:
+            text = file.read(1024).partition(b"\n\n")[0].decode(errors="replace")
+    line = re.search(f"{MODEL_KEY}=(.+)", text)
+    return spec.get_string_attribute(MODEL_KEY) or (line[1] if line else None)
+
+
+def keeps_layers(source: Path, output: Path) -> bool:
+    return source.suffix.lower() == output.suffix.lower() == ".exr"

@@ -1,0 +1,245 @@
+"""Turns the inputs and output on a command line into a list of files to read and write."""
+
+import glob
+import os
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+
+from ...weights.errors import GrainlessError
+from ..images.listing import frames_among, group_files, list_images, natural_key
+from ..images.options import ReadOptions
+from ..images.sidecars import is_image_name, sidecar_files
+from ..images.writer import plugin_for
+from .patterns import FrameRange, Pattern, Shard, describe, numbering
+
+_MOST_MISSING_LISTED = 10_000
+
+
+class PlanError(GrainlessError):
+    """The inputs and the output do not go together."""
+
+
+@dataclass(frozen=True)
+class Item:
+    path: Path
+    sequence: str  # the same for every frame of a sequence
+    number: int | None
+    companions: tuple[Path, ...] = ()
+
+    def options(self, options: ReadOptions) -> ReadOptions:
+        """With this frame's number put into guides such as `albedo.####.exr`."""
+
+        def filled(guide: str | None) -> str | None:
+            pattern = Pattern.parse(guide) if guide and is_image_name(Path(guide).name) else None
+            if pattern is None or self.number is None or os.path.lexists(guide or ""):
+                return guide
+            return str(pattern.path(self.number))
+
+        return replace(options, albedo=filled(options.albedo), normal=filled(options.normal))
+
+
+@dataclass(frozen=True)
+class Task:
+    item: Item
+    output: Path
+    reads: tuple[Path, ...]  # the input, and every file that may guide it
+    in_place: bool = False
+
+
+@dataclass
+class Plan:
+    items: list[Item] = field(default_factory=list)  # whatever the range and shard
+    tasks: list[Task] = field(default_factory=list)
+    absent: list[str] = field(default_factory=list)  # a line for each input that is not there
+    gaps: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Request:
+    inputs: Sequence[str]
+    output: str
+    options: ReadOptions
+    frames: FrameRange | None = None
+    shard: Shard | None = None
+    overwrite: bool = False
+    watch: bool = False
+
+    @property
+    def is_one_file(self) -> bool:
+        return len(self.inputs) == 1 and _kind(self.inputs[0]) == "file"
+
+    def output_pattern(self) -> Pattern | None:
+        pattern = None if _is_folder(self.output) else Pattern.parse(self.output)
+        # `take#2.exr` is a likelier reading than a pattern, where there is only one file.
+        return None if pattern and pattern.digits == 1 and self.is_one_file else pattern
+
+    def output_folder(self) -> Path | None:
+        output = Path(self.output)
+        if _is_folder(self.output) or not output.suffix:
+            return output
+        many = not self.is_one_file and not self.output_pattern()
+        return output if many and not is_image_name(output.name) else None
+
+    def is_part_of_a_batch(self, plan: Plan) -> bool:
+        return bool(len(plan.items) > 1 or plan.absent or self.frames or self.shard or self.watch)
+
+    def is_selected(self, number: int | None, unnumbered_position: int = 0) -> bool:
+        """A frame's shard follows from its number alone, so tasks agree even while files are still appearing."""
+        if number is None:
+            position = None if self.frames else unnumbered_position
+        else:
+            position = self.frames.position(number) if self.frames else number - 1
+        return position is not None and (self.shard is None or self.shard.takes(position))
+
+    def wanted_numbers(self) -> Iterable[int]:
+        return filter(self.is_selected, self.frames or ())
+
+
+def _is_folder(text: str) -> bool:
+    return text.endswith(("/", os.sep)) or os.path.isdir(text)  # noqa: PTH112  (never raises)
+
+
+def _kind(text: str) -> str:
+    """A name that exists is taken literally, whatever characters it holds."""
+    if _is_folder(text):
+        return "folder"
+    if os.path.lexists(text):
+        return "file"
+    return "pattern" if Pattern.parse(text) else "glob" if glob.has_magic(text) else "file"
+
+
+def make_plan(request: Request) -> Plan:
+    """Raises PlanError, before anything is written, if an input or another frame's output would be lost."""
+    plan = Plan()
+    seen = _find_items(request, plan)
+    if not (request.output_folder() or request.output_pattern()):
+        chosen = [item for item in plan.items if not request.frames or request.is_selected(item.number)]
+        if len(chosen) > 1 or (request.watch and not request.is_one_file):
+            raise PlanError(f"several frames cannot go into {request.output}; give a folder, or a name with ####")
+    if not request.output_folder():
+        plugin_for(Path(request.output))
+
+    beside = sidecar_files([item.path for item in plan.items])
+    reads = {
+        item: (item.path, *item.companions, *beside[item.path], *_named_guides(request, item)) for item in plan.items
+    }
+    inputs = {_identity(path) for paths in (seen, *reads.values()) for path in paths} - {None}
+    writers: dict[Path, Path] = {}
+    for index, item in enumerate(plan.items):
+        if request.frames and not replace(request, shard=None).is_selected(item.number):
+            continue
+        output = _output_for(request, item)
+        if (other := writers.setdefault(output, item.path)) != item.path:
+            raise PlanError(f"{other} and {item.path} would both be written to {output}; denoise them in separate runs")
+        in_place = (identity := _identity(output)) in inputs
+        if in_place and (request.watch or not request.overwrite):
+            cure = "choose another output" if request.watch else "choose another output, or pass --overwrite"
+            raise PlanError(f"{output} is one of the inputs; {cure}")
+        if in_place and len(plan.items) > 1 and identity != _identity(item.path):
+            raise PlanError(f"{item.path} would be written over {output}, another input; choose another output")
+        if request.is_selected(item.number, zlib.crc32(os.fsencode(item.path.name)) if request.watch else index):
+            plan.tasks.append(Task(item, output, reads[item], in_place))
+    return plan
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """The same for every name of a file: links, `..`, and another letter case where the disk ignores it."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _named_guides(request: Request, item: Item) -> list[Path]:
+    options = item.options(request.options)
+    return [Path(guide) for guide in (options.albedo, options.normal) if guide]
+
+
+def _output_for(request: Request, item: Item) -> Path:
+    if folder := request.output_folder():
+        return folder / item.path.name
+    if pattern := request.output_pattern():
+        if item.number is None:
+            raise PlanError(f"{item.path} has no frame number to put into {request.output}; give a folder instead")
+        return pattern.path(item.number)
+    return Path(request.output)
+
+
+def _find_items(request: Request, plan: Plan) -> list[Path]:
+    """Fills in the plan's items, and returns every file that the inputs name, guides included."""
+    items: list[Item] = []
+    files: list[Path] = []
+    seen: list[Path] = []
+    for text in request.inputs:
+        kind = _kind(text)
+        if kind == "file":
+            files.append(Path(text))
+            continue
+        pattern = Pattern.parse(text) if kind == "pattern" else None
+        found = _matches(text, kind, pattern)
+        # An earlier run's results may lie among the inputs.
+        found = [path for path in found if not _is_result(request, path)] or found
+        seen += found
+        if pattern:
+            new = sorted((Item(path, text, pattern.number(path.name)) for path in found), key=lambda it: it.number or 0)
+        else:
+            frames = frames_among(found)
+            new = [
+                Item(path, *numbering(path))
+                for path in (frames if kind == "folder" or request.watch else frames or found)
+            ]
+        items += new
+        if not new:
+            plan.absent.append(f"{text} holds no frames" if kind == "folder" else f"no file matches {text}")
+
+    present = [path for path in files if os.path.lexists(path)]
+    plan.absent += [f"cannot read {path}: No such file or directory" for path in files if not os.path.lexists(path)]
+    items += [Item(path, *numbering(path), companions) for path, companions in group_files(present)]
+    unique: dict[Path, Item] = {}
+    for item in items:
+        unique.setdefault(item.path.parent.resolve() / item.path.name, item)
+    plan.items = list(unique.values())
+    _find_gaps(request, plan)
+    return seen + present
+
+
+def _matches(text: str, kind: str, pattern: Pattern | None) -> list[Path]:
+    if kind == "glob":
+        paths = map(Path, glob.glob(text, recursive=True))  # noqa: PTH207  (Path.glob takes no absolute pattern)
+        return sorted((path for path in paths if is_image_name(path.name) and path.is_file()), key=natural_key)
+    folder = pattern.folder if pattern else Path(text)
+    paths_in_folder = list_images(folder) if folder.is_dir() else []
+    return [path for path in paths_in_folder if not pattern or pattern.number(path.name) is not None]
+
+
+def _is_result(request: Request, path: Path) -> bool:
+    if pattern := request.output_pattern():
+        return pattern.number(path.name) is not None and _identity(path.parent) == _identity(pattern.folder)
+    folder = request.output_folder()
+    # Only a recursive glob reaches into the output folder beside other inputs.
+    return folder is not None and len(request.inputs) == 1 and _identity(path.parent) == _identity(folder)
+
+
+def _find_gaps(request: Request, plan: Plan) -> None:
+    sequences: dict[str, set[int]] = {}
+    for item in plan.items:
+        if item.number is not None:
+            sequences.setdefault(item.sequence, set()).add(item.number)
+    if request.frames and plan.items and not sequences:
+        plan.absent.append(f"--frames needs numbered files, and {plan.items[0].path} has no frame number")
+    for name, numbers in sequences.items():
+        wanted = request.wanted_numbers() if request.frames else range(min(numbers), max(numbers))
+        missing = list(islice((number for number in wanted if number not in numbers), _MOST_MISSING_LISTED))
+        if missing:
+            listed = describe(missing)
+            more = " and more" if len(listed) > 200 or len(missing) == _MOST_MISSING_LISTED else ""
+            shown = listed if len(listed) <= 200 else listed[:200].rpartition(",")[0]
+            line = f"{name} lacks frame{'s' * (len(missing) > 1)} {shown}{more}"
+            if request.frames:
+                plan.absent.append(line)
+            elif name in request.inputs:
+                plan.gaps.append(line)

@@ -1,0 +1,117 @@
+"""What `grainless denoise` prints: a progress bar, a line for each frame, and each problem once."""
+
+import re
+import sys
+from pathlib import Path
+
+from tqdm import tqdm
+
+from ...weights.errors import GrainlessError
+from ..batch.loader import Loaded
+from ..batch.plan import Task
+from ..images.errors import IncompleteImageError
+from ..images.writer import keeps_layers
+from .options import one_line
+
+
+class BatchReport:
+    def __init__(self, *, watching: bool) -> None:
+        self.done: set[Path] = set()
+        self.skipped: set[Path] = set()
+        self.failures: set[Path] = set()
+        self.pending: dict[Path, str] = {}  # unfinished files that a watch will try again
+        self._watching = watching
+        self._errors = 0
+        self._said: set[str] = set()
+        self._roles = ""
+        self._bar = tqdm(total=0, unit="frame", disable=None, leave=False, dynamic_ncols=True)
+
+    def expect(self, frames: int) -> None:
+        self._bar.total = self._bar.n + frames if self._watching else frames
+        self._bar.refresh()
+
+    def met(self) -> set[Path]:
+        return self.done | self.skipped | self.failures | set(self.pending)
+
+    def say(self, text: str) -> None:
+        self._print(text, to_stderr=False)
+
+    def warning(self, text: str) -> None:
+        self._print(f"warning: {text}")
+
+    def error(self, text: str) -> None:
+        self._errors += 1
+        self._print(f"error: {text}")
+
+    def notice(self, text: str) -> None:
+        self._print(f"warning: {text}")
+
+    def loaded(self, task: Task, loaded: Loaded) -> None:
+        name = task.item.path
+        roles = "; ".join(
+            ", ".join(f"{role}: {frame.origins.get(role, 'none')}" for role in ("color", "albedo", "normal"))
+            + (", hdr" if frame.hdr else ", srgb" if frame.srgb else ", linear")
+            + (f", exposure scale {scale:.6g}" if scale else "")
+            for frame, scale in zip(loaded.frames, loaded.scales, strict=True)
+        )
+        if _without_numbers(roles) != self._roles:
+            self._roles = _without_numbers(roles)
+            self.say(f"{name}: {roles}")
+        for text in dict.fromkeys([*loaded.flags, *(text for frame in loaded.frames for text in frame.warnings)]):
+            self.warning(f"{name}: {text}")
+        notices = [text for frame in loaded.frames for text in frame.notices]
+        if (
+            len(loaded.frames[0].layers) > 1
+            and name.suffix != task.output.suffix
+            and not keeps_layers(name, task.output)
+        ):
+            notices.append(f"the other layers are not carried into {task.output.suffix}")
+        for text in notices:
+            if _without_numbers(text) not in self._said:
+                self._said.add(_without_numbers(text))
+                self._print(f"note: {name}: {text}")
+
+    def written(self, task: Task, model: str, brightness: float) -> None:
+        self._settle(task)
+        self.done.add(task.item.path)
+        self.say(f"wrote {task.output} ({model}, brightness {brightness:.4g})")
+
+    def failed(self, task: Task, error: GrainlessError) -> None:
+        was_pending = task.item.path in self.pending
+        self._settle(task)
+        if self._watching and isinstance(error, IncompleteImageError):
+            self.pending[task.item.path] = str(error)
+            if not was_pending:
+                self._print(f"note: waiting: {error}")
+        else:
+            self.failures.add(task.item.path)
+            self._print(f"error: {error}")
+
+    def finish(self) -> int:
+        """Prints the totals, and returns the exit status."""
+        for text in self.pending.values():
+            self._print(f"error: {text}")
+        failed = len(self.failures) + len(self.pending)
+        if len(self.done) + failed != 1 or self.skipped:
+            self.say(f"{len(self.done)} denoised, {len(self.skipped)} skipped, {failed} failed")
+        return int(bool(failed or self._errors))
+
+    def close(self) -> None:
+        self._bar.close()
+
+    def _settle(self, task: Task) -> None:
+        self._bar.update()
+        self.pending.pop(task.item.path, None)
+        for paths in (self.done, self.skipped, self.failures):
+            paths.discard(task.item.path)
+
+    def _print(self, text: str, *, to_stderr: bool = True) -> None:
+        stream = sys.stderr if to_stderr else sys.stdout
+        encoding = stream.encoding or "utf-8"
+        tqdm.write(one_line(text).encode(encoding, "backslashreplace").decode(encoding), stream)
+        stream.flush()
+
+
+def _without_numbers(text: str) -> str:
+    """The frames of a sequence say the same things with other counts and file numbers."""
+    return re.sub(r"\d[\d.e+]*(?: pixels? \w+)?", "#", text)
