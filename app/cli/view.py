@@ -5,10 +5,12 @@ from typing import Any
 
 import click
 
+from ..images.options import ReadOptions
 from ..sources.tracer import scene_names
 from ..viewer.options import ViewOptions
 from ..viewer.state import Layout
 from .options import SIZE, denoiser_options, warn
+from .read_options import read_options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -21,12 +23,11 @@ def _png_name(_context: click.Context, _parameter: click.Parameter, path: Path |
 
 def _port(_context: click.Context, _parameter: click.Parameter, text: str | None) -> str | None:
     if text is not None:
-        from ...weights.errors import GrainlessError
         from ..sources.tev import parse_address
 
         try:
             parse_address(text)
-        except (GrainlessError, ValueError) as error:
+        except ValueError as error:
             raise click.BadParameter(str(error)) from None
     return text
 
@@ -45,16 +46,12 @@ def _port(_context: click.Context, _parameter: click.Parameter, text: str | None
 @click.option("--frames", type=click.IntRange(min=1), metavar="N", help="Exit after N denoised frames.")
 @click.option("--screenshot", type=_FILE, metavar="FILE.png", callback=_png_name, help="Save the last frame shown.")
 @click.option("--record", type=_FILE, metavar="FILE.csv", help="Write a row of timings for each denoised frame.")
-@click.option("--color", metavar="LAYER", help="The layer to denoise.")
-@click.option("--albedo", metavar="LAYER|FILE|none", help="The albedo guide.")
-@click.option("--normal", metavar="LAYER|FILE|none", help="The normal guide.")
-@click.option("--transfer", type=click.Choice(["hdr", "linear", "srgb"]), help="How the colour is encoded.")
+@read_options
 @click.option("--view", metavar="NAME", help="sRGB, or an OpenColorIO view such as ACES or AgX.")
 @click.option("--ui-scale", type=click.FloatRange(0.5, 4), metavar="X", help="Text size.  [default: the monitor's]")
 @denoiser_options
-def command(layout: str, **options: Any) -> None:
+def command(layout: str, options: ReadOptions, **others: Any) -> None:
     """Show noisy beside denoised: images, folders of frames, a renderer's stream, or the built-in path tracer."""
     from ..viewer.launch import launch
 
-    roles = {role: options.pop(role) for role in ("color", "albedo", "normal", "transfer")}
-    launch(ViewOptions(layout=Layout(layout), roles=roles, **options), warn, click.echo)
+    launch(ViewOptions(layout=Layout(layout), reading=options, **others), warn, click.echo)

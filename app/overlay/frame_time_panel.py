@@ -7,17 +7,17 @@ import imgui
 
 from ..measure.stats import percentiles
 from ..viewer.geometry import Box
-from ..viewer.state import HISTORY_FRAMES, Action, ViewerState
+from ..viewer.state import Action, ViewerState
 from . import theme
 from .widgets import Ui
 
-GRAPH_PX = 52
+GRAPH_PX = 64
 
 
 def _graph(ui: Ui, times_ms: list[float], box: Box) -> None:
     found, pad_px = percentiles(times_ms), ui.px(5)
     top_px = imgui.get_font_size() + pad_px
-    ceiling_ms, step_px = max(found.p99 * 1.1, 1e-3), box.width / (min(max(len(times_ms), 60), HISTORY_FRAMES) - 1)
+    ceiling_ms, step_px = max(found.p99 * 1.1, 1e-3), box.width / (len(times_ms) - 1)
     points = [
         (box.right - age * step_px, box.bottom - 1 - min(time_ms / ceiling_ms, 1) * (box.height - top_px))
         for age, time_ms in enumerate(reversed(times_ms))

@@ -21,7 +21,8 @@ def _rate(multiply_adds: float, time_ms: float) -> str:
     return f"{2 * multiply_adds / time_ms / 1e6:.0f}" if time_ms > 0 else ""
 
 
-def _cells(ui: Ui, x: float, y: float, width_px: float, cells: list[str], color: theme.Color = theme.TEXT) -> None:
+def _cells(ui: Ui, at: tuple[float, float], width_px: float, cells: list[str], color: theme.Color = theme.TEXT) -> None:
+    x, y = at
     for share, cell in zip(_COLUMNS.values(), cells, strict=False):
         ui.write(x + share * width_px, y, cell, color, align=1)
 
@@ -54,7 +55,7 @@ def _rows(ui: Ui, state: ViewerState, result: Result, layers: tuple[Layer, ...])
         is_open = layer.name == state.inspected_layer
         if ui.row(layer.name, layer.name, selected=is_open):
             state.inspect(None if is_open else layer.name)
-        _cells(ui, x, y, room_px, cells)
+        _cells(ui, (x, y), room_px, cells)
         if is_open:
             _details(ui, state, layer)
 
@@ -66,7 +67,7 @@ def draw_layers(ui: Ui, state: ViewerState) -> None:
     network = result.info.network
     imgui.dummy(0, 0)
     with ui.small(), imgui.styled(imgui.STYLE_ITEM_SPACING, (0, ui.px(_ROW_GAP_PX))):
-        _cells(ui, *imgui.get_cursor_screen_pos(), ui.room_px, list(_COLUMNS), theme.MUTED)
+        _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, list(_COLUMNS), theme.MUTED)
         ui.text("layer (click one)", theme.MUTED)
         _rows(ui, state, result, network.layers)
         if result.denoise_ms is not None:
@@ -77,7 +78,7 @@ def draw_layers(ui: Ui, state: ViewerState) -> None:
                 "",
                 _rate(network.multiply_adds_per_px * pixels, result.denoise_ms),
             ]
-            _cells(ui, *imgui.get_cursor_screen_pos(), ui.room_px, cells, theme.ACCENT)
+            _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, cells, theme.ACCENT)
             ui.text("whole call", theme.ACCENT)
             ui.tip("With exposure, input and output. GFLOP/s counts the operations of a direct convolution.")
             if not result.layer_ms:

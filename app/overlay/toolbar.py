@@ -32,11 +32,13 @@ def draw_toolbar(ui: Ui, state: ViewerState, box: Box) -> None:
         imgui.same_line(spacing=ui.room_px - group_px + ui.px(6))
         buttons_px = sum(ui.width_of(label) + ui.px(22) for label in ("Fit", "1:1", "Help"))
         imgui.set_next_item_width(max(group_px - buttons_px, ui.px(30)))
-        text = "Exposure %+.1f" if group_px - buttons_px > ui.px(120) else "%+.1f"
-        moved, stops = imgui.slider_float("##exposure", state.exposure_stops, -SLIDER_STOPS, SLIDER_STOPS, text)
+        moved, stops = imgui.slider_float("##exposure", state.exposure_stops, -SLIDER_STOPS, SLIDER_STOPS, "")
         if moved:
             state.exposure_stops = min(max(stops, -SLIDER_STOPS), SLIDER_STOPS)
-        ui.mark("exposure")
+        slider, inset = ui.mark("exposure"), imgui.get_style().frame_padding
+        ui.write(slider.right - inset.x, slider.y + inset.y, f"{state.exposure_stops:+.1f}", align=1)
+        if slider.width > ui.px(130):
+            ui.write(slider.x + inset.x, slider.y + inset.y, "Exposure", theme.MUTED)
         ui.tip("In stops (E, Shift+E). Right-click or R resets it.")
         if imgui.is_item_clicked(1):
             reset_tone(state)

@@ -210,7 +210,11 @@ def probe(state: ViewerState) -> Probe | None:
         if pixel is None or pane.content is geometry.Content.FEATURES:
             continue
         frame, reference = result.frame, state.usable_reference
-        pictures = {"noisy": frame.color, "denoised": result.denoised, "reference": reference and reference.color}
+        pictures = {
+            "noisy": frame.color,
+            "denoised": result.denoised,
+            "reference": reference.color if reference else None,
+        }
         if pane.content is geometry.Content.LAYER:
             pictures = {state.layer or "": layer_picture(state)}
         elif pane.content in (geometry.Content.ALBEDO, geometry.Content.NORMAL):

@@ -212,7 +212,8 @@ class Canvas:
     def close(self) -> None:
         self._release_all_but(set())
         self.set_view(None)
-        for program in (self._plain, *self._placers.values()):
+        self._plain.close()
+        for program in self._placers.values():
             program.close()
 
 

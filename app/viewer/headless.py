@@ -17,19 +17,39 @@ class HeadlessSurface:
         self._context = HeadlessContext()
         from OpenGL import GL
 
-        from .gl_objects import Framebuffer, Texture
-
         limit_px = int(GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE))
         if max(size_px) > limit_px:
             self._context.close()
             raise GrainlessError(f"this OpenGL device draws at most {limit_px} pixels a side: give a smaller --window")
-        self.size_px = size_px
+        self._is_minimised = False
         self.events: deque[Event] = deque()
         self._woken = threading.Event()
         self._clipboard = ""
         self._flush = GL.glFlush
+        self._allocate(size_px)
+
+    def _allocate(self, size_px: tuple[int, int]) -> None:
+        from OpenGL import GL
+
+        from .gl_objects import Framebuffer, Texture
+
         self._target = Texture(*size_px, GL.GL_RGBA8)
         self._framebuffer = Framebuffer([self._target])
+
+    def _free(self) -> None:
+        self._framebuffer.close()
+        self._target.close()
+
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return (0, 0) if self._is_minimised else (self._target.width, self._target.height)
+
+    def resize(self, size_px: tuple[int, int]) -> None:
+        self._free()
+        self._allocate(size_px)
+
+    def minimise(self, minimised: bool) -> None:
+        self._is_minimised = minimised
 
     def bind(self) -> None:
         self._framebuffer.bind()
@@ -54,6 +74,5 @@ class HeadlessSurface:
         self._clipboard = text
 
     def close(self) -> None:
-        self._framebuffer.close()
-        self._target.close()
+        self._free()
         self._context.close()

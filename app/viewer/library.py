@@ -1,18 +1,18 @@
 """The list of open images: files, folders, the path tracer, and what renderers send to the port."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...weights.errors import GrainlessError
+from ..images.options import ReadOptions
 from ..sources.frame import Frame, Source
 from .state import Kind, OpenImage, ViewerState
 
 if TYPE_CHECKING:
-    from ..images.reader import ReadOptions
     from ..sources.tev import TevServer
 
 TRACER_NAME = "Path tracer"
@@ -24,15 +24,10 @@ _ARRAYS_A_FRAME = 4  # colour, two guides and the result
 class Library:
     """Sources and readers are imported on first use: the path tracer starts without them."""
 
-    def __init__(self, state: ViewerState, tracer_size: tuple[int, int] | None, roles: dict[str, str | None]) -> None:
-        self._state, self._tracer_size, self._roles = state, tracer_size, roles
+    def __init__(self, state: ViewerState, tracer_size: tuple[int, int] | None, options: ReadOptions) -> None:
+        self._state, self._tracer_size, self._options = state, tracer_size, options
         self._options_of: dict[OpenImage, ReadOptions] = {}
         self._server: TevServer | None = None
-
-    def _options(self) -> "ReadOptions":
-        from ..images.reader import ReadOptions
-
-        return ReadOptions(**self._roles)
 
     def select(self, image: OpenImage) -> None:
         state = self._state
@@ -56,13 +51,13 @@ class Library:
 
         opened = []
         for folder in (path for path in paths if path.is_dir()):
-            opened.append(self._add(folder, Kind.SEQUENCE, partial(SequenceSource, folder, self._options())))
+            opened.append(self._add(folder, Kind.SEQUENCE, partial(SequenceSource, folder, self._options)))
         for path, companions in group_files([path for path in paths if not path.is_dir()]):
-            opened.append(self._add(path, Kind.FILE, partial(FileSource, path, self._options(), companions)))
+            opened.append(self._add(path, Kind.FILE, partial(FileSource, path, self._options, companions)))
         if opened and (focus or not (self._state.selected or self._state.wanted)):
             self.select(opened[0])
 
-    def _add(self, path: Path, kind: Kind, open_source: "partial[Source]") -> OpenImage:
+    def _add(self, path: Path, kind: Kind, open_source: Callable[[], Source]) -> OpenImage:
         path = path.absolute()
         image = next((image for image in self._state.images if image.path == path), None)
         if image is None:
@@ -137,14 +132,14 @@ class Library:
 
     def listen(self, address: str | None) -> None:
         from ..sources.tev import TevServer, parse_address
+        from ..sources.tev.address import format_address
 
         if self._server is not None:
             self._server.close()
         self._server = self._state.listening_on = None
         if address is not None:
-            self._server = TevServer(*parse_address(address), self._options())
-            host, port = self._server.address
-            self._state.listening_on = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+            self._server = TevServer(*parse_address(address), self._options)
+            self._state.listening_on = format_address(*self._server.address)
 
     def _named(self, name: str) -> list[OpenImage]:
         path = Path(name).absolute()

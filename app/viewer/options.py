@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..images.options import ReadOptions
 from .state import Layout
 
 
@@ -22,6 +23,6 @@ class ViewOptions:
     backend: str = "auto"
     quality: str | None = None
     weights: Path | None = None
-    roles: dict[str, str | None] = field(default_factory=dict)  # fields of ReadOptions
+    reading: ReadOptions = field(default_factory=ReadOptions)
     view: str | None = None
     ui_scale: float | None = None

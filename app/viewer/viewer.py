@@ -49,7 +49,7 @@ class Viewer:
         with ExitStack() as owned:
             self._background = Background(surface.wake, partial(state.say, error=True))
             owned.callback(self._background.finish, abandon=("fetch",))
-            self.library = Library(state, options.size, options.roles)
+            self.library = Library(state, options.size, options.reading)
             owned.callback(self.library.close)
             self._pipeline = Pipeline(state, DenoiseWorker(surface.wake), self._background, options.weights)
             owned.callback(self._pipeline.close)

@@ -154,6 +154,12 @@ class WindowSurface:
             if self._is_open:
                 glfw.post_empty_event()
 
+    def resize(self, size_px: tuple[int, int]) -> None:
+        glfw.set_window_size(self.handle, *size_px)
+
+    def minimise(self, minimised: bool) -> None:
+        (glfw.iconify_window if minimised else glfw.restore_window)(self.handle)
+
     def set_title(self, title: str) -> None:
         if title != self._title:
             self._title = title
