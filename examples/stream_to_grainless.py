@@ -21,7 +21,7 @@ def unit(vectors):
 
 
 def sky(directions):
-    return np.where((directions @ SUN > 0.9)[:, None], [9.0, 8.0, 6.5], [0.3, 0.4, 0.6])
+    return np.where((directions @ SUN > 0.9)[:, None], [4.5, 4.0, 3.2], [0.2, 0.3, 0.45])
 
 
 def trace(origins, directions):

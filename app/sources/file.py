@@ -5,8 +5,6 @@ from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 
-from ..images.errors import ImageError
-from ..images.listing import list_images
 from ..images.reader import ReadOptions, read_frame
 from . import background
 from .frame import Frame
@@ -57,6 +55,8 @@ class FileSource:
         if self._job is not None:
             attempt = None if self._job_is_stale else self._job.result()
             self._job, self._job_is_stale = None, False
+            if attempt is None and self._watch is not None:
+                self._watch.rest()
             if attempt is not None:
                 if attempt.problem and attempt.problem != (self._last and self._last.problem):
                     self._messages.add(attempt.problem)
@@ -76,11 +76,7 @@ class FileSource:
             self._watch.close()
 
     def _load_if_changed(self, options: ReadOptions, last: Attempt | None) -> Attempt | None:
-        try:
-            beside = list_images(self.path.parent)
-        except ImageError:
-            beside = []  # reading the file will say what is wrong
-        inputs = [*inputs_of([self.path], beside, options)[self.path], *self.companions]
+        inputs = [*inputs_of([self.path], options)[self.path], *self.companions]
         if last is not None and not last.is_due and stamp_of(inputs) == last.stamp:
             return None
         return load(self.path, lambda: read_frame(self.path, options, self.companions), inputs, last)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..images.errors import IncompleteImageError, MissingLayerError
 from ..images.reader import ReadOptions
-from ..images.sidecars import Words, color_keys, pass_name
+from ..images.sidecars import sidecar_files
 from . import background
 from .frame import Frame
 
@@ -31,18 +31,10 @@ def stamp_of(paths: Iterable[Path]) -> Stamp:
     return tuple(stamps)
 
 
-def inputs_of(paths: Iterable[Path], beside: Iterable[Path], options: ReadOptions) -> dict[Path, list[Path]]:
-    """Every file that reading each path could depend on, `beside` being the images in its folder."""
-    guides: dict[Words, list[Path]] = {}
-    for other in beside:
-        name = pass_name(other)
-        if name is not None and name.role != "other":
-            guides.setdefault(name.key, []).append(other)
+def inputs_of(paths: Sequence[Path], options: ReadOptions) -> dict[Path, list[Path]]:
+    """Every file that reading each path could depend on."""
     named = [Path(choice) for choice in (options.albedo, options.normal) if choice]
-    return {
-        path: [path, *named, *(guide for key in (*color_keys(path), ()) for guide in guides.get(key, ()))]
-        for path in paths
-    }
+    return {path: [path, *named, *guides] for path, guides in sidecar_files(paths).items()}
 
 
 @dataclass(frozen=True, eq=False)

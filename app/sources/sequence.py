@@ -11,7 +11,7 @@ import numpy as np
 
 from ...gpu.transfer import LUMINANCE, srgb_decode
 from ..images.errors import ImageError
-from ..images.listing import frames_among, list_frames, list_images
+from ..images.listing import list_frames
 from ..images.reader import ReadOptions, read_frame
 from . import background
 from .frame import Frame
@@ -41,8 +41,7 @@ def mean_brightness(frame: Frame) -> float:
 
 
 def _scan(folder: Path, options: ReadOptions) -> Listing:
-    images = list_images(folder)
-    inputs = inputs_of(frames_among(images), images, options)
+    inputs = inputs_of(list_frames(folder), options)
     return {path: (files, stamp_of(files)) for path, files in inputs.items()}
 
 
@@ -151,6 +150,7 @@ class SequenceSource:
             if problem and problem != self._scan_problem:
                 self._messages.add(problem)
             self._scan_problem = problem
+            self._watch.rest()
             self._adopt({} if error else scan.result())
         if self._scan is None and (self._watch.is_due() or self._listing is None):
             options = self.options

@@ -11,6 +11,8 @@ import watchfiles
 # Network file systems announce nothing, and a watch can be refused, so look this often in any case.
 RESCAN_INTERVAL_S = 2.0
 DEBOUNCE_MS = 300
+REST_FACTOR = 5
+LONGEST_REST_S = 5.0
 
 
 class _Watcher(threading.Thread):
@@ -56,15 +58,23 @@ class FolderWatch:
         self._watcher.users += 1
         self._seen_changes = self._watcher.changes
         self._looked_s = time.monotonic()
+        self._resting_until_s = 0.0
         self._closed = False
 
     def is_due(self) -> bool:
         """True once for each time that the folder may have changed."""
         changes, now_s = self._watcher.changes, time.monotonic()
+        if now_s < self._resting_until_s:
+            return False
         if changes == self._seen_changes and now_s - self._looked_s < RESCAN_INTERVAL_S:
             return False
         self._seen_changes, self._looked_s = changes, now_s
         return True
+
+    def rest(self) -> None:
+        """Call when a look has ended. A folder of thousands of files is slow to look at, so is looked at less often."""
+        now_s = time.monotonic()
+        self._resting_until_s = now_s + min(REST_FACTOR * (now_s - self._looked_s), LONGEST_REST_S)
 
     def close(self) -> None:
         if self._closed:
