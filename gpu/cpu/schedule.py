@@ -4,7 +4,6 @@ Each layer makes a few rows as soon as its reader needs them, so an activation l
 read back from cache, and working memory grows with the image's width alone.
 """
 
-import os
 from dataclasses import dataclass, field
 
 from ..network import INPUT, Layer, Network
@@ -12,7 +11,7 @@ from .binding import GROUP_TILES, OP_CONVOLVE, OP_DECODE, OP_ENCODE
 from .memory import round_up
 
 TILE_PX = 4
-_ITEMS_A_THREAD = int(os.environ.get("T_ITEMS", 12))  # in a step: fewer would leave threads idle at its end, more would spill from the cache
+_ITEMS_A_THREAD = 12  # in a step: fewer would leave threads idle at its end, more would spill from the cache
 _ROW_ITEM_PX = 1024
 
 
@@ -50,10 +49,8 @@ class Stage:
 
 
 def _tiles_an_item(layer: Layer) -> int:
-    """Narrow layers stay in the first cache; wide ones must spread the cost of streaming their filters."""
-    size = layer.in_channels * layer.out_channels
-    a, b, c = map(int, os.environ.get("T_G", "1,2,4").split(","))
-    return GROUP_TILES * (a if size <= 1024 else b if size <= 6000 else c)
+    """Few enough to stay in cache; a wide layer takes more, to spread the cost of streaming its filters."""
+    return GROUP_TILES * (2 if layer.in_channels * layer.out_channels <= 6000 else 4)
 
 
 class Schedule:

@@ -21,7 +21,7 @@ class Render(NamedTuple):
 
 
 def load_render():
-    with np.load(Path(__file__).parents[1] / "data" / "room_crop.npz") as stored:
+    with np.load(Path(__file__).parents[2] / "assets" / "room_crop.npz") as stored:
         render = Render(*(stored[name].astype(np.float32) for name in Render._fields))
     for image in render:
         image.flags.writeable = False

@@ -62,6 +62,9 @@ INLINE void write_tiles(const Batch *batch, const Operation *layer, int pool, co
             const float *block = from + tile_offset(batch, tile);
             for (int channel = 0; channel < pixel_floats; channel += LANES, block += BLOCK_FLOATS) {
                 Vec pixels[4][4];
+                UNROLL for (int y = 0; y < side; y++)
+                    UNROLL for (int x = 0; x < side; x++)
+                        __builtin_prefetch(rows[y] + at + channel + x * pixel_floats, 1);
                 transform_output(block, position_floats, load(layer->bias + channel), pixels);
                 /* Constants let the compiler drop the edge tests from whole tiles. */
                 if (height >= side && width >= side) write_tile(pixels, pool, rows, at + channel, pixel_floats, 4, 4);
@@ -76,12 +79,12 @@ static void multiply_positions(const Batch *batch, const Operation *layer, float
     const float *weights = layer->weights;
     for (int position = 0; position < POSITIONS; position++, scratch += batch->position_floats) {
         int vanishes = layer->skip.data && (position / 6 == VANISHING || position % 6 == VANISHING);
-        Inputs inputs = {{vanishes ? 0 : layer->source.channels, layer->skip.channels},
-                         {0, layer->source.pixel_floats / LANES}};
-        const float *next = weights + (inputs.channels[0] + inputs.channels[1]) * outputs;
+        Product product = {{vanishes ? 0 : layer->source.channels, layer->skip.channels},
+                           {0, layer->source.pixel_floats / LANES}, outputs, groups, batch->group_floats};
+        const float *next = weights + (product.channels[0] + product.channels[1]) * outputs;
         const float *next_end = next + (layer->source.channels + layer->skip.channels) * outputs;
-        multiply(&inputs, scratch + batch->position_floats, weights, outputs, scratch, groups, batch->group_floats,
-                 (const char *)next, (const char *)next_end);
+        multiply(&product, scratch + batch->position_floats, weights, scratch, (const char *)next,
+                 (const char *)next_end);
         weights = next;
     }
 }

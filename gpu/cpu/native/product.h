@@ -7,63 +7,65 @@
 
 enum { BLOCK_FLOATS = GROUP_TILES * LANES, LINE_BYTES = 64 };
 
-/* The source's channels, then the skip's. Each starts on a whole vector. */
 typedef struct {
-    int channels[2], first_block[2];
-} Inputs;
+    int channels[2], first_block[2]; /* the source's, then the skip's; each starts on a whole vector */
+    int outputs, groups, group_floats;
+} Product;
 
-/* Keeps `tiles` by `vectors` sums in registers, and meanwhile asks the cache for a line of `*ahead` for each input. */
-INLINE void multiply_panel(int tiles, int vectors, const Inputs *inputs, const float *group, const float *weights,
-                           int outputs, float *to, const char **ahead) {
+INLINE void add_input(int tiles, int vectors, Vec sums[GROUP_TILES][4], const float *lane, const float *weights) {
+    Vec filter[4];
+    UNROLL for (int v = 0; v < vectors; v++) filter[v] = load(weights + v * LANES);
+    UNROLL for (int tile = 0; tile < tiles; tile++)
+        UNROLL for (int v = 0; v < vectors; v++) sums[tile][v] += lane[tile * LANES] * filter[v];
+}
+
+/* Keeps `tiles` by `vectors` sums in registers, and meanwhile prefetches the weights and tiles that come next. */
+INLINE void multiply_panel(int tiles, int vectors, const Product *product, const float *group, const float *weights,
+                           float *to, const char *next_weights, const char *next_tiles) {
     Vec sums[GROUP_TILES][4];
-    const char *next_line = *ahead;
+    int64_t outputs = product->outputs;
     UNROLL for (int tile = 0; tile < tiles; tile++)
         UNROLL for (int v = 0; v < vectors; v++) sums[tile][v] = splat(0);
     for (int part = 0; part < 2; part++) {
-        const float *block = group + inputs->first_block[part] * BLOCK_FLOATS;
-        for (int left = inputs->channels[part]; left > 0; left -= LANES, block += BLOCK_FLOATS) {
-            const float *lane = block, *end = block + smaller(left, LANES);
-            do {
-                Vec filter[4];
-                UNROLL for (int v = 0; v < vectors; v++) filter[v] = load(weights + v * LANES);
-                __builtin_prefetch(next_line, 0, 2);
-                next_line += LINE_BYTES;
-                UNROLL for (int tile = 0; tile < tiles; tile++)
-                    UNROLL for (int v = 0; v < vectors; v++) sums[tile][v] += lane[tile * LANES] * filter[v];
-                weights += outputs;
-            } while (++lane < end);
+        const float *block = group + product->first_block[part] * BLOCK_FLOATS;
+        int left = product->channels[part];
+        for (; left >= LANES; left -= LANES, block += BLOCK_FLOATS, next_tiles += BLOCK_FLOATS * 4) {
+            UNROLL for (int lane = 0; lane < LANES; lane++, weights += outputs, next_weights += LINE_BYTES) {
+                if (vectors > 1) __builtin_prefetch(next_weights, 0, 2);
+                if (lane * LINE_BYTES < BLOCK_FLOATS * 4) __builtin_prefetch(next_tiles + lane * LINE_BYTES);
+                add_input(tiles, vectors, sums, block + lane, weights);
+            }
         }
+        _Pragma("GCC unroll 1") for (int lane = 0; lane < left; lane++, weights += outputs)
+            add_input(tiles, vectors, sums, block + lane, weights);
     }
     UNROLL for (int tile = 0; tile < tiles; tile++)
         UNROLL for (int v = 0; v < vectors; v++) store(to + v * BLOCK_FLOATS + tile * LANES, sums[tile][v]);
-    *ahead = next_line;
 }
 
-INLINE void multiply_group(int tiles, int vectors, const Inputs *inputs, const float *group, const float *weights,
-                           int outputs, float *to, const char **ahead, const char *ahead_end) {
-    for (int tile = 0; tile < GROUP_TILES; tile += tiles) {
-        const char *warm = (const char *)weights;
-        multiply_panel(tiles, vectors, inputs, group + tile * LANES, weights, outputs, to + tile * LANES,
-                       *ahead < ahead_end ? ahead : &warm);
+INLINE void multiply_groups(int tiles, int vectors, const Product *product, const float *from, const float *weights,
+                            float *to, const char **ahead, const char *ahead_end) {
+    for (int group = 0; group < product->groups; group++, from += product->group_floats, to += product->group_floats) {
+        for (int tile = 0; tile < GROUP_TILES; tile += tiles) {
+            const char *next_weights = *ahead < ahead_end ? *ahead : (const char *)weights;
+            *ahead += (product->channels[0] + product->channels[1]) * LINE_BYTES;
+            multiply_panel(tiles, vectors, product, from + tile * LANES, weights, to + tile * LANES, next_weights,
+                           (const char *)(from + product->group_floats));
+        }
     }
 }
 
-static void multiply(const Inputs *inputs, const float *from, const float *weights, int outputs, float *to,
-                     int groups, int group_floats, const char *ahead, const char *ahead_end) {
-    enum { WIDEST = REGISTERS >= 32 ? 4 : 3, SCALE = REGISTERS >= 32 ? 2 : 1 };
-    for (int done = 0, left = outputs / LANES, vectors; left > 0; done += vectors, left -= vectors) {
+static __attribute__((noinline)) void multiply(const Product *product, const float *from, const float *weights,
+                                               float *to, const char *ahead, const char *ahead_end) {
+    enum { ROOMY = REGISTERS >= 32, WIDEST = ROOMY ? 4 : 2 };
+    for (int left = product->outputs / LANES, vectors; left > 0; left -= vectors) {
         /* A panel one vector wide is bound by loads, so none is left over if that can be helped. */
-        vectors = left == WIDEST + 1 ? WIDEST - 1 : smaller(left, WIDEST);
-        for (int group = 0; group < groups; group++) {
-#define PANEL(tiles, vectors)                                                                         \
-    multiply_group(tiles, vectors, inputs, from + group * group_floats, weights + done * LANES, outputs, \
-                   to + group * group_floats + done * BLOCK_FLOATS, &ahead, ahead_end)
-            if (WIDEST == 4 && vectors == 4) PANEL(6, 4);
-            else if (vectors == 3) PANEL(WIDEST == 4 ? 6 : 4, 3);
-            else if (vectors == 2) PANEL(6 * SCALE, 2);
-            else PANEL(12, 1);
-#undef PANEL
-        }
+        vectors = ROOMY && left == 5 ? 3 : smaller(left, WIDEST);
+        if (ROOMY && vectors == 4) multiply_groups(6, 4, product, from, weights, to, &ahead, ahead_end);
+        else if (ROOMY && vectors == 3) multiply_groups(6, 3, product, from, weights, to, &ahead, ahead_end);
+        else if (vectors == 2) multiply_groups(ROOMY ? 12 : 6, 2, product, from, weights, to, &ahead, ahead_end);
+        else multiply_groups(12, 1, product, from, weights, to, &ahead, ahead_end);
+        weights += vectors * LANES, to += vectors * BLOCK_FLOATS;
     }
 }
 
