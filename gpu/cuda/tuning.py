@@ -15,7 +15,7 @@ from .selection import LayerSearch
 from .stage import Queue, Stage, Work
 from .steps import Form, forms_of
 
-ENGINES_TIMED = 5
+ENGINES_TIMED = 8
 _REPEATS = 4
 # Some engines are compiled as they are planned. Past this, a form keeps the best that it has found.
 SECONDS_PER_FORM = 1.5

@@ -1,0 +1,91 @@
+"""A test that takes `card` runs twice: on the stand-in, and on a real card (marker `gpu`) where there is one."""
+
+import gc
+import importlib.util
+import os
+from types import SimpleNamespace
+
+import pytest
+
+from grainless.gpu.cuda import choices, libraries
+from grainless.gpu.cuda.engine import CudaEngine
+from grainless.gpu.cuda.runtime import find_card
+from grainless.gpu.engine import EngineUnavailableError
+
+from .stand_in.cudart import Cudart
+from .stand_in.cudnn import Cudnn
+from .stand_in.cupy import Cupy
+from .stand_in.machine import Machine
+
+
+@pytest.fixture(scope="session")
+def cuda_extra():
+    if importlib.util.find_spec("cupy") is None:
+        pytest.skip("the `cuda` extra is not installed")
+
+
+@pytest.fixture(scope="session")
+def real_cudnn(cuda_extra):
+    return libraries.cudnn()
+
+
+@pytest.fixture(autouse=True)
+def tuning_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(choices, "cache_folder", lambda: tmp_path)
+    return tmp_path / "cuda"
+
+
+@pytest.fixture
+def install_stand_in(real_cudnn, monkeypatch):
+    def install(architecture=86):
+        machine = Machine()
+        parts = {
+            "cudart": Cudart(machine, architecture),
+            "cudnn": Cudnn(machine, real_cudnn, architecture),
+            "cupy": Cupy(machine),
+        }
+        for name, part in parts.items():
+            monkeypatch.setattr(libraries, name, lambda part=part: part)
+        return SimpleNamespace(machine=machine, **parts)
+
+    yield install
+    gc.collect()
+
+
+@pytest.fixture
+def stand_in(install_stand_in):
+    return install_stand_in()
+
+
+@pytest.fixture
+def real_card(cuda_extra):
+    try:
+        find_card(None)
+    except EngineUnavailableError as error:
+        # The card script sets this: there, a missing card must not look like a pass.
+        (pytest.fail if os.environ.get("GRAINLESS_TEST_CARD") else pytest.skip)(str(error))
+    return SimpleNamespace(cupy=libraries.cupy())
+
+
+@pytest.fixture(params=["stand_in", pytest.param("real_card", marks=pytest.mark.gpu)])
+def card(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def open_engine(install_stand_in):
+    """Closes its engines before the stand-in is taken away."""
+    engines = []
+
+    def open_one(device=None, tune=False):
+        engines.append(CudaEngine(device, tune=tune))
+        return engines[-1]
+
+    yield open_one
+    for engine in engines:
+        engine.close()
+
+
+@pytest.fixture
+def engine(card, open_engine):
+    return open_engine()

@@ -1,0 +1,144 @@
+"""What the real cuDNN, NVRTC and CuPy can say with no card."""
+
+import re
+
+import pytest
+
+from grainless.gpu.cuda import cudnn, launch, libraries, probe
+from grainless.gpu.cuda.convolution import WORKSPACE_BYTES, Candidates
+from grainless.gpu.cuda.runtime import Stream
+from grainless.gpu.cuda.steps import Convolve, forms_of, layer_steps
+from grainless.gpu.network import build_network
+from grainless.weights.catalogue import CATALOGUE
+from grainless.weights.store import WeightStore
+from grainless.weights.tza import read_tza
+
+from .stand_in.cudnn import ARCHITECTURES
+from .support import needs_oidn, random_network
+
+
+@pytest.fixture(scope="module")
+def convolutions():
+    """Of every layer of every model, in every form: at 1080p, at the smallest size, and in the largest tile."""
+    networks = [build_network(read_tza(WeightStore().find(name)), name) for name in CATALOGUE]
+    networks += [random_network((8, 16, 24) * 5)]
+    layers = {
+        (layer.weight.shape, layer.source_channels, layer.level): layer for each in networks for layer in each.layers
+    }
+    return {
+        step.convolution
+        for layer in layers.values()
+        for form in forms_of(layer)
+        for size in ((1088, 1920), (16, 16), (2176, 3840))
+        for step in layer_steps(layer, form, *size)
+        if isinstance(step, Convolve)
+    }
+
+
+@needs_oidn
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_cudnn_plans_every_layer_on_tensor_cores(install_stand_in, convolutions, architecture):
+    install_stand_in(architecture)
+    handle = cudnn.Handle(Stream())
+    for convolution in convolutions:
+        candidates = Candidates(handle, convolution)
+        plan = candidates.at(0)
+        assert plan, (convolution, candidates.last_refusal)
+        assert plan.on_tensor_cores and plan.workspace_bytes <= WORKSPACE_BYTES, convolution
+
+
+def test_constants_are_those_of_cudnns_header(cuda_extra):
+    header = (libraries.cudnn_wheel_folder() / "include" / "cudnn_graph.h").read_text()
+    stated = {
+        name: int(value) for name, value in re.findall(r"CUDNN_(\w+)(?: CUDNN_DEPRECATED_ENUM)? *= *(\d+)", header)
+    }
+    # Older headers leave the members of these two to be counted.
+    for enumeration in ("cudnnBackendAttributeType_t", "cudnnBackendDescriptorType_t", "cudnnBackendNumericalNote_t"):
+        members = re.findall(r"^ *CUDNN_(\w+)", re.search(rf"{{([^{{}}]*)}} {enumeration}", header)[1], re.MULTILINE)
+        stated = {name: index for index, name in enumerate(members)} | stated
+    ours = {name: value for name, value in vars(cudnn).items() if name.isupper() and isinstance(value, int)}
+    ours |= {f"BACKEND_{kind.name}_DESCRIPTOR": kind for kind in cudnn.Kind}
+    ours |= {f"TYPE_{kind.name}": kind for kind in cudnn.Type}
+    ours |= {f"ATTR_{name}": value for name, (value, _) in cudnn.ATTRIBUTES.items()}
+    assert ours == {name: stated[name] for name in ours}
+
+
+def _layout_assertions():
+    """C++ that compiles only if each field of each kernel's argument lies where NumPy packs it."""
+
+    def fields(layout, path="", start=0):
+        for name, (kind, offset) in layout.fields.items():
+            if kind.names:
+                yield from fields(kind, f"{path}{name}.", start + offset)
+            else:
+                yield path + name, start + offset, kind
+
+    for kernel, layout in launch.ARGUMENTS.items():
+        struct = re.search(rf"\b{kernel}\(const (\w+) a\)", launch.source_text())[1]
+        yield f"static_assert(sizeof({struct}) == {layout.itemsize});"
+        for path, offset, kind in fields(layout):
+            member = f"(({struct}*)0)->{path}"
+            yield f'static_assert(__INTADDR__(&{member}) == {offset} && sizeof({member}) == {kind.itemsize}, "{path}");'
+            yield f'static_assert(is_float<decltype({member})> == {int(kind.kind == "f")}, "{path}");'
+
+
+def _compile(source, architecture):
+    """As CuPy does it, with its own options and the headers that it finds."""
+    from cuda.bindings import nvrtc
+    from cuda.pathfinder import find_nvidia_header_directory
+
+    options = [*launch.COMPILE_OPTIONS, "-ftz=true", "--device-as-default-execution-space", f"-arch=sm_{architecture}"]
+    options += [f"-I{find_nvidia_header_directory('cudart')}", "--ptxas-options=-v"]
+    _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernels.cu", 0, [], [])
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
+    outputs = []
+    for kind in ("ProgramLog", "PTX", "CUBIN"):
+        outputs.append(bytes(getattr(nvrtc, f"nvrtcGet{kind}Size")(program)[1] or 1))
+        getattr(nvrtc, f"nvrtcGet{kind}")(program, outputs[-1])
+        assert not status, outputs[0].decode()
+    nvrtc.nvrtcDestroyProgram(program)
+    return outputs[0].decode(), outputs[1].decode(), outputs[2]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_nvrtc_compiles_every_kernel(cuda_extra, architecture):
+    traits = "template <class> constexpr bool is_float = false; template <> constexpr bool is_float<float> = true;"
+    log, ptx, cubin = _compile("\n".join([launch.source_text(), traits, *_layout_assertions()]), architecture)
+    assert "warning" not in log and cubin.startswith(b"\x7fELF")
+    kernels = {body.partition("(")[0]: body for body in ptx.split(".entry ")[1:]}
+    assert sorted(kernels) == sorted(launch.ARGUMENTS)
+    for name in ("pool", "join", "encode"):
+        assert re.search(r"ld\.global(\.nc)?\.v4", kernels[name]), f"{name} does not load 16 bytes at once"
+        assert set(re.findall(r"st\.global\.(\w+)", kernels[name])) == {"v4"}, f"{name} has a narrow store"
+
+
+def test_the_real_cupy_takes_our_calls(cuda_extra):
+    """With no driver each call must get as far as asking for one."""
+    cupy = libraries.cupy()
+    module = cupy.RawModule(code=launch.source_text(), options=launch.COMPILE_OPTIONS)
+    assert hasattr(cupy.cuda.Stream, "__enter__") and hasattr(cupy.cuda.Stream.null, "ptr")
+    assert issubclass(cupy.cuda.memory.OutOfMemoryError, MemoryError)
+    assert issubclass(cupy.cuda.driver.CUDADriverError, RuntimeError)
+    for use in (
+        lambda: module.get_function("pool"),
+        lambda: cupy.cuda.Stream(non_blocking=True),
+        lambda: cupy.cuda.get_current_stream().ptr,
+        lambda: cupy.empty((1, 1, 3), "float32"),
+        lambda: cupy.get_default_memory_pool().free_all_blocks(),
+    ):
+        try:
+            use()
+        except RuntimeError as error:
+            assert re.search("cudaErrorInsufficientDriver|cudaErrorNoDevice", str(error))
+
+
+def test_probe_names_what_it_finds(stand_in):
+    found = probe.describe()
+    assert found.pop("cudnn").startswith("9.")
+    assert found == {"driver": "CUDA 12.9", "cupy": "stand-in", "card": "Stand-in (sm_86)"}
+
+
+def test_probe_never_raises(monkeypatch):
+    for name in ("cupy", "cudart", "cudnn"):
+        monkeypatch.setattr(libraries, name, lambda: 1 / 0)
+    assert probe.describe() == dict.fromkeys(["driver", "cupy", "cudnn", "card"])
