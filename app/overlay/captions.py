@@ -36,7 +36,11 @@ def _detail(state: ViewerState, content: Content) -> str:
     match content:
         case Content.NOISY:
             samples = result.shot.samples
-            parts = [samples and f"{samples} sample{'s' * (samples > 1)}", scores and psnr_text(scores.noisy.psnr_db)]
+            layer = state.host_frame.origins.get("color") if state.host_frame else None
+            parts = [
+                f"{samples} sample{'s' * (samples > 1)}" if samples else layer,
+                scores and psnr_text(scores.noisy.psnr_db),
+            ]
             return " · ".join(part for part in parts if part)
         case Content.DENOISED if result.info is None:
             return "denoising…" if state.denoising else "failed, so this is the noisy frame"

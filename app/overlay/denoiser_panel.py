@@ -2,7 +2,7 @@
 
 import imgui
 
-from ..viewer.state import ViewerState
+from ..viewer.state import Kind, ViewerState
 from . import theme
 from .widgets import Ui
 
@@ -32,8 +32,11 @@ def draw_denoiser(ui: Ui, state: ViewerState) -> None:
         state.quality = QUALITIES[index] if index else None
     with ui.small():
         ui.text(f"{info.model} on {info.device_name}" if info else "No frame has been denoised yet.", theme.MUTED)
-        if info:
+        if info and state.source_of(Kind.TRACER):
             ui.text(f"Frames: {state.transfer_path}", theme.MUTED, wrap=True)
+        elif frame := state.host_frame:
+            for role in ("albedo", "normal"):
+                ui.text(f"{role.capitalize()}: {frame.origins.get(role, 'none')}", theme.MUTED, keep_end=True)
         if state.card_hint and not (info and info.backend == "cuda"):
             ui.text(state.card_hint, theme.WARNING, wrap=True)
         for notice in state.model_notices:

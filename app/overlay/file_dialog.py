@@ -6,7 +6,7 @@ from pathlib import Path
 import imgui
 
 from ..viewer.geometry import Box
-from ..viewer.state import Action, ViewerState
+from ..viewer.state import Action, Kind, ViewerState
 from . import theme
 from .widgets import Ui
 
@@ -24,6 +24,8 @@ _LONGEST_PATH_BYTES = 4096
 def _suggestion(state: ViewerState, action: Action) -> str:
     source = state.result.shot.path if state.result else None
     folder, stem = (source.parent, source.stem) if source else (Path.cwd(), "grainless")
+    if state.source_of(Kind.SEQUENCE):
+        folder = folder.parent  # anything saved among the frames would become one
     if action is Action.SAVE_RESULT:
         return str(folder / f"{stem}_denoised{source.suffix if source else '.exr'}")
     return str(folder / f"{stem}_screenshot.png") if action is Action.SCREENSHOT else f"{folder}{os.sep}"

@@ -35,7 +35,7 @@ KEYS = {
         ("Down, Up, S, W", "Next, previous image"),
         ("1-9, Home, End", "Go to an image"),
         ("Space", "Play or pause"),
-        (". ,", "Next, previous frame"),
+        ("Period, comma", "Next, previous frame"),
         ("Ctrl+O, Ctrl+W", "Open, close"),
         ("Ctrl+R, F5", "Reload; restart the tracer"),
         ("Ctrl+S, F12", "Save result, screenshot"),
@@ -48,14 +48,14 @@ KEYS = {
         ("Ctrl+Q", "Quit"),
     ),
 }
-_SIZE_PX = (760, 470)
+_SIZE_PX = (780, 450)
 _FIRST_COLUMN = ("Picture", "Compare")
 _KEY_COLUMN_PX = 130
 
 
-def draw_help(ui: Ui, state: ViewerState) -> None:
+def draw_help(ui: Ui, state: ViewerState, canvas: Box) -> None:
     width, height = (min(ui.px(wanted), room) for wanted, room in zip(_SIZE_PX, state.size_px, strict=True))
-    x, y = (state.size_px[0] - width) // 2, (state.size_px[1] - height) // 2
+    x, y = max((canvas.width - width) // 2, 0), (state.size_px[1] - height) // 2
     padding = imgui.styled(imgui.STYLE_WINDOW_PADDING, (ui.px(20), ui.px(16)))
     with padding, ui.panel("help", Box(x, y, width, height), scrolls=True, floating=True):
         with imgui.font(ui.fonts.title):

@@ -15,19 +15,27 @@ def _label(image: OpenImage, images: list[OpenImage]) -> str:
     return f"{image.path.parent.name}/{image.name}" if is_ambiguous and image.path else image.name
 
 
+def _remark(state: ViewerState, image: OpenImage) -> str:
+    if image.path and image.source and image.source.pending:
+        return "pending"
+    if image.problem and not image.result:
+        return "failed"
+    return "loading…" if image is state.wanted else _KIND_NAMES.get(image.kind, "")
+
+
 def _row(ui: Ui, state: ViewerState, number: int, image: OpenImage) -> None:
     close_px = ui.px(20)
-    remark = "failed" if image.problem and not image.result else "loading…" if image is state.wanted else ""
-    remark = remark or _KIND_NAMES.get(image.kind, "")
+    remark = _remark(state, image)
     (x, y), width_px = imgui.get_cursor_screen_pos(), ui.room_px - close_px - ui.px(6)
     if ui.row(f"image {number}", "", selected=image is state.selected, width_px=width_px):
         state.request(Action.SELECT, image)
     ui.tip(image.problem or str(image.path or image.name))
     indent_px = ui.width_of("0" * len(str(len(state.images)))) + ui.px(12)
-    ui.write(x + ui.px(4), y, str(number), theme.TEXT if image is state.selected else theme.MUTED)
+    quiet = theme.TEXT if image is state.selected else theme.MUTED
+    ui.write(x + ui.px(4), y, str(number), quiet)
     name_px = width_px - indent_px - ui.width_of(remark) - ui.px(8)
     ui.write(x + indent_px, y, ui.fitted(_label(image, state.images), name_px, keep_end=True))
-    ui.write(x + width_px - ui.px(2), y, remark, theme.ERROR if remark == "failed" else theme.MUTED, align=1)
+    ui.write(x + width_px - ui.px(2), y, remark, theme.ERROR if remark == "failed" else quiet, align=1)
     imgui.same_line()
     with imgui.styled(imgui.STYLE_FRAME_PADDING, (0, 0)):
         if ui.button("×", "Close (Ctrl+W)", width_px=close_px, fill=theme.CLEAR, name=f"close {number}"):  # noqa: RUF001
@@ -44,7 +52,7 @@ def draw_images(ui: Ui, state: ViewerState) -> None:
         state.request(Action.TRACE, state.scenes[index])
     imgui.same_line()
     is_on = state.listening_on is not None
-    tip = f"Take frames from a renderer over tev's protocol, on {state.listening_on or state.listen_address}"
+    tip = f"Take frames from a renderer over tev's protocol.\nAddress: {state.listening_on or state.listen_address}"
     fill = theme.ACCENT_FILL if is_on else None
     if ui.button("Listening" if is_on else "Listen", tip, width_px=width_px, fill=fill, name="Listen"):
         state.request(Action.LISTEN, None if is_on else state.listen_address)

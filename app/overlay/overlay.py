@@ -58,7 +58,7 @@ class Overlay:
     def is_animating(self, drawn_s: float) -> bool:
         """It would look different if drawn again, with nothing else changed."""
         is_blinking = self.has_keys and time.perf_counter() - drawn_s > _BLINK_INTERVAL_S
-        return is_blinking or self.ui.fonts.lacks_characters
+        return is_blinking or self.ui.is_tip_due or self.ui.fonts.lacks_characters
 
     def feed(self, event: Event) -> None:
         io = self._io
@@ -84,7 +84,7 @@ class Overlay:
             self._renderer.refresh_font_texture()
             apply_theme(state.ui_scale)
         io.display_size, io.delta_time, self._drawn_s = state.size_px, max(now_s - self._drawn_s, 1e-5), now_s
-        ui.scale, ui.controls, ui.texts = state.ui_scale, {}, []
+        ui.begin_frame(state.ui_scale)
         imgui.new_frame()
         areas = regions(state)
         if state.show_overlay:
@@ -95,7 +95,7 @@ class Overlay:
             draw_timeline(ui, state, areas.timeline)
             draw_status(ui, state, areas.status)
             if state.show_help:
-                draw_help(ui, state)
+                draw_help(ui, state, areas.canvas)
         self._dialog.draw(ui, state, areas.canvas)
         self.shown_dialog = state.dialog
         imgui.render()

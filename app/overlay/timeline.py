@@ -55,11 +55,11 @@ def _bars(ui: Ui, box: Box, summaries: list[Any]) -> None:
         value = summary.mean_brightness if summary else None
         return value if value is not None and math.isfinite(value) else 0.0
 
-    peak = max(*map(brightness, summaries), 1e-12)
+    peak = max(*map(brightness, summaries), 1e-12) * 1.1
     for bar in range(count):
         group = summaries[bar * len(summaries) // count : (bar + 1) * len(summaries) // count]
         left = box.x + bar * step_px
-        right = left + step_px - (ui.px(1) if step_px > ui.px(5) else 0)
+        right = left + step_px - min(step_px // 5, ui.px(2))
         height_px = max(map(brightness, group)) / peak * (box.height - flag_px - ui.px(4))
         canvas.add_rect_filled(left, box.bottom - height_px, right, box.bottom, packed(theme.MUTED, 0.45))
         if any(summary and summary.warnings for summary in group):

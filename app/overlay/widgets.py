@@ -1,5 +1,7 @@
 """The few controls that the panels are made of. Names from files are drawn as text, never used as imgui labels."""
 
+import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,7 +14,8 @@ from .fonts import Fonts
 from .theme import Color, packed
 
 LABEL_COLUMN_PX = 84
-TOOLTIP_WIDTH_PX = 380
+TOOLTIP_WIDTH_PX = 420
+TIP_DELAY_S = 0.6
 _FIXED = (
     imgui.WINDOW_NO_TITLE_BAR | imgui.WINDOW_NO_RESIZE | imgui.WINDOW_NO_MOVE | imgui.WINDOW_NO_SAVED_SETTINGS
 ) | imgui.WINDOW_NO_NAV
@@ -23,9 +26,22 @@ class Ui:
     def __init__(self, fonts: Fonts) -> None:
         self.fonts = fonts
         self.scale = 1.0
+        self._is_tip_wanted = False
+        self._tip_place: tuple[float, float] | None = None  # of the control that the pointer rests on
+        self._tip_due_s = math.inf
         self.controls: dict[str, Box] = {}  # where each control was last drawn
         self.texts: list[str] = []  # all that was last written
         self.scrolled_to: object = None  # the image that the list last brought into view
+
+    def begin_frame(self, scale: float) -> None:
+        self.scale, self.controls, self.texts = scale, {}, []
+        if not self._is_tip_wanted:
+            self._tip_place, self._tip_due_s = None, math.inf
+        self._is_tip_wanted = False
+
+    @property
+    def is_tip_due(self) -> bool:
+        return time.monotonic() >= self._tip_due_s
 
     def px(self, size: float) -> int:
         return round(size * self.scale)
@@ -101,7 +117,14 @@ class Ui:
         return left + width_px
 
     def tip(self, text: str) -> None:
-        if text and imgui.is_item_hovered() and not imgui.is_mouse_down(0):
+        """For the control just drawn, once the pointer has rested on it."""
+        if not text or not imgui.is_item_hovered() or imgui.is_mouse_down(0):
+            return
+        self._is_tip_wanted, place = True, tuple(imgui.get_item_rect_min())
+        if place != self._tip_place:
+            self._tip_place, self._tip_due_s = place, time.monotonic() + TIP_DELAY_S
+        elif self.is_tip_due or self._tip_due_s == math.inf:
+            self._tip_due_s = math.inf
             self.tooltip(text)
 
     def tooltip(self, text: str) -> None:

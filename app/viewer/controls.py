@@ -197,7 +197,10 @@ class Controls:
                 self._start_drag(event)
             case Scrolled(steps) if self._is_on_canvas() and not overlay_has_mouse:
                 self._scroll(steps)
-        state.pointer_px = self._position if self._is_on_canvas() and not overlay_has_mouse else None
+
+    @property
+    def pointer_on_canvas(self) -> tuple[float, float] | None:
+        return self._position if self._is_on_canvas() else None
 
     def _is_on_canvas(self) -> bool:
         return self._position is not None and geometry.regions(self.state).canvas.contains(*self._position)

@@ -26,12 +26,12 @@ def make_sheet(layer: str, maps: Image, channel: int | None) -> FeatureSheet:
     if channel is not None:
         channel = min(channel, count - 1)
         return FeatureSheet(layer, maps.shape, channel, _stretched(maps[..., channel : channel + 1])[..., 0])
-    columns = min(max(round(math.sqrt(count * SHEET_ASPECT * height / width)), 1), count)
+    columns = min(range(1, count + 1), key=lambda n: max(n * width / SHEET_ASPECT, math.ceil(count / n) * height))
     rows = math.ceil(count / columns)
     stride = math.ceil(max(columns * width, rows * height) / MAX_SHEET_PX)
     cells = _stretched(maps[::stride, ::stride])
     height, width = cells.shape[:2]
-    gutter_px = max(width // 48, 1)
+    gutter_px = max(width // 36, 1)
     down, across = height + gutter_px, width + gutter_px
     sheet = np.full((rows * down - gutter_px, columns * across - gutter_px), GUTTER, np.float32)
     for index in range(count):

@@ -1,8 +1,8 @@
 """Takes frames from the selected source through the denoiser, without ever waiting for it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 from ...gpu.backends import unused_card_hint
 from ...weights.errors import GrainlessError, WeightsUnavailableError
@@ -15,14 +15,17 @@ from .state import DenoiserSettings, FeatureSheet, Kind, OpenImage, Result, Shot
 from .worker import DenoiseWorker, Outcome, Task
 
 FEATURE_INTERVAL_S = 0.4
-ON_THE_CARD = "GL > CUDA > GL, no host copy"
+ON_THE_CARD = "GL to CUDA to GL, with no host copy"
+THROUGH_THE_HOST = "copied through the host"
 
 
 class Pipeline:
-    def __init__(self, state: ViewerState, worker: DenoiseWorker, background: Background, weights: Path | None) -> None:
-        self._state, self._worker, self._background = state, worker, background
+    def __init__(
+        self, state: ViewerState, settings: DenoiserSettings, background: Background, wake: Callable[[], None]
+    ) -> None:
+        self._state, self._worker, self._background = state, DenoiseWorker(settings, wake), background
         self._route = DeviceRoute()
-        self._settings = DenoiserSettings(state.backend, state.quality, weights)
+        self._settings = settings
         self._last_good: DenoiserSettings | None = None
         self._generation = 0
         self._submitted: Task | None = None
@@ -41,10 +44,13 @@ class Pipeline:
     def advance(self, *, repeat_stills: bool) -> Result | None:
         """The selected image's new denoised frame, if one arrived."""
         state = self._state
+        if self._worker.start_error:
+            raise self._worker.start_error
         if state.wanted:
             self._poll(state.wanted)
             if state.wanted.result:
                 state.selected, state.wanted, state.layer, state.changed = state.wanted, None, None, True
+                state.frame_ms.clear()
         image = state.selected
         self._follow_settings(image)
         fresh = self._collect()
@@ -55,9 +61,9 @@ class Pipeline:
             # Playback slows to the denoiser's pace rather than skip the frames that it is there to show.
             if not (image.kind is Kind.SEQUENCE and image.source.playing) or self._worker.has_room:
                 self._poll(image)
-        elif fresh is None and self._can_stay_on_device(image):
-            fresh = self._trace_on_device(image)
-        elif self._wants_trace(image):
+        elif self._can_stay_on_device(image):
+            fresh = fresh or self._trace_on_device(image)
+        elif self._wants_trace():
             self._poll(image)
         self._submit(image, again=repeat_stills and image.kind in (Kind.FILE, Kind.SEQUENCE))
         self._ask_for_features(image)
@@ -78,14 +84,13 @@ class Pipeline:
         self._generation += 1
         self._state.frame_ms.clear()
 
-    def _wants_trace(self, image: OpenImage) -> bool:
+    def _wants_trace(self) -> bool:
         """One frame is traced ahead of the denoiser; a moved camera replaces it."""
         state = self._state
         if state.camera_moved:
             return True
         has_failed = self._failed is not None and self._failed.generation == self._generation
-        waits_for_device = self._is_warm(image) and self._route.refusal is None
-        return not (state.paused or has_failed or waits_for_device) and self._worker.has_room
+        return not (state.paused or has_failed) and self._worker.has_room
 
     def _take_shot(self, image: OpenImage) -> Shot | None:
         source = image.source
@@ -165,20 +170,15 @@ class Pipeline:
         self._told.update(outcome.notices)
         if outcome.missing_model:
             self._fetch(outcome.missing_model)
-        state.transfer_path = self._host_path(task.image, result.info.backend)
+        self._warm = None
         if task.image.kind is Kind.TRACER and result.info.backend == "cuda":
             device = self._route.device()
             if device not in (None, self._settings.device or 0):
                 self._settings = replace(self._settings, device=device)
                 self._invalidate()
             self._warm = (task.generation, result.frame.width, result.frame.height)
-
-    def _host_path(self, image: OpenImage, backend: str) -> str:
-        if image.kind is not Kind.TRACER:
-            return "host memory" if backend == "cpu" else "host > card > host"
-        if backend == "cuda" and self._route.refusal:
-            return f"copied through the host (no interop: {self._route.refusal})"
-        return "copied through the host"
+        refusal = self._route.refusal if result.info.backend == "cuda" else None
+        state.transfer_path = f"{THROUGH_THE_HOST} (no interop: {refusal})" if refusal else THROUGH_THE_HOST
 
     def _fail(self, task: Task, error: Exception) -> None:
         state, good = self._state, self._last_good
@@ -218,11 +218,8 @@ class Pipeline:
         self._state.say(f"Using the built-in model while Intel's {name} downloads.")
         self._background.start("fetch", download, switch)
 
-    def _is_warm(self, image: OpenImage) -> bool:
-        return self._warm == (self._generation, *image.source.size)
-
     def _can_stay_on_device(self, image: OpenImage) -> bool:
-        return self._is_warm(image) and self._route.refusal is None
+        return self._warm == (self._generation, *image.source.size) and self._route.refusal is None
 
     def _trace_on_device(self, image: OpenImage) -> Result | None:
         state = self._state

@@ -17,17 +17,16 @@ from .analysis import Analysis, probe
 from .background import Background
 from .canvas import Canvas
 from .controls import Controls
-from .events import Button, Key
+from .events import Button, Key, Scrolled
 from .library import Library
 from .options import ViewOptions
 from .pipeline import Pipeline
 from .readback import pictures_on_host, read_screen
 from .saving import save_result, save_screenshot
-from .state import Action, Kind, Result, ViewerState
+from .state import Action, DenoiserSettings, Kind, Result, ViewerState
 from .surface import Surface
 from .timekeeper import Timekeeper
 from .view_switch import ViewSwitch
-from .worker import DenoiseWorker
 
 POLL_INTERVAL_S = 0.02
 PLAYING_POLL_INTERVAL_S = 0.004
@@ -51,7 +50,9 @@ class Viewer:
             owned.callback(self._background.finish, abandon=("fetch",))
             self.library = Library(state, options.size, options.reading)
             owned.callback(self.library.close)
-            self._pipeline = Pipeline(state, DenoiseWorker(surface.wake), self._background, options.weights)
+            starts_live = not options.paths and options.quality is None
+            settings = DenoiserSettings(options.backend, options.quality, options.weights, starts_live)
+            self._pipeline = Pipeline(state, settings, self._background, surface.wake)
             owned.callback(self._pipeline.close)
             self._canvas = Canvas()
             owned.callback(self._canvas.close)
@@ -131,6 +132,12 @@ class Viewer:
         if not state.denoising and fresh is None and self._is_at_rest():
             self._timekeeper.rest()
 
+    @property
+    def has_caught_up(self) -> bool:
+        """All input so far has had its effect, and the overlay has been drawn for it."""
+        is_drawn = not self._frames_to_settle or min(self.surface.size_px) == 0
+        return is_drawn and not (self.surface.events or self.state.requests)
+
     def _repeats_stills(self) -> bool:
         sequence = self.state.source_of(Kind.SEQUENCE)
         is_advancing = sequence is not None and sequence.playing and len(sequence.paths) > 1
@@ -163,7 +170,7 @@ class Viewer:
         has_moved = False
         while events:
             # imgui samples input once a frame: a press needs a frame of its own, after the move that led to it.
-            is_edge = isinstance(events[0], Button) or (isinstance(events[0], Key) and overlay.has_keys)
+            is_edge = isinstance(events[0], Button | Scrolled) or (isinstance(events[0], Key) and overlay.has_keys)
             if is_edge and has_moved:
                 return
             event, has_moved = events.popleft(), True
@@ -260,8 +267,7 @@ class Viewer:
 
     def _draw(self) -> None:
         state = self.state
-        if self.overlay.has_mouse:
-            state.pointer_px = None
+        state.pointer_px = None if self.overlay.has_mouse else self._controls.pointer_on_canvas
         state.probe = probe(state)
         self._canvas.draw(state, self.surface.bind)
         self.overlay.draw(state)

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...gpu import Denoiser
+from ...weights.errors import GrainlessError
 from ..sources.frame import Frame
+from .background import describe
 from .feature_sheet import make_sheet
 from .state import DenoiserSettings, FeatureSheet, ModelInfo, OpenImage, Result, Shot
 
@@ -39,16 +41,18 @@ def model_info(denoiser: Denoiser) -> ModelInfo:
 
 
 class DenoiseWorker:
-    def __init__(self, wake: Callable[[], None]) -> None:
+    def __init__(self, settings: DenoiserSettings, wake: Callable[[], None]) -> None:
+        """Opens the backend at once, so that it is ready by the first frame."""
+        self.start_error: GrainlessError | None = None
         self.outcomes: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
         self._wake = wake
         self._changed = threading.Condition()
         self._picture_task: Task | None = None
         self._feature_task: Task | None = None
-        self._is_working = self._is_closing = False
+        self._is_working, self._is_closing = True, False
         self._denoiser: Denoiser | None = None
         self._settings: DenoiserSettings | None = None
-        self._thread = threading.Thread(target=self._run, name="grainless-denoise", daemon=True)
+        self._thread = threading.Thread(target=self._run, args=(settings,), name="grainless-denoise", daemon=True)
         self._thread.start()
 
     def submit(self, task: Task) -> bool:
@@ -74,7 +78,12 @@ class DenoiseWorker:
         """The denoiser, for the submitting thread to use until its next `submit`; None while it is in use here."""
         return self._denoiser if self.is_idle and settings == self._settings else None
 
-    def _run(self) -> None:
+    def _run(self, settings: DenoiserSettings) -> None:
+        try:
+            self._denoiser_for(settings)
+        except Exception as error:
+            self.start_error = GrainlessError(describe(error))
+        self._is_working = False
         while task := self._next_task():
             # The mailbox is free again, so the next frame can be traced while this one is denoised.
             self._wake()
