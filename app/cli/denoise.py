@@ -14,7 +14,7 @@ import click
 
 from ...gpu import Denoiser
 from ...gpu.backends import unused_card_hint
-from ...weights.errors import GrainlessError
+from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ..batch.loader import Loader
 from ..batch.patterns import FrameRange, Shard
 from ..batch.pipeline import Pipeline, is_done
@@ -97,6 +97,8 @@ def command(
     recipe = Recipe(**recipe_flags)
     if not all((*inputs, output)):
         raise click.UsageError("an input or the output is an empty name")
+    if quality == "realtime" and (recipe.prefilter or recipe.kind != "color"):
+        raise click.UsageError("--prefilter and --kind need Intel's models: give --quality fast, balanced or high")
     if idle_timeout and not watch:
         raise click.UsageError("--idle-timeout needs --watch")
     request = Request(inputs, output, _fitted_to(recipe, options), frames, shard, overwrite, watch)
@@ -113,7 +115,8 @@ def command(
         _prepare_output(request)
         # Farm tasks must not mix models, so only a lone file may fall back to the built-in one.
         fall_back = not request.is_part_of_a_batch(plan)
-        with Denoiser(quality=quality, backend=backend, weights=weights, fall_back=fall_back) as denoiser:
+        denoiser = Denoiser(quality=quality, backend=backend, weights=weights, fall_back=fall_back)
+        with denoiser, _offering_realtime(recipe):
             if backend == "auto" and denoiser.backend != "cuda" and (hint := unused_card_hint()):
                 report.notice(hint)
             pipeline = Pipeline(Loader(request.options, recipe), recipe, denoiser, report)
@@ -177,6 +180,16 @@ def _watch(
             report.error(text)
     if left := {task.item.path for task in plan.tasks} - report.met():
         report.error(f"stopped before {min(left)}{f' and {len(left) - 1} more' if len(left) > 1 else ''}")
+
+
+@contextmanager
+def _offering_realtime(recipe: Recipe) -> Iterator[None]:
+    try:
+        yield
+    except WeightsUnavailableError as error:
+        if recipe.kind != "color" or recipe.prefilter:
+            raise
+        raise WeightsUnavailableError(f"{error}; or pass --quality realtime for the built-in model") from None
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from .image_file import library_path
 
 Page = tuple[oiio.ImageSpec, NDArray[Any]]
 
-_ROOM_PROBE_BYTES = 8192
+_FLUSH_BYTES = 8192
+_JPEG_HEADER_BYTES = 1 << 17
 
 
 def encode(path: Path, plugin: str, pages: Iterable[Page], *, append: str = "AppendSubimage") -> None:
@@ -21,21 +22,27 @@ def encode(path: Path, plugin: str, pages: Iterable[Page], *, append: str = "App
     output = oiio.ImageOutput.create(plugin)
     if output is None:
         raise OSError(oiio.geterror())
-    written = all(
-        output.open(library_path(path), spec, append if index else "Create")
-        and output.write_image(np.ascontiguousarray(pixels))
-        for index, (spec, pixels) in enumerate(pages)
-    )
+    written = True
+    for index, (spec, pixels) in enumerate(pages):
+        if plugin == "jpeg":  # libjpeg ends the process if it cannot write
+            _check_room(path, 2 * pixels.size + _JPEG_HEADER_BYTES)
+        written = written and output.open(library_path(path), spec, append if index else "Create")
+        written = written and output.write_image(np.ascontiguousarray(pixels))
     closed = output.close()
     reason = output.geterror()
+    del output  # a file with mip levels stays open until its writer is destroyed
     # Several encoders ignore a failed last flush. If the disk is full, this fails too, and says so.
-    with path.open("ab") as file:
-        size = file.tell()
-        file.write(bytes(_ROOM_PROBE_BYTES))
-        file.flush()
-        file.truncate(size)
+    _check_room(path, _FLUSH_BYTES)
     if not (written and closed):
         raise OSError(" ".join(reason.replace(str(path), "the file").split()) or "the encoder failed")
+
+
+def _check_room(path: Path, more_bytes: int) -> None:
+    with path.open("ab") as file:
+        size = file.tell()
+        file.write(bytes(more_bytes))
+        file.flush()
+        file.truncate(size)
 
 
 def within_range(values: NDArray[np.float32], stored: oiio.TypeDesc) -> NDArray[np.float32]:

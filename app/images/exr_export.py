@@ -11,6 +11,7 @@ from ...gpu.transfer import Image
 from .encoder import Page, encode, within_range
 from .exr_container import ContainerError, read_container
 from .image_file import ImageFile
+from .precheck import incomplete
 
 Changes = dict[int, dict[int, Image]]  # part -> channel -> its new (H, W) values
 
@@ -23,7 +24,7 @@ def export_exr(temporary: Path, source: ImageFile, changes: Changes, metadata: M
         try:
             container = read_container(stack.enter_context(source.path.open("rb")))
         except ContainerError:
-            raise source.incomplete() from None
+            raise incomplete(source.path) from None
         for part, channels in changes.items():
             scratch = temporary.with_suffix(f".{part}.partial")
             stack.callback(scratch.unlink, missing_ok=True)

@@ -1,7 +1,6 @@
 """An image file opened through OpenImageIO, with its failures turned into plain errors."""
 
-import stat
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,16 +10,15 @@ from numpy.typing import NDArray
 
 from ...gpu.transfer import Image
 from ..sources.frame import Rect
-from .errors import ImageError, IncompleteImageError
+from .errors import ImageError
 from .exr_container import ContainerError, read_container
 from .layers import Layer, Part, find_layers
+from .precheck import check_size, incomplete, precheck, too_large
 
-LIMIT_SIDE_PX = 16384  # an image may have any shape, but no more pixels than a square of this side
 _STRIP_ROWS = 256  # a multiple of every EXR compression's block
-_SIGNATURES = (b"v/1\x01", b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"#?", b"PF", b"Pf")
 _LOSSY = ("jpeg", "dwaa", "dwab", "b44", "b44a")
 
-# Otherwise half a JPEG reads as a whole one with a grey bottom.
+# Otherwise a damaged JPEG reads as a whole one with a grey bottom.
 oiio.attribute("imageinput:strict", 1)
 
 
@@ -29,12 +27,12 @@ class ImageFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, path.name
-        self._check_signature()
+        precheck(path)
         config = oiio.ImageSpec()
         config.attribute("oiio:UnassociatedAlpha", 1)  # values as stored: a guide must not be multiplied by alpha
         opened = oiio.ImageInput.open(library_path(path), config)
         if opened is None:
-            raise self._failure(oiio.geterror())
+            raise self._failure(_reason(oiio.geterror))
         self._input = opened
         try:
             self.format = opened.format_name()
@@ -57,7 +55,7 @@ class ImageFile:
         self.close()
 
     def close(self) -> None:
-        self._input.geterror()  # an error never collected is printed at exit
+        _reason(self._input.geterror)  # an error never collected is printed at exit
         self._input.close()
 
     def read(self, layers: Sequence[Layer]) -> list[Image]:
@@ -76,16 +74,16 @@ class ImageFile:
 
     def read_integers(self, part: int, level: int, channel: int) -> NDArray[np.uint32]:
         """One 32-bit channel, such as object IDs, which floats would round."""
-        pixels = self._input.read_image(part, level, channel, channel + 1, "uint32")
+        pixels = self._input.read_image(part, level, channel, channel + 1, oiio.UINT32)
         if pixels is None:
-            raise self._failure(self._input.geterror())
+            raise self._failure(_reason(self._input.geterror))
         return np.asarray(pixels[..., 0], np.uint32)
 
     def level_sizes(self, part: int) -> list[tuple[int, int]]:
         sizes: list[tuple[int, int]] = []
         while self._input.seek_subimage(part, len(sizes)):
             sizes.append((self._input.spec().width, self._input.spec().height))
-        self._input.geterror()
+        _reason(self._input.geterror)
         return sizes
 
     def check_complete(self) -> None:
@@ -95,10 +93,7 @@ class ImageFile:
                 with self.path.open("rb") as file:
                     read_container(file)
             except (ContainerError, OSError):
-                raise self.incomplete() from None
-
-    def incomplete(self) -> IncompleteImageError:
-        return IncompleteImageError(f"{self.path} is incomplete or damaged (still being written?)")
+                raise incomplete(self.path) from None
 
     def _read_layers(self, part: int, layers: set[Layer]) -> dict[Layer, Image]:
         spec = self.specs[part]
@@ -118,46 +113,27 @@ class ImageFile:
 
     def _checked(self, pixels: Any) -> Image:
         if pixels is None:
-            raise self._failure(self._input.geterror())
+            raise self._failure(_reason(self._input.geterror))
         return np.asarray(pixels, np.float32)
-
-    def _check_signature(self) -> None:
-        try:
-            mode = self.path.stat().st_mode
-            if not stat.S_ISREG(mode):
-                raise ImageError(f"{self.path} is {'a folder, ' if stat.S_ISDIR(mode) else ''}not an image file")
-            with self.path.open("rb") as file:
-                start = file.read(4)
-        except OSError as error:
-            raise ImageError(f"cannot read {self.path}: {error.strerror}") from None
-        if not start:
-            raise IncompleteImageError(f"{self.path} is empty (still being written?)")
-        if not any(start.startswith(known) or known.startswith(start) for known in _SIGNATURES):
-            raise ImageError(f"{self.path} is not an image in a known format (EXR, PFM, HDR, PNG, TIFF or JPEG)")
 
     def _failure(self, reason: str) -> ImageError:
         reason = reason.casefold().replace(str(self.path).casefold(), "")
         if "subsampled" in reason:
             return ImageError(f"{self.path} has subsampled (luminance and chroma) channels; convert it to RGB first")
-        if any(words in reason for words in ("limits:", "may not exceed", "exceeds user limit", "too large")):
-            return self._too_large("a size")
-        return self.incomplete()
-
-    def _too_large(self, claim: str) -> ImageError:
-        limit = f"{LIMIT_SIDE_PX}x{LIMIT_SIDE_PX} pixels and 1024 channels a part"
-        return ImageError(f"{self.path} is too large: its header claims {claim} over the limit of {limit}")
+        if any(words in reason for words in ("limits:", "may not exceed", "tiff header claims")):
+            return too_large(self.path)
+        return incomplete(self.path)
 
     def _read_headers(self) -> list[oiio.ImageSpec]:
         specs: list[oiio.ImageSpec] = []
         while self._input.seek_subimage(len(specs), 0):
             spec = oiio.ImageSpec(self._input.spec())
-            for width, height in ((spec.width, spec.height), (spec.full_width, spec.full_height)):
-                if width * height > LIMIT_SIDE_PX**2:
-                    raise self._too_large(f"{width}x{height},")
+            check_size(self.path, spec.width, spec.height)
+            check_size(self.path, spec.full_width, spec.full_height)
             if spec.depth > 1 or min(spec.width, spec.height) < 1:
                 raise ImageError(f"{self.path} is not a flat picture: it is {spec.width}x{spec.height}x{spec.depth}")
             specs.append(spec)
-        reason = self._input.geterror()
+        reason = _reason(self._input.geterror)
         if not specs or (self.format == "openexr" and len(specs) < specs[0].get_int_attribute("oiio:subimages")):
             raise self._failure(reason)
         return specs
@@ -185,6 +161,13 @@ class ImageFile:
             transfer=transfer,
             lossy=compression if compression in _LOSSY else "",
         )
+
+
+def _reason(take_error: Callable[[], str]) -> str:
+    try:
+        return take_error()
+    except UnicodeDecodeError:  # it quotes bytes of a damaged header
+        return ""
 
 
 def library_path(path: Path) -> str:
