@@ -5,10 +5,10 @@ small image with the same edges, and the card compares the whole output with it.
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from ..known_answer import activate, convolve
 from ..network import Layer
-from ..transfer import Image
+from .convolution import WORKSPACE_BYTES
 from .layout import Layout, aligned
 from .runtime import Arena, Buffer
 from .stage import Queue, Stage, Work, tensor_argument
@@ -19,20 +19,6 @@ _PERIOD_PX = (10, 14)
 # Of the largest sum before the ReLU: well above the rounding of half, well below a lost tap or a wrong stride.
 _TOLERANCE = 0.01
 _NAN_BYTE = 0xFF
-
-
-def convolve(layer: Layer, source: Image, skip: Image | None = None) -> Image:
-    """The layer's sums, before its ReLU and pooling."""
-    if skip is not None:
-        source = np.concatenate([source.repeat(2, 0).repeat(2, 1), skip], axis=2)
-    windows = sliding_window_view(np.pad(source, ((1, 1), (1, 1), (0, 0))), (3, 3), axis=(0, 1))
-    return np.asarray(np.tensordot(windows, layer.weight, ((2, 3, 4), (1, 2, 3))) + layer.bias, np.float32)
-
-
-def activate(layer: Layer, sums: Image) -> Image:
-    height, width, channels = sums.shape
-    pooled = sums.reshape(height // 2, 2, width // 2, 2, channels).max(axis=(1, 3)) if layer.pool else sums
-    return np.maximum(pooled, 0)
 
 
 def _small_size(size_px: int, period_px: int) -> int:
@@ -75,7 +61,7 @@ class LayerCheck:
         queue, layout = self._queue, Layout(stage.variant.steps)
         base = self._arena.reserve(layout.size_bytes)
         # So that an engine which writes nothing cannot pass on what the one before it left.
-        queue.stream.fill(base, _NAN_BYTE, layout.size_bytes)
+        queue.stream.fill(base + WORKSPACE_BYTES, _NAN_BYTE, layout.size_bytes - WORKSPACE_BYTES)
         queue.stream.fill(self._buffer.address, 0, 4)
         for index, tensor in enumerate(self._inputs):
             repetition = self._repetition(tensor, base + layout.offsets[tensor], index)

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from .. import known_answer
 from ..engine import EngineUnavailableError, Job
 from ..network import Network
 from ..tiles import Tile, plan_tiles
 from ..transfer import Image
-from . import cudnn, known_answer, libraries
+from . import cudnn, libraries
 from .frame import Frame
 from .launch import Kernels
 from .pipeline import Pipeline, build_pipeline

@@ -5,8 +5,8 @@ import importlib.util
 import numpy as np
 import pytest
 
-from grainless.gpu.cuda.known_answer import small_job, work_out
 from grainless.gpu.engine import Job
+from grainless.gpu.known_answer import small_job, work_out
 from grainless.gpu.network import build_network
 from grainless.gpu.transfer import Curve, Encoding, encode_main, measure_scale
 

@@ -5,9 +5,9 @@ import pytest
 
 from grainless.gpu import Denoiser
 from grainless.gpu.cuda import convolution, frame, launch
-from grainless.gpu.cuda.known_answer import work_out
 from grainless.gpu.cuda.steps import Form
 from grainless.gpu.engine import EngineUnavailableError
+from grainless.gpu.known_answer import work_out
 from grainless.gpu.transfer import Curve, Encoding
 from tests.support.modes import MODES
 from tests.support.oracle import FP16_FLOOR_DB, oidn_denoise, psnr_db

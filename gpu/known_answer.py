@@ -1,14 +1,28 @@
 """A three-layer U-Net and a small frame whose result NumPy knows. It takes every kind of step that a real one does."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from ..engine import Job
-from ..network import INPUT, Layer, Network, padded_px
-from ..repair import repair_image
-from ..transfer import Curve, Encoding, Image, decode_output, encode_input, measure_scale
-from .check import activate, convolve
+from .engine import Job
+from .network import INPUT, Layer, Network, padded_px
+from .repair import repair_image
+from .transfer import Curve, Encoding, Image, decode_output, encode_input, measure_scale
 
 _SHAPE = (29, 43, 3)
+
+
+def convolve(layer: Layer, source: Image, skip: Image | None = None) -> Image:
+    """The layer's sums, before its ReLU and pooling."""
+    if skip is not None:
+        source = np.concatenate([source.repeat(2, 0).repeat(2, 1), skip], axis=2)
+    windows = sliding_window_view(np.pad(source, ((1, 1), (1, 1), (0, 0))), (3, 3), axis=(0, 1))
+    return np.asarray(np.tensordot(windows, layer.weight, ((2, 3, 4), (1, 2, 3))) + layer.bias, np.float32)
+
+
+def activate(layer: Layer, sums: Image) -> Image:
+    height, width, channels = sums.shape
+    pooled = sums.reshape(height // 2, 2, width // 2, 2, channels).max(axis=(1, 3)) if layer.pool else sums
+    return np.maximum(pooled, 0)
 
 
 def small_job() -> Job:
