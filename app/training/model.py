@@ -1,0 +1,59 @@
+"""The U-Net and its loss, in torch. Images are (N, C, H, W)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from ...gpu.network import INPUT, Network
+from ...gpu.transfer import PU_B, PU_C, PU_D, PU_E, PU_F, PU_G, PU_RANGE, PU_X1
+from .parameters import fold
+
+_PU_LOSS_SHARE = 1.2
+_BLOTCH_LOSS_SHARE = 0.3
+
+
+def _convolve(values: Any, weight: Any, bias: Any) -> Any:
+    return functional.conv2d(values, weight.contiguous(memory_format=torch.channels_last), bias, padding=1)
+
+
+def _convolve_upsampled(values: Any, weight: Any) -> Any:
+    """Upsampling and a 3x3 convolution, as one transposed convolution: taps (a, b, c) become (c, b+c, a+b, a)."""
+    spread = torch.tensor([[0.0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]])
+    weight = (spread @ weight @ spread.T).transpose(0, 1).contiguous(memory_format=torch.channels_last)
+    return functional.conv_transpose2d(values, weight, stride=2, padding=1)
+
+
+def forward(network: Network, matrices: Mapping[str, Any], inputs: Any, leak: float = 0.0) -> Any:
+    """`network` gives only the wiring. The last ReLU is left out, so that a negative output still has a gradient."""
+    tensors = {INPUT: inputs}
+    for layer in network.layers:
+        weight, bias = fold(layer.name, matrices[layer.name], torch.from_numpy)
+        own, joined = weight[:, : layer.source_channels], weight[:, layer.source_channels :]
+        if layer.skip:
+            values = _convolve_upsampled(tensors[layer.source], own) + _convolve(tensors[layer.skip], joined, bias)
+        else:
+            values = _convolve(tensors[layer.source], weight, bias)
+        if layer.pool:
+            values = functional.max_pool2d(values, 2)
+        if layer is not network.layers[-1]:
+            values = functional.leaky_relu_(values, leak) if leak else functional.relu_(values)
+        tensors[layer.name] = values
+    return values
+
+
+def _displayed(encoded: Any, whites: Any) -> Any:
+    """Nearly the sRGB value on a display, but with some slope left above white."""
+    x = encoded.clamp(0, 1) * PU_RANGE
+    linear = torch.where(x <= PU_X1, (((x - PU_D) / PU_B).log() / PU_C).exp(), ((x - PU_G) / PU_E).exp() - PU_F)
+    logarithm = (linear / whites[:, None, None, None] + 0.002).log() / 2.4
+    return logarithm.clamp(max=0).exp() + 0.1 * logarithm.clamp(min=0)
+
+
+def loss(outputs: Any, targets: Any, whites: Any) -> Any:
+    """Each crop's RMS error on a display; L1 on the PU curve, for lights and shadows; and coarse error, for blotches."""
+    error = _displayed(outputs, whites) - _displayed(targets, whites)
+    fine = (error.square().mean((1, 2, 3)) + 1e-6).sqrt().mean()
+    coarse = functional.avg_pool2d(error, 8).abs().mean()
+    return fine + _PU_LOSS_SHARE * (outputs - targets).abs().mean() + _BLOTCH_LOSS_SHARE * coarse

@@ -1,0 +1,21 @@
+"""A training scene is stored as independent passes, whose mixtures give many sample counts."""
+
+from typing import NamedTuple
+
+_USUAL = (1, 1, 2, 4, 4, 4, 16, 16)
+_DEEP = (*_USUAL, 16, 64, 128, 256)
+_DEEP_EVERY = 16
+
+
+class Plan(NamedTuple):
+    size_px: int
+    pass_samples: tuple[int, ...]
+
+
+def plan_of_scene(index: int) -> Plan:
+    """A few scenes are small and nearly converged: they supply the high sample counts."""
+    return Plan(64, _DEEP) if index % _DEEP_EVERY == _DEEP_EVERY - 1 else Plan(128, _USUAL)
+
+
+def samples_of_passes(count: int) -> tuple[int, ...]:
+    return _DEEP[:count]

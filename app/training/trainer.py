@@ -1,0 +1,58 @@
+"""The training loop, with checkpoints."""
+
+import io
+from pathlib import Path
+
+import torch
+
+from ...gpu.network import build_network
+from ...weights.atomic import write_atomically
+from ...weights.tza import Tensors
+from . import model, schedule, soap
+from .batches import Examples
+from .parameters import export, initial_matrices
+
+_WEIGHT_DECAY = 0.01
+_SPIKE_LIMIT = 2.0  # times the usual norm of the gradient
+
+
+class Trainer:
+    def __init__(self, examples: Examples, seed: int, steps: int) -> None:
+        # The order of a sum depends on the number of threads, and a network this small gains little from more.
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+        self.step, self.steps = 0, steps
+        self._examples = examples
+        initial = initial_matrices(seed)
+        self._network = build_network(export(initial), "realtime")
+        self._matrices = {name: torch.tensor(matrix, requires_grad=True) for name, matrix in initial.items()}
+        self._states = {name: soap.new_state(matrix) for name, matrix in self._matrices.items()}
+        self._usual_norm = 1.0
+
+    def advance(self) -> float:
+        """Takes one step and returns its loss."""
+        inputs, targets, whites = map(torch.from_numpy, self._examples.batch(self.step))
+        leak, rate = schedule.leak(self.step, self.steps), schedule.learning_rate(self.step, self.steps)
+        outputs = model.forward(self._network, self._matrices, inputs.permute(0, 3, 1, 2), leak)
+        loss = model.loss(outputs, targets.permute(0, 3, 1, 2), whites)
+        loss.backward()
+        limit = _SPIKE_LIMIT * self._usual_norm
+        norm = float(torch.nn.utils.clip_grad_norm_(self._matrices.values(), limit, error_if_nonfinite=True))
+        self._usual_norm += 0.02 * (min(norm, limit) - self._usual_norm)
+        with torch.no_grad():
+            for name, matrix in self._matrices.items():
+                matrix -= rate * (soap.direction(self._states[name], matrix.grad, self.step) + _WEIGHT_DECAY * matrix)
+                matrix.grad = None
+        self.step += 1
+        return float(loss.detach())
+
+    def tensors(self) -> Tensors:
+        return export({name: matrix.detach().numpy() for name, matrix in self._matrices.items()})
+
+    def save(self, path: Path) -> None:
+        buffer = io.BytesIO()
+        torch.save((self.step, self._matrices, self._states, self._usual_norm), buffer)
+        write_atomically(path, buffer.getvalue())
+
+    def load(self, path: Path) -> None:
+        self.step, self._matrices, self._states, self._usual_norm = torch.load(path, weights_only=True)
