@@ -15,7 +15,8 @@ def shape_of(array: Any) -> tuple[int, ...]:
 
 def _dtype_of(name: str, array: Any) -> np.dtype[Any]:
     if is_on_card(array):
-        return np.dtype(str(array.__cuda_array_interface__["typestr"]))
+        on_card: np.dtype[Any] = np.dtype(array.__cuda_array_interface__["typestr"])
+        return on_card
     if not isinstance(array, np.ndarray):
         raise TypeError(f"{name} must be a NumPy or CUDA array, not {type(array).__name__}")
     return array.dtype

@@ -36,9 +36,9 @@ class Denoiser:
             check_choice("quality", quality, QUALITIES)
         if device is not None and (not isinstance(device, int) or device < 0):
             raise ValueError(f"device must be a GPU's number, from 0, not {device!r}")
-        self.notices: list[str] = []
+        self._notices: list[str] = []
         self.network: Network | None = None
-        self.engine: Engine = open_engine(backend, device, self.notices)
+        self.engine: Engine = open_engine(backend, device, self._notices)
         self._closed = False
         default = REALTIME if live and self.backend == "cpu" and weights is None else "balanced"
         try:
@@ -99,6 +99,13 @@ class Denoiser:
         return self.engine.feature_maps(job, job.network.layer(layer).name)
 
     @property
+    def notices(self) -> list[str]:
+        """One-line remarks so far, such as a fall-back and its reason. Each comes once, and the list only grows."""
+        for text in getattr(self.engine, "notices", ()):
+            self._notice(text)
+        return list(self._notices)
+
+    @property
     def backend(self) -> str:
         return self.engine.backend
 
@@ -145,8 +152,8 @@ class Denoiser:
         self.close()
 
     def _notice(self, text: str) -> None:
-        if text not in self.notices:
-            self.notices.append(text)
+        if text not in self._notices:
+            self._notices.append(text)
 
     def _job(
         self,

@@ -23,7 +23,7 @@ _JOINED = {f"dec_conv{stage}a" for stage in "4321"}
 class Layer:
     """A 3x3 convolution with zero padding 1, a bias and a ReLU. Its output tensor carries its name.
 
-    With a `skip`, it reads the 2x nearest-neighbour upsampling of `source`, then the skip tensor, in that channel order.
+    With a `skip`, its input channels are the 2x nearest-neighbour upsampling of `source`, then the skip tensor.
     """
 
     name: str

@@ -107,7 +107,7 @@ def encode_main(image: Image, encoding: Encoding, scale: float) -> Image:
     ceiling = ceiling_of(encoding, scale)
     with np.errstate(over="ignore", invalid="ignore"):
         values = _clamp(_linear_light(image, encoding) * np.float32(scale), -1 if encoding.signed else 0, ceiling)
-    return apply_curve(encoding.curve, values / 2 + 0.5 if encoding.signed else values)
+    return apply_curve(encoding.curve, values * np.float32(0.5) + np.float32(0.5) if encoding.signed else values)
 
 
 def encode_input(

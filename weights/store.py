@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import platformdirs
-
 from .atomic import write_atomically
 from .catalogue import CATALOGUE, PUBLISHER, PUBLISHER_URL
 from .errors import GrainlessError, WeightsError, WeightsUnavailableError
@@ -16,8 +14,11 @@ OTHER_WAYS = (
 
 
 def cache_folder() -> Path:
-    chosen = os.environ.get("GRAINLESS_CACHE")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("grainless", appauthor=False)
+    if chosen := os.environ.get("GRAINLESS_CACHE"):
+        return Path(chosen).expanduser()
+    import platformdirs  # a bare checkout on a GPU server names its cache, and may lack this package
+
+    return platformdirs.user_cache_path("grainless", appauthor=False)
 
 
 def cached_path(name: str) -> Path:

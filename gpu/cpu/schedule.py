@@ -11,7 +11,10 @@ from .binding import GROUP_TILES, OP_CONVOLVE, OP_DECODE, OP_ENCODE
 from .memory import round_up
 
 TILE_PX = 4
-_ITEMS_A_THREAD = 12  # in a step: fewer would leave threads idle at its end, more would spill from the cache
+# In a step. Fewer would leave threads idle at its end; more would spill from the cache.
+_ITEMS_A_THREAD = 12
+# However many threads there are. The second is in pixels of the image, which the skip tensors must hold meanwhile.
+_MOST_STEP_PX, _MOST_STEP_IMAGE_PX = 1 << 17, 1 << 20
 _ROW_ITEM_PX = 1024
 
 
@@ -85,7 +88,8 @@ class Schedule:
     def _add_layer(self, layer: Layer, source: Stage, skip: Stage | None) -> Stage:
         height, width, tiles = self._height >> layer.level, self._width >> layer.level, _tiles_an_item(layer)
         items = max(_ITEMS_A_THREAD >> max(layer.level - 1, 0), 2) * self._threads
-        step_rows = TILE_PX * -(-items * tiles // -(-width // TILE_PX))
+        step_px = min(items * tiles * TILE_PX**2, _MOST_STEP_PX, _MOST_STEP_IMAGE_PX >> 2 * layer.level)
+        step_rows = round_up(-(-step_px // round_up(width, TILE_PX)), TILE_PX)
         return self._add(Stage(OP_CONVOLVE, height, width, layer.out_channels, tiles, step_rows, layer, source, skip))
 
     def _add_row_stage(self, kind: int, channels: int, source: Stage | None = None) -> Stage:

@@ -56,7 +56,9 @@ class _NcnnEngine(HostEngine):
             extractor.input(INPUT, ncnn.Mat(planes).clone())
             status, output = extractor.extract(layer)
             if status != 0:
-                raise _RunFailedError(f"ncnn could not run {network.name} (status {status}); is the device out of memory?")
+                raise _RunFailedError(
+                    f"ncnn could not run {network.name} (status {status}); is the device out of memory?"
+                )
             return np.array(output, np.float32)
 
     def _denoise(self, job: Job, target: Image) -> dict[str, float]:

@@ -22,7 +22,9 @@ def param_text(network: Network) -> str:
     reads: Counter[str] = Counter()
 
     def add(operator: str, inputs: list[str], outputs: list[str], arguments: str = "") -> str:
-        lines.append(" ".join(map(str, [operator, outputs[0], len(inputs), len(outputs), *inputs, *outputs, arguments])))
+        lines.append(
+            " ".join(map(str, [operator, outputs[0], len(inputs), len(outputs), *inputs, *outputs, arguments]))
+        )
         blobs.update(outputs)
         return outputs[0]
 

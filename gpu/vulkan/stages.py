@@ -44,7 +44,9 @@ class NumpyStages:
     def encode(self, tile: Tile) -> Image:
         job = self._job
         area = np.s_[tile.rows.start : tile.rows.stop, tile.columns.start : tile.columns.stop]
-        albedo, normal = (None if guide is None else guide[area].astype(np.float32) for guide in (job.albedo, job.normal))
+        albedo, normal = (
+            None if guide is None else guide[area].astype(np.float32) for guide in (job.albedo, job.normal)
+        )
         encoded = encode_input(self._image[area], albedo, normal, job.encoding, self._scale, job.network.in_channels)
         planes = _blank_planes(job, tile)
         planes[:, : encoded.shape[0], : encoded.shape[1]] = encoded.transpose(2, 0, 1)

@@ -1,0 +1,108 @@
+"""`grainless bench`."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ...gpu.choices import QUALITIES
+from ...weights.errors import WeightsUnavailableError
+from .options import SIZE, backend_option, warn, weights_option
+from .table import print_table
+
+if TYPE_CHECKING:
+    from ..measure.bench import Case, Times
+
+_DEFAULT_SIZES = ((1280, 720), (1920, 1080))
+_DEFAULT_ROUNDS = {"cuda": 100, "vulkan": 5, "cpu": 5}
+
+
+def _spread(times: "Times") -> str:
+    digits = 2 if times.median_ms < 10 else 1
+    return f"{times.median_ms:.{digits}f} ({times.min_ms:.{digits}f} to {times.max_ms:.{digits}f})"
+
+
+def _summary_rows(cases: list["Case"]) -> Iterator[list[str]]:
+    yield ["quality", "size", "grainless ms", "OIDN ms", "ratio", "largest error", "PSNR dB", "floor ms", "x floor"]
+    for case in cases:
+        row = [case.quality, f"{case.width}x{case.height}", _spread(case.times)]
+        if oidn := case.oidn:
+            psnr = "same" if oidn.psnr_db is None else f"{oidn.psnr_db:.1f}"
+            row += [_spread(oidn.times), f"{oidn.ratio:.2f}x", f"{oidn.max_relative_error:.1e}", psnr]
+        else:
+            row += ["-"] * 4
+        floor_ms = case.floor.floor_ms if case.floor else None
+        yield row + ([f"{floor_ms:.2f}", f"{case.times.median_ms / floor_ms:.1f}"] if floor_ms else ["-", "-"])
+
+
+def _print_cases(cases: list["Case"]) -> None:
+    for case in cases:
+        if case.layers_ms:
+            rest_ms = max(case.times.median_ms - sum(case.layers_ms.values()), 0)
+            rows = [*case.layers_ms.items(), ("exposure, input, output", rest_ms)]
+            click.echo(f"\n{case.quality} ({case.model}) at {case.width}x{case.height}")
+            print_table([[f"  {name}", f"{ms:.3f} ms", f"{ms / case.times.median_ms:.0%}"] for name, ms in rows], "<>>")
+    click.echo("\nWhole call: median (fastest to slowest). The ratio is OIDN's time over ours.")
+    print_table(list(_summary_rows(cases)), "<<>>>>>>>")
+    if any(case.oidn and case.oidn.quality != case.quality for case in cases):
+        click.echo("realtime is set beside OIDN's fast, another model, so their outputs differ.")
+    for note in dict.fromkeys(note for case in cases for note in case.notes):
+        click.echo(note)
+
+
+@click.command("bench")
+@click.option("--size", "sizes", type=SIZE, multiple=True, help="May be repeated. Default: 1280x720 and 1920x1080.")
+@click.option(
+    "--quality", "qualities", type=click.Choice(QUALITIES), multiple=True, help="May be repeated. Default: all."
+)
+@backend_option
+@weights_option
+@click.option("--rounds", type=click.IntRange(min=1), help="Timed calls for each case. Default: 5, or 100 on CUDA.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(
+    sizes: tuple[tuple[int, int], ...],
+    qualities: tuple[str, ...],
+    backend: str,
+    weights: Path | None,
+    rounds: int | None,
+    as_json: bool,
+) -> None:
+    """Time the denoiser, beside OIDN where that is installed."""
+    from ...gpu import Denoiser
+    from ..measure.bench import run_case
+    from ..measure.floor import measure_peaks
+
+    with Denoiser(quality="realtime", backend=backend) as denoiser:
+        backend, device, peaks = denoiser.backend, denoiser.device_name, measure_peaks(denoiser)
+        notices = list(denoiser.notices)
+    if not as_json:
+        click.echo(f"{backend}: {device}")
+        if peaks:
+            click.echo(
+                f"measured peaks: {peaks.multiply_adds_per_s / 5e8:,.0f} GFLOP/s, {peaks.bytes_per_s / 1e9:,.1f} GB/s"
+            )
+
+    cases = []
+    # One file of weights is one model, whatever the quality is called.
+    for quality in qualities or (("balanced",) if weights and weights.is_file() else QUALITIES):
+        with Denoiser(quality=quality, backend=backend, weights=weights) as denoiser:
+            try:
+                cases += [
+                    run_case(denoiser, size, rounds or _DEFAULT_ROUNDS[backend], peaks)
+                    for size in sizes or _DEFAULT_SIZES
+                ]
+            except WeightsUnavailableError as error:
+                if qualities:
+                    raise
+                notices.append(f"{quality} is left out: {error}")
+            notices += denoiser.notices
+    for notice in dict.fromkeys(notices):
+        warn(notice)
+    if as_json:
+        report = {"backend": backend, "device": device, "peaks": asdict(peaks) if peaks else None}
+        click.echo(json.dumps(report | {"cases": [asdict(case) for case in cases]}, indent=2))
+    else:
+        _print_cases(cases)

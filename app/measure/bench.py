@@ -1,0 +1,143 @@
+"""Times the whole call on a real render, in turns with OIDN on the same device."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...gpu import Denoiser
+from ...gpu.transfer import Image, srgb_encode
+from .floor import Floor, Peaks, floor_of
+from .peer import NoPeerError, Peer
+
+# Arrays rather than an EXR, so that the benchmark runs where OpenImageIO is not installed.
+RENDER = Path(__file__).resolve().parents[2] / "assets" / "room_crop.npz"
+_GPU_WARM_UP_CALLS = 3
+_COMPARED_ROWS = 256  # at a time, to bound the memory of comparing huge images
+
+
+@dataclass(frozen=True)
+class Times:
+    median_ms: float
+    min_ms: float
+    max_ms: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    version: str
+    quality: str
+    times: Times
+    ratio: float  # the median, over the rounds, of OIDN's time over ours
+    max_relative_error: float  # |a - b| / (|b| + 0.01)
+    psnr_db: float | None
+
+
+@dataclass
+class Case:
+    quality: str
+    model: str
+    width: int
+    height: int
+    rounds: int
+    times: Times
+    layers_ms: dict[str, float]
+    floor: Floor | None = None
+    oidn: Comparison | None = None
+    notes: list[str] = field(default_factory=list)
+    cuda: dict[str, Any] | None = None
+
+
+def render_of_size(width: int, height: int) -> list[Image]:
+    """Colour, albedo and normal, repeated by mirroring: scaling would blur the noise."""
+    with np.load(RENDER) as stored:
+        crops = [stored[name].astype(np.float32)[:height, :width] for name in ("color", "albedo", "normal")]
+    padding = (0, height - crops[0].shape[0]), (0, width - crops[0].shape[1]), (0, 0)
+    return [np.pad(crop, padding, "symmetric") for crop in crops]
+
+
+def _time_ms(call: Callable[[], object]) -> float:
+    started_s = time.perf_counter()
+    call()
+    return (time.perf_counter() - started_s) * 1000
+
+
+def _summary(times_ms: list[float]) -> Times:
+    return Times(float(np.median(times_ms)), min(times_ms), max(times_ms))
+
+
+def difference(ours: Image, theirs: Image) -> tuple[float, float | None]:
+    """The largest relative error, and the PSNR of the two as displayed (None if they are the same)."""
+    largest, squares = 0.0, 0.0
+    for top in range(0, len(ours), _COMPARED_ROWS):
+        a, b = ours[top : top + _COMPARED_ROWS], theirs[top : top + _COMPARED_ROWS]
+        largest = float(np.maximum(largest, (np.abs(a - b) / (np.abs(b) + 0.01)).max()))
+        squares += float(np.square(srgb_encode(a.clip(0, 1)) - srgb_encode(b.clip(0, 1)), dtype=np.float64).sum())
+    return largest, float(-10 * np.log10(squares / ours.size)) if squares else None
+
+
+def _array_module(denoiser: Denoiser) -> Any:
+    if denoiser.backend != "cuda":
+        return np
+    from ...gpu.cuda.libraries import cupy
+
+    return cupy()
+
+
+def _on_host(array: Any) -> Image:
+    return np.asarray(array if isinstance(array, np.ndarray) else array.get())
+
+
+def run_case(denoiser: Denoiser, size: tuple[int, int], rounds: int, peaks: Peaks | None) -> Case:
+    """`high` runs with clean guides, the only mode in which it has a network of its own."""
+    arrays = _array_module(denoiser)
+    images = [arrays.asarray(image) for image in render_of_size(*size)]
+    ours, theirs = arrays.zeros_like(images[0]), arrays.zeros_like(images[0])
+    clean_aux = denoiser.quality == "high"
+    layer_rounds: list[dict[str, float]] = []
+
+    def call() -> None:
+        denoiser(*images, clean_aux=clean_aux, out=ours)
+        if denoiser.backend == "cuda":
+            arrays.cuda.get_current_stream().synchronize()
+
+    call()
+    engine: Any = denoiser.engine
+    if denoiser.backend == "cuda":
+        engine.finish_tuning()
+        for _ in range(_GPU_WARM_UP_CALLS):
+            call()
+
+    peer_quality = "fast" if denoiser.quality == "realtime" else denoiser.quality
+    notes, peer = [], None
+    try:
+        peer = Peer(denoiser, peer_quality, images, theirs, clean_aux)
+        peer()
+    except NoPeerError as error:
+        notes.append(f"no comparison: {error}")
+
+    our_ms, their_ms = [], []
+    for _ in range(rounds):
+        our_ms.append(_time_ms(call))
+        layer_rounds.append(denoiser.timings)
+        if peer:
+            their_ms.append(_time_ms(peer))
+
+    network = denoiser.network
+    assert network is not None
+    layers_ms = {name: float(np.median([one[name] for one in layer_rounds])) for name in layer_rounds[0]}
+    case = Case(denoiser.quality, network.name, *size, rounds, _summary(our_ms), layers_ms, notes=notes)
+    if peaks:
+        case.floor = floor_of(denoiser.backend, network, size, peaks)
+    else:
+        notes.append("ncnn gives no time for each layer and no count of its work, so only the total is shown")
+    if peer:
+        ratio = float(np.median(np.divide(their_ms, our_ms)))
+        gap = difference(_on_host(ours), _on_host(theirs))
+        case.oidn = Comparison(peer.version, peer_quality, _summary(their_ms), ratio, *gap)
+    if denoiser.backend == "cuda":
+        case.cuda = engine.report()
+    return case

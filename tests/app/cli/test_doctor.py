@@ -1,0 +1,37 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from grainless.app.measure import health
+from grainless.gpu.cpu.engine import CpuEngine
+
+
+def doctor(*arguments):
+    command = [sys.executable, "-m", "grainless.app.cli.main", "doctor", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True)
+
+
+def test_it_reports_gl_engines_and_weights():
+    report = json.loads(doctor("--json").stdout)
+    for finding in (report["gl"], report["c_kernel"], report["engines"]["cpu"], report["engines"]["vulkan"]):
+        assert finding["ok"], finding
+    assert report["weights"]["intel"]["detail"].startswith("23 of 23")
+    assert report["engines"]["cuda"]["ok"] == report["card"]["ok"]
+
+
+def test_missing_weights_are_no_failure(monkeypatch, tmp_path):
+    monkeypatch.setenv("GRAINLESS_CACHE", str(tmp_path))
+    printed = doctor()
+    assert "0 of 23" in printed.stdout
+    assert printed.stderr == ""
+
+
+@pytest.mark.parametrize("factor", [1.2, float("nan")])
+def test_a_wrong_answer_is_caught(monkeypatch, factor):
+    sound = CpuEngine.run
+    monkeypatch.setattr(CpuEngine, "run", lambda engine, job: sound(engine, job) * factor)
+    finding = health.check_engine("cpu")
+    assert not finding.ok
+    assert "wrong result" in finding.detail

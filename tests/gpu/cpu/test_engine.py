@@ -1,0 +1,96 @@
+"""The C kernel against the NumPy definitions, on shapes and values that real renders do not reach."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grainless.gpu import Denoiser, known_answer
+from grainless.gpu.cpu import engine as cpu_engine
+from grainless.gpu.cpu.binding import instruction_sets
+from grainless.gpu.cpu.engine import CpuEngine
+from grainless.gpu.cpu.plan import ring_bytes
+from grainless.gpu.cpu.schedule import Schedule
+from grainless.gpu.engine import Job
+from grainless.gpu.network import build_network
+from grainless.gpu.repair import repair_image
+from grainless.gpu.transfer import Curve, Encoding
+from grainless.weights.store import WeightStore
+from grainless.weights.tza import read_tza
+from tests.support.networks import random_tensors
+from tests.support.oracle import relative_error
+
+HDR = Encoding(Curve.PU, hdr=True, auto_exposure=True)
+ENCODINGS = [
+    HDR,
+    Encoding(Curve.PU, hdr=False, auto_exposure=True),
+    Encoding(Curve.PU, hdr=False, auto_exposure=True, linearise=True),
+    Encoding(Curve.LOG, hdr=True, auto_exposure=True),
+    Encoding(Curve.SRGB, hdr=False),
+    Encoding(Curve.LINEAR, hdr=False, signed=True),
+]
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(
+    seed=st.integers(0, 999),
+    height=st.integers(1, 150),
+    width=st.integers(1, 150),
+    guide_count=st.integers(0, 2),
+    encoding=st.sampled_from(ENCODINGS),
+    instruction_set=st.sampled_from(list(instruction_sets())),
+    thread_count=st.integers(1, 4),
+)
+def test_networks_of_any_widths(seed, height, width, guide_count, encoding, instruction_set, thread_count):
+    images = np.random.default_rng(seed).normal(0.4, 0.5, (3, height, width, 3)).astype(np.float32)
+    job = Job(build_network(random_tensors(seed), "random"), encoding, *images[: 1 + guide_count])
+    engine = CpuEngine(instruction_set, thread_count)
+    # A call with every guide comes first, so that anything it leaves in the buffers would show.
+    engine.run(replace(job, albedo=images[2], normal=images[1]))
+    assert relative_error(engine.run(job), known_answer.work_out(job)) <= 1e-3
+    engine.close()
+
+
+@settings(max_examples=30, derandomize=True, deadline=None, database=None)
+@given(seed=st.integers(0, 999), side=st.integers(1, 24), dtype=st.sampled_from([np.float16, np.float32]))
+def test_repair_is_the_numpy_one(seed, side, dtype):
+    random = np.random.default_rng(seed)
+    image = random.exponential(1e-3, (side, 19, 3))
+    hits = random.random(image.shape) < 0.08
+    image[hits] = random.choice([np.nan, np.inf, -np.inf, 6e4, 50, -2], hits.sum())
+    job = Job(known_answer.small_job().network, HDR, image.astype(dtype), repair=True)
+    by_numpy = replace(job, image=repair_image(job.image.astype(np.float32)), repair=False)
+    engine = CpuEngine()
+    np.testing.assert_allclose(engine.run(job), engine.run(by_numpy), rtol=1e-4, atol=1e-9)
+    engine.close()
+
+
+def test_feature_maps_are_the_layers_outputs():
+    job = replace(known_answer.small_job(), repair=False, input_scale=1.0)
+    engine = CpuEngine()
+    down, up, out = (engine.feature_maps(job, name) for name in ("down", "up", "out"))
+    assert down.shape == (16, 24, 32)
+    last = job.network.layer("out")
+    np.testing.assert_allclose(out, known_answer.activate(last, known_answer.convolve(last, up)), atol=1e-4)
+
+
+@pytest.mark.parametrize("thread_count", [2, 64])
+def test_working_memory_does_not_grow_with_height(thread_count):
+    network = build_network(read_tza(WeightStore().find("rt_hdr_calb_cnrm_large")), "large")
+    tall, taller = (ring_bytes(Schedule(network, height, 4096, thread_count, None), 16) for height in (8192, 16384))
+    assert taller <= min(1.05 * tall, cpu_engine.WORKING_BYTES)
+
+
+def test_an_image_too_wide_for_the_memory_budget_is_tiled(render, monkeypatch):
+    images = render.mirrored_to(64, 2000)[:3]
+    with Denoiser(quality="fast", backend="cpu") as denoiser:
+        whole = denoiser(*images)
+        ((_, _, whole_bytes),) = denoiser.engine._plans.values()
+    monkeypatch.setattr(cpu_engine, "WORKING_BYTES", whole_bytes * 3 // 4)
+    with Denoiser(quality="fast", backend="cpu") as denoiser:
+        assert relative_error(denoiser(*images), whole) <= 1e-4
+        ((tiles, _, tiled_bytes),) = denoiser.engine._plans.values()
+    assert len(tiles) > 1
+    assert tiled_bytes <= cpu_engine.WORKING_BYTES
