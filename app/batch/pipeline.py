@@ -10,7 +10,7 @@ from ...gpu import Denoiser
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ..images.errors import ImageError
 from ..images.image_file import ImageFile
-from ..images.writer import keeps_layers, model_of, write_result
+from ..images.writer import holds_negatives, keeps_layers, model_of, write_result
 from .loader import Loaded, Loader
 from .plan import Task
 from .recipe import Recipe, Result, apply
@@ -71,7 +71,10 @@ class Pipeline:
     def _load(self, task: Task) -> Loaded:
         if self._recipe.layers and not keeps_layers(task.item.path, task.output):
             raise ImageError(f"cannot write {task.output}: several layers can be denoised only from EXR to EXR")
-        return self.loader.load(task.item)
+        loaded = self.loader.load(task.item)
+        if self._recipe.kind == "directional" and not (loaded.frames[0].hdr and holds_negatives(task.output)):
+            raise ImageError(f"{task.item.path}: a directional lightmap is signed, so it needs float files in and out")
+        return loaded
 
     def _denoise(self, task: Task, read: Future[Loaded]) -> tuple[Loaded, Result] | None:
         try:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ...weights.errors import GrainlessError
 from ..images.listing import frames_among, group_files, list_images, natural_key
 from ..images.options import ReadOptions
-from ..images.sidecars import is_image_name, sidecar_files
+from ..images.sidecars import is_image_name, pass_name, sidecar_files
 from ..images.writer import plugin_for
 from .patterns import FrameRange, Pattern, Shard, describe, numbering
 
@@ -54,7 +54,7 @@ class Plan:
     items: list[Item] = field(default_factory=list)  # whatever the range and shard
     tasks: list[Task] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)  # a line for each input that is not there
-    gaps: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -127,6 +127,10 @@ def make_plan(request: Request) -> Plan:
         item: (item.path, *item.companions, *beside[item.path], *_named_guides(request, item)) for item in plan.items
     }
     inputs = {_identity(path) for paths in (seen, *reads.values()) for path in paths} - {None}
+    used = {path for paths in reads.values() for path in paths}
+    if strays := [path for path in seen if path not in used and (name := pass_name(path)) and name.role != "other"]:
+        more = f", like {len(strays) - 1} more," * (len(strays) > 1)
+        plan.warnings.append(f"{strays[0]}{more} is named as a guide but fits no frame, so it is left out")
     writers: dict[Path, Path] = {}
     for index, item in enumerate(plan.items):
         if request.frames and not replace(request, shard=None).is_selected(item.number):
@@ -242,4 +246,4 @@ def _find_gaps(request: Request, plan: Plan) -> None:
             if request.frames:
                 plan.absent.append(line)
             elif name in request.inputs:
-                plan.gaps.append(line)
+                plan.warnings.append(line)

@@ -108,7 +108,7 @@ def command(
         if not watch:
             for text in plan.absent:
                 report.error(text)
-            for text in plan.gaps:
+            for text in plan.warnings:
                 report.warning(text)
             if not plan.tasks:
                 return 1 if plan.absent else report.finish()

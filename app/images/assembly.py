@@ -140,7 +140,13 @@ def _read_guide_file(path: Path, role: str) -> _Guide:
 
     with ImageFile(path) as image:
         first = roles.choose_color(image.name, image.layers, None)
-        layer = roles.named_for(image.layers, roles.guide_view(image.layers, first), role) or first
+        named = roles.named_for(image.layers, first.view, role)
+        layer = named or _find_guide(image, first, role, lambda role: None, [])
+        if not isinstance(layer, Layer):
+            if sum(other.kind != "grey" for other in image.layers) > 1:
+                names = ", ".join(repr(other.name) for other in image.layers)
+                raise ImageError(f"{path} has several layers, and none is named as the {role}: {names}")
+            layer = first
         return _Guide(path.name, image.read([layer])[0], image.parts[layer.part])
 
 

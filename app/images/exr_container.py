@@ -13,6 +13,7 @@ from typing import BinaryIO
 _MULTIPART = 0x1000
 _TILED = 0x200
 _LONGEST_NAME = 255
+_ANY_ORDER = b"lineOrder", b"\2"
 
 Attribute = tuple[bytes, bytes]  # type, value
 
@@ -47,7 +48,9 @@ class Container:
     def replace_pixels(self, index: int, new: StoredPart, *, with_channel_list: bool) -> None:
         """The part keeps its own header, but for what describes how the new chunks are stored."""
         part = self.parts[index]
-        names = [b"compression", b"lineOrder", b"tiles", *([b"channels"] if with_channel_list else [])]
+        names = [b"compression", b"tiles", *([b"channels"] if with_channel_list else [])]
+        if part.header.get(b"lineOrder") != _ANY_ORDER:
+            names.append(b"lineOrder")
         part.header |= {name: new.header[name] for name in names if name in new.header}
         if b"chunkCount" in part.header:
             part.header[b"chunkCount"] = b"int", struct.pack("<i", len(new.chunks))

@@ -9,6 +9,10 @@ _REACH_PX = 3
 _MOST_PATCHES_A_SIDE = 24
 _FEWEST_NOISY_PATCHES = 8
 _VISIBLE_NOISE = 0.05  # about a share of the brightness
+# Roughness at 1 over 2 pixels, and at 2 over 3, on real renders: a box filter gives 0.85 to 1 for both, a Gaussian
+# 0.6 and over 0.9, a converged or denoised picture 0.3 to 0.75 and under 0.85.
+_SMOOTHER_BELOW = 0.72
+_LEVEL_ABOVE = 0.85
 
 
 def _patches(image: Image) -> Image:
@@ -48,4 +52,5 @@ def noise_is_correlated(color: Image, albedo: Image | None) -> bool:
         noisy &= _roughness(_relative(_patches(albedo)), 2) < middle / 2
     if noisy.sum() < _FEWEST_NOISY_PATCHES:
         return False
-    return bool(np.median(near[noisy] / middle[noisy]) < 0.74 and np.median(middle[noisy] / far[noisy]) > 0.9)
+    near_ratio, far_ratio = np.median(near[noisy] / middle[noisy]), np.median(middle[noisy] / far[noisy])
+    return bool(near_ratio < _SMOOTHER_BELOW and far_ratio > _LEVEL_ABOVE)

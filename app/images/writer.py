@@ -225,3 +225,7 @@ def model_of(image: ImageFile) -> str | None:
 
 def keeps_layers(source: Path, output: Path) -> bool:
     return source.suffix.lower() == output.suffix.lower() == ".exr"
+
+
+def holds_negatives(output: Path) -> bool:
+    return plugin_for(output) in ("openexr", "pnm", "tiff")

@@ -151,6 +151,7 @@ def test_more_layers_take_the_guides_of_their_own_view_layer(denoise, small):
         ("in.exr -o out.exr --albedo albeedo", "which has 'RGB', 'albedo', 'normal'"),
         ("in.exr -o out.exr --layer Gloss", "'Gloss' is not a layer of in.exr"),
         ("in.exr -o out.png --layer albedo", "only from EXR to EXR"),
+        ("in.exr -o out.png --kind directional", "needs float files"),
         ("in.exr -o out.gif", "cannot write out.gif"),
         ("in.exr -o absent/out.exr", "cannot write absent/out.exr"),
         ("in.exr -o empty.exr/", "cannot write into empty.exr"),
@@ -210,7 +211,8 @@ def test_no_window_library_is_loaded(denoise, small):
     write_exr(IN, layered(small))
     code = (
         "import sys; from grainless.app.cli.main import run\n"
-        "assert run('denoise in.exr -o out.exr --quality fast --backend cpu'.split()) == run(['inspect', 'in.exr']) == 0\n"
+        "assert run('denoise in.exr -o out.exr --quality fast --backend cpu'.split()) == 0\n"
+        "assert run(['inspect', 'in.exr']) == 0\n"
         "assert not {'glfw', 'imgui', 'OpenGL'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -88,6 +88,12 @@ def test_guide_files_follow_their_frames_and_are_not_denoised(denoise, render, i
     assert relative_error(read_rgb("out/s.0002.exr"), expected) < FP32_TOLERANCE
 
 
+def test_a_guide_that_fits_no_frame_is_not_dropped_in_silence(denoise, render):
+    write_sequence(render, [1])
+    Path("in/plan_n.exr").touch()
+    assert ["plan_n.exr is named as a guide" in line for line in denoise("in -o out").problems] == [True]
+
+
 def test_skip_existing_resumes_even_beside_the_inputs(denoise, render):
     write_sequence(render, [1, 2])
     denoise("in -o in/clean.####.exr --frames 1")

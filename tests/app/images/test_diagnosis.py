@@ -110,6 +110,11 @@ def test_correlated_noise_is_reported_with_its_cure(scale):
     assert "correlated" in warning and "box" in warning
 
 
+def test_correlated_noise_is_found_in_a_detailed_render(render):
+    frame = frame_from_channels("a", layered(render._make(map(splatted, render))))
+    assert ["correlated" in warning for warning in frame.warnings] == [True]
+
+
 def test_a_fine_texture_is_not_taken_for_correlated_noise():
     texture = splatted(speckle(96, 96, 1).repeat(3, 2) ** 2)
     assert frame_from_channels("a", named("", texture * 3) | named("albedo", texture)).warnings == ()

@@ -75,6 +75,8 @@ def test_a_named_guide_file_may_be_layered(tmp_path):
     passes = write_exr(tmp_path / "passes.exr", named("V.Combined", speckle()) | named("V.Normal", normal, "XYZ"))
     frame = read_frame(write_image(tmp_path / "a.exr", speckle()), ReadOptions(normal=str(passes)))
     np.testing.assert_array_equal(frame.normal, normal)
+    with pytest.raises(ImageError, match=r"passes\.exr has several layers, and none is named as the albedo"):
+        read_frame(tmp_path / "a.exr", ReadOptions(albedo=str(passes)))
 
 
 def test_a_guide_of_another_size_is_refused_by_name(tmp_path):
