@@ -52,7 +52,7 @@ def _displayed(encoded: Any, whites: Any) -> Any:
 
 
 def loss(outputs: Any, targets: Any, whites: Any) -> Any:
-    """Each crop's RMS error on a display; L1 on the PU curve, for lights and shadows; and coarse error, for blotches."""
+    """Each crop's RMS error on a display; L1 on the PU curve, for lights and shadows; coarse error, for blotches."""
     error = _displayed(outputs, whites) - _displayed(targets, whites)
     fine = (error.square().mean((1, 2, 3)) + 1e-6).sqrt().mean()
     coarse = functional.avg_pool2d(error, 8).abs().mean()

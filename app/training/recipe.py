@@ -21,9 +21,9 @@ class Recipe:
     """The defaults made weights/realtime.tza."""
 
     seed: int = 0
-    tracer_scenes: int = 480
-    mitsuba_scenes: int = 160
-    steps: int = 40000
+    tracer_scenes: int = 400
+    mitsuba_scenes: int = 120
+    steps: int = 50000
 
     @property
     def checkpoint_name(self) -> str:

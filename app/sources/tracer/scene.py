@@ -61,7 +61,7 @@ class Sky:
 class Scene:
     shapes: tuple[Shape, ...]
     camera: Camera
-    sky: Sky = Sky()  # noqa: RUF009 (frozen)
+    sky: Sky = Sky()
     bounces: int = 4
     indirect_limit: float = math.inf  # caps fireflies, at the price of some energy
 

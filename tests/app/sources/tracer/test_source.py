@@ -1,0 +1,137 @@
+import itertools
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+from OpenGL import GL
+
+from grainless.app.sources.tracer import TracerSource, default_size, load_scene, scene_names
+from grainless.app.sources.tracer.camera import Camera
+from grainless.app.sources.tracer.source import size_for_device
+from grainless.app.viewer.gl_objects import read_texture
+from grainless.weights.errors import GrainlessError
+
+SIZE = (64, 36)
+
+
+def pixels(frame, layer="color"):
+    return read_texture(getattr(frame, layer), frame.width, frame.height)
+
+
+def open_scene(name):
+    ticks = itertools.count()
+    return closing(TracerSource(name, SIZE, clock_s=lambda: next(ticks) * 0.2))
+
+
+@pytest.fixture
+def source(gl_context):
+    with open_scene(scene_names()[0]) as source:
+        yield source
+
+
+def test_there_are_three_scenes_and_one_moves():
+    assert [load_scene(name).is_animated for name in scene_names()] == [False, False, True]
+
+
+def test_an_unknown_scene_is_answered_with_the_known_ones():
+    with pytest.raises(GrainlessError, match="studio, colonnade, orrery"):
+        load_scene("../nothing")
+
+
+def test_listing_scenes_does_not_import_opengl():
+    code = "import sys, grainless.app.sources.tracer as t; t.scene_names(); sys.exit('OpenGL' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_default_size_suits_the_device(gl_context):
+    assert size_for_device("llvmpipe (LLVM 15.0.6, 256 bits)") == (320, 180)
+    assert size_for_device("Mesa Intel(R) UHD Graphics 620") == (640, 360)
+    assert size_for_device("NVIDIA GeForce RTX 4070/PCIe/SSE2") == (1280, 720)
+    assert default_size() == size_for_device(GL.glGetString(GL.GL_RENDERER).decode())
+
+
+@pytest.mark.parametrize("name", scene_names())
+def test_a_scene_is_lit_and_has_guides(gl_context, name):
+    with open_scene(name) as source:
+        frame = source.poll()
+        color, albedo, normal = (pixels(frame, layer) for layer in ("color", "albedo", "normal"))
+    assert np.isfinite(color).all() and color.min() >= 0
+    assert 0.03 < color.clip(0, 1).mean() < 0.6
+    assert 0 <= albedo.min() < albedo.max() <= 1
+    lengths = np.linalg.norm(normal, axis=-1)
+    assert (np.isclose(lengths, 1, atol=1e-3) | (lengths == 0)).all() and lengths.mean() > 0.5
+
+
+def test_accumulating_lowers_the_noise_and_keeps_the_brightness(source):
+    first, second = pixels(source.poll()), pixels(source.poll())
+    assert source.poll().samples == 1
+    source.accumulate, source.samples_per_frame = True, 21
+    assert [source.poll().samples for _ in range(2)] == [22, 43]
+    smooth = pixels(source.poll())
+    source.restart()
+    frame = source.poll()
+    assert frame.samples == 21
+    assert np.abs(pixels(frame) - smooth).mean() < 0.4 * np.abs(first - second).mean()
+    assert np.median(smooth) == pytest.approx(np.median(pixels(frame)), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda source: source.orbit(0.3, 0.1),
+        lambda source: source.dolly(0.7),
+        lambda source: source.pan(0.2, 0.1),
+        lambda source: source.resize((31, 17)),
+    ],
+)
+def test_a_new_view_restarts_the_accumulation(source, change):
+    source.accumulate = True
+    source.poll()
+    view_id = source.view_id
+    source.orbit(0, 0)
+    source.resize(SIZE)
+    assert (source.poll().samples, source.view_id) == (2, view_id)
+    change(source)
+    assert source.poll().samples == 1 and source.view_id != view_id
+
+
+def test_the_camera_can_be_reset(source):
+    source.samples_per_frame = 16
+    before = pixels(source.poll(), "normal")
+    source.orbit(0.5, 0.2)
+    assert np.abs(pixels(source.poll(), "normal") - before).mean() > 0.1
+    source.reset_camera()
+    assert np.abs(pixels(source.poll(), "normal") - before).mean() < 0.02
+
+
+def test_objects_move_until_paused(gl_context):
+    with open_scene("orrery") as source:
+        source.accumulate, source.samples_per_frame = True, 8
+        before = pixels(source.poll(), "albedo")
+        assert [source.poll().samples for _ in range(4)] == [8] * 4
+        moved = pixels(source.poll(), "albedo")
+        source.animate, view_id = False, source.view_id
+        frame = source.poll()
+        assert (frame.samples, source.view_id) == (16, view_id)
+        assert np.abs(moved - before).mean() > 2 * np.abs(pixels(frame, "albedo") - moved).mean()
+
+
+def test_a_size_beyond_the_device_is_refused_and_the_old_one_stays(source):
+    with pytest.raises(GrainlessError, match="cannot render at 1000000x1"):
+        source.resize((1_000_000, 1))
+    assert (source.poll().width, source.poll().height) == SIZE
+
+
+def test_drawing_keeps_the_callers_viewport(source):
+    GL.glViewport(1, 2, 3, 4)
+    source.poll()
+    assert list(GL.glGetIntegerv(GL.GL_VIEWPORT)) == [1, 2, 3, 4]
+    assert not GL.glIsEnabled(GL.GL_BLEND)
+
+
+def test_the_camera_stops_short_of_the_pole_and_of_its_target():
+    camera = Camera().orbited(0, 10).dollied(0)
+    assert camera.pitch_deg < 90 and camera.distance > 0
+    np.testing.assert_allclose(camera.axes() @ camera.axes().T, np.eye(3), atol=1e-12)

@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from grainless.app.sources.tracer.packing import definitions, fixed_uniforms
+from grainless.app.training.batches import Examples
+from grainless.app.training.dataset import render_scenes
+from grainless.app.training.passes import plan_of_scene, samples_of_passes
+from grainless.app.training.patterns import texture
+from grainless.app.training.tracer_scenes import random_scene
+
+
+def noisy_wall(rng, plan):
+    """A grey wall, whose noise falls with the sample count."""
+    passes = np.full((len(plan.pass_samples), plan.size_px, plan.size_px, 9), 0.5, np.float32)
+    for layer, samples in zip(passes, plan.pass_samples, strict=True):
+        layer[..., :3] = rng.gamma(samples, 3 / samples, (plan.size_px, plan.size_px, 1))
+    return passes
+
+
+@pytest.fixture(scope="module")
+def paths(tmp_path_factory):
+    return list(render_scenes(tmp_path_factory.mktemp("scenes"), "wall", noisy_wall, 0, 2))
+
+
+def test_a_scene_is_stored_exposed_and_with_a_clean_target(paths):
+    layers = np.load(paths[0])[..., :3].astype(np.float32)
+    assert samples_of_passes(len(layers) - 1) == plan_of_scene(0).pass_samples
+    assert layers[-1].mean() == pytest.approx(0.18, rel=0.03)
+    assert layers[-1].std() < 0.2 * layers[-2].std()
+
+
+def test_scenes_depend_on_the_seed_and_are_not_rendered_twice(paths, tmp_path):
+    same, other = (next(render_scenes(tmp_path, "wall", noisy_wall, seed, 1)) for seed in (0, 1))
+    assert paths[0].read_bytes() == same.read_bytes() != other.read_bytes()
+    assert list(render_scenes(tmp_path, "wall", lambda *_: pytest.fail("rendered again"), 0, 1)) == [same]
+
+
+def test_a_batch_depends_on_the_seed_and_the_step_alone(paths):
+    examples = Examples(paths, 0)
+    first, second = examples.batch(0).inputs, examples.batch(1).inputs
+    np.testing.assert_array_equal(Examples(paths, 0).batch(1).inputs, second)
+    assert not np.array_equal(first, second)
+
+
+def test_batches_hold_each_set_of_guides_and_clean_inputs(paths):
+    examples = Examples(paths, 0)
+    guides, noise = set(), []
+    for inputs, targets, whites in map(examples.batch, range(20)):
+        assert inputs.min() >= 0 and inputs.max() <= 1 and whites.min() > 0
+        guides |= {(bool(crop[..., 3:6].any()), bool(crop[..., 6:].any())) for crop in inputs}
+        noise += list(np.abs(inputs[..., :3] - targets).mean((1, 2, 3)))
+    assert guides == {(False, False), (True, False), (True, True)}
+    assert min(noise) == 0 and max(noise) > 0.03
+
+
+def test_random_scenes_share_one_program_and_all_have_a_light():
+    scenes = [random_scene(np.random.default_rng(seed), 128) for seed in range(30)]
+    assert len({definitions(scene) for scene in scenes}) == 1
+    assert all(fixed_uniforms(scene)["lights"][:, 2].sum() == pytest.approx(1) for scene in scenes)
+
+
+def test_textures_are_reflectances():
+    images = np.array([texture(np.random.default_rng(seed), 32) for seed in range(40)])
+    assert 0 <= images.min() < images.max() <= 1

@@ -1,0 +1,90 @@
+"""Most of these need the `train` extra."""
+
+import importlib.util
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from grainless.app.cli.main import run
+from grainless.app.training.batches import Examples
+from grainless.app.training.dataset import render_scenes
+from grainless.app.training.passes import Plan
+from grainless.gpu import Denoiser
+from grainless.gpu.network import build_network
+from grainless.gpu.transfer import Curve, Encoding, decode_output, encode_input
+from grainless.weights.tza import read_tza, write_tza
+from tests.app.training.test_data import noisy_wall
+from tests.support.oracle import FP32_TOLERANCE, relative_error
+
+
+def test_without_torch_the_command_names_the_extra(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda _name: None)
+    assert run(["train", "-o", str(tmp_path / "model.tza")]) == 1
+    assert "`train` extra" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_the_work(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda _name: True)
+    assert run(["train", "-o", str(tmp_path / "missing" / "model.tza")]) == 1
+    assert "a folder that exists" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_command_makes_a_model(tmp_path):
+    pytest.importorskip("torch")
+    output = tmp_path / "model.tza"
+    options = ["-o", str(output), "--steps", "3", "--tracer-scenes", "1", "--mitsuba-scenes", "0"]
+    subprocess.run([sys.executable, "-m", "grainless.app.cli.main", "train", *options], check=True)
+    assert len(build_network(read_tza(output), "model").layers) == 16
+
+
+def test_the_engines_compute_what_was_trained(tmp_path, render):
+    torch = pytest.importorskip("torch")
+    from grainless.app.training import model, parameters
+
+    matrices = parameters.initial_matrices(0)
+    tensors = {
+        f"{name}.{part}": tensor
+        for name, matrix in matrices.items()
+        for part, tensor in zip(("weight", "bias"), parameters.fold(name, matrix), strict=True)
+    }
+    write_tza(tmp_path / "model.tza", tensors)
+    images, encoding = render.crop(48, 64)[:3], Encoding(Curve.PU, hdr=True)
+    inputs = torch.from_numpy(encode_input(*images, encoding, 1.0, 9)).permute(2, 0, 1)[None]
+    trained = {name: torch.from_numpy(matrix) for name, matrix in matrices.items()}
+    outputs = model.forward(build_network(tensors, "model"), trained, inputs)[0].permute(1, 2, 0).numpy()
+    with Denoiser(backend="cpu", weights=tmp_path / "model.tza") as denoiser:
+        result = denoiser(*images, input_scale=1.0, repair=False)
+    assert relative_error(result, decode_output(outputs, encoding, 1.0)) < FP32_TOLERANCE
+
+
+def test_a_resumed_run_learns_what_an_unbroken_one_does(tmp_path):
+    pytest.importorskip("torch")
+    from grainless.app.training.trainer import Trainer
+
+    examples = Examples(list(render_scenes(tmp_path, "wall", noisy_wall, 0, 1)), 0)
+    unbroken, resumed = Trainer(examples, 0, 12), Trainer(examples, 0, 12)
+    first = unbroken.tensors()
+    for _ in range(12):
+        unbroken.advance()
+        if unbroken.step == 9:
+            unbroken.save(tmp_path / "checkpoint")
+    resumed.load(tmp_path / "checkpoint")
+    for _ in range(3):
+        resumed.advance()
+    for name, tensor in unbroken.tensors().items():
+        np.testing.assert_array_equal(resumed.tensors()[name], tensor)
+        assert not np.array_equal(first[name], tensor)
+
+
+def test_mitsuba_gives_colour_and_guides_from_a_seed():
+    pytest.importorskip("mitsuba")
+    from grainless.app.training.mitsuba_scenes import render_passes
+
+    first, again = (render_passes(np.random.default_rng(1), Plan(16, (1, 4))) for _ in range(2))
+    assert first.shape == (2, 16, 16, 9)
+    assert first[..., :3].mean() > 0 and first[..., 6:].min() < 0
+    np.testing.assert_allclose(again, first, rtol=1e-4, atol=1e-6)
