@@ -13,10 +13,9 @@ def shape_of(array: Any) -> tuple[int, ...]:
     return tuple(array.__cuda_array_interface__["shape"] if is_on_card(array) else array.shape)
 
 
-def _dtype_of(name: str, array: Any) -> np.dtype[Any]:
+def _dtype_of(name: str, array: Any) -> Any:
     if is_on_card(array):
-        on_card: np.dtype[Any] = np.dtype(array.__cuda_array_interface__["typestr"])
-        return on_card
+        return np.dtype(array.__cuda_array_interface__["typestr"])
     if not isinstance(array, np.ndarray):
         raise TypeError(f"{name} must be a NumPy or CUDA array, not {type(array).__name__}")
     return array.dtype

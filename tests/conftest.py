@@ -8,7 +8,6 @@ from tests.support.oracle import oidn_library
 from tests.support.render import load_render
 
 os.environ["GRAINLESS_OFFLINE"] = "1"
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 for name in ("GRAINLESS_WEIGHTS", "GRAINLESS_WEIGHTS_URL", "OCIO"):
     os.environ.pop(name, None)
 if sys.platform == "linux":

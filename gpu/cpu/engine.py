@@ -36,16 +36,20 @@ class CpuEngine(HostEngine):
         return {layer.name: pack_layer(layer, self.kernels.lanes) for layer in network.layers}
 
     def _fit(self, job: Job, stop_at: str | None) -> tuple[list[Tile], Schedule]:
-        """Tiles are needed only where the rings of rows would be too wide."""
+        """Where the rings of rows would be too large, steps are made shorter; only then is the image tiled."""
         height, width = job.image.shape[:2]
         max_tile_px = min(self.max_tile_px, 2 * (height + 16) * (width + 16))
+        step_threads = self.threads.count
         while True:
             tiles = plan_tiles(height, width, job.network.tile_overlap_px, max_tile_px)
             size = tiles[0].rows.padded_px, tiles[0].columns.padded_px
-            schedule = Schedule(job.network, *size, self.threads.count, stop_at)
+            schedule = Schedule(job.network, *size, step_threads, stop_at)
             if ring_bytes(schedule, self.kernels.lanes) <= WORKING_BYTES or max_tile_px == 0:
                 return tiles, schedule
-            max_tile_px //= 2
+            if step_threads > 1:
+                step_threads //= 2
+            else:
+                max_tile_px //= 2
 
     def _plan(self, job: Job) -> tuple[list[Tile], Plan]:
         key = job.network, job.image.shape, self.max_tile_px

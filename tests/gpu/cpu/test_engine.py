@@ -12,7 +12,6 @@ from grainless.gpu.cpu import engine as cpu_engine
 from grainless.gpu.cpu.binding import instruction_sets
 from grainless.gpu.cpu.engine import CpuEngine
 from grainless.gpu.cpu.plan import ring_bytes
-from grainless.gpu.cpu.schedule import Schedule
 from grainless.gpu.engine import Job
 from grainless.gpu.network import build_network
 from grainless.gpu.repair import repair_image
@@ -77,10 +76,14 @@ def test_feature_maps_are_the_layers_outputs():
 
 
 @pytest.mark.parametrize("thread_count", [2, 64])
-def test_working_memory_does_not_grow_with_height(thread_count):
+@pytest.mark.parametrize("size", [(2160, 3840), (8192, 16384)])
+def test_large_images_fit_the_memory_budget_without_tiles(thread_count, size):
     network = build_network(read_tza(WeightStore().find("rt_hdr_calb_cnrm_large")), "large")
-    tall, taller = (ring_bytes(Schedule(network, height, 4096, thread_count, None), 16) for height in (8192, 16384))
-    assert taller <= min(1.05 * tall, cpu_engine.WORKING_BYTES)
+    job = Job(network, HDR, np.broadcast_to(np.float32(0), (*size, 3)))
+    engine = CpuEngine(thread_count=thread_count)
+    tiles, schedule = engine._fit(job, None)
+    assert len(tiles) == 1
+    assert ring_bytes(schedule, engine.kernels.lanes) < 1.2e9
 
 
 def test_an_image_too_wide_for_the_memory_budget_is_tiled(render, monkeypatch):
@@ -88,7 +91,7 @@ def test_an_image_too_wide_for_the_memory_budget_is_tiled(render, monkeypatch):
     with Denoiser(quality="fast", backend="cpu") as denoiser:
         whole = denoiser(*images)
         ((_, _, whole_bytes),) = denoiser.engine._plans.values()
-    monkeypatch.setattr(cpu_engine, "WORKING_BYTES", whole_bytes * 3 // 4)
+    monkeypatch.setattr(cpu_engine, "WORKING_BYTES", whole_bytes // 2)
     with Denoiser(quality="fast", backend="cpu") as denoiser:
         assert relative_error(denoiser(*images), whole) <= 1e-4
         ((tiles, _, tiled_bytes),) = denoiser.engine._plans.values()
