@@ -15,6 +15,10 @@ layout(location = 0) out vec4 color_out;
 layout(location = 1) out vec4 albedo_out;
 layout(location = 2) out vec4 normal_out;
 
+float largest(vec3 v) {
+    return max(v.r, max(v.g, v.b));
+}
+
 vec3 limited(vec3 light, int bounce) {
     return bounce < 2 ? light : light * min(1.0, indirect_limit / max(light.r + light.g + light.b, 1e-9) * 3.0);
 }
@@ -34,68 +38,94 @@ vec3 direct_light(Material m, mat3 frame, vec3 wo, vec3 origin, vec2 u) {
     return is_lit ? light.rgb * reflected.rgb * (mis_weight(light.w, reflected.w) / light.w) : vec3(0.0);
 }
 
-void follow_path(vec3 origin, vec3 direction, out vec3 color, out vec3 albedo, out vec3 normal) {
-    color = albedo = normal = vec3(0.0);
-    vec3 throughput = vec3(1.0);
-    float density = 0.0;
-    bool wants_guides = true;
-    int budget = bounces;
-    for (int bounce = 0; bounce <= 2 * bounces; bounce++) {
-        float reach = FAR;
-        int shape = trace(origin, direction, reach);
-        if (shape < 0) {
-            vec3 light = sky_radiance(direction), off_sun = direction - sun_axis.xyz;
-            if (0.5 * dot(off_sun, off_sun) < sun_axis.w)
-                light += sun_radiance.rgb * arrival_weight(density, sun_radiance.w * cone_density(sun_axis.w));
-            color += limited(throughput * light, bounce);
-            break;
-        }
+struct Path {
+    vec3 origin, direction, throughput;
+    float density;  // with which the direction was picked
+    int shape;      // that it ends on; -1 once it has left the scene or met a light
+    float reach;
+    vec3 color, albedo, normal;
+    bool wants_guides;
+};
 
-        vec4 detail = details[shape];
-        Placement place = placement_of(shape);
-        vec3 position = origin + reach * direction;
+// Follows the ray, and gathers the light of the sky or the lamp that it meets.
+void arrive(inout Path path, int bounce) {
+    path.reach = FAR;
+    path.shape = trace(path.origin, path.direction, path.reach);
+    vec3 light = vec3(0.0);
+    if (path.shape < 0) {
+        vec3 off_sun = path.direction - sun_axis.xyz;
+        light = sky_radiance(path.direction);
+        if (0.5 * dot(off_sun, off_sun) < sun_axis.w)
+            light += sun_radiance.rgb * arrival_weight(path.density, sun_radiance.w * cone_density(sun_axis.w));
+    } else if (int(materials[3 * path.shape].w) == LIGHT) {
+        vec3 radiance = materials[3 * path.shape].rgb;
+        int kind = int(details[path.shape].x);
+        Placement place = placement_of(path.shape);
+        vec3 local = (path.origin + path.reach * path.direction) * place.rows + place.offset;
+        vec3 outward = normalize(place.rows * local_normal(kind, local));
+        bool is_inside = dot(outward, path.direction) > 0.0;
+        float sampled = details[path.shape].y * light_density(kind, place, path.origin, path.direction, path.reach);
+        if (!is_inside) light = radiance * arrival_weight(path.density, sampled);
+        if (path.wants_guides) {
+            path.albedo = min(path.throughput * radiance / max(largest(radiance), 1.0), 1.0);
+            path.normal = is_inside ? -outward : outward;
+        }
+        path.shape = -1;
+    }
+    path.color += limited(path.throughput * light, bounce);
+}
+
+Path follow_path(vec3 origin, vec3 direction) {
+    Path path = Path(origin, direction, vec3(1.0), 0.0, -1, FAR, vec3(0.0), vec3(0.0), vec3(0.0), true);
+    arrive(path, 0);
+    if (path.shape < 0) return path;
+    int budget = bounces;
+    for (int bounce = 0;; bounce++) {
+        Placement place = placement_of(path.shape);
+        vec3 position = path.origin + path.reach * path.direction;
         vec3 local = position * place.rows + place.offset;
-        vec3 facing = local_normal(int(detail.x), local);
+        vec3 facing = local_normal(int(details[path.shape].x), local);
         vec3 outward = normalize(place.rows * facing);
-        bool is_inside = dot(outward, direction) > 0.0;
+        bool is_inside = dot(outward, path.direction) > 0.0;
         vec3 geometric = is_inside ? -outward : outward;
         vec3 half_size = vec3(length(place.axes[0]), length(place.axes[1]), length(place.axes[2]));
-        Material m = material_at(shape, local * half_size, facing);
+        Material m = material_at(path.shape, local * half_size, facing);
         vec3 shading = normalize(geometric + m.tilt);
-        if (dot(shading, direction) > -0.02) shading = geometric;
+        if (dot(shading, path.direction) > -0.02) shading = geometric;
 
         bool is_mirror = (m.kind == GLASS || m.kind == METAL) && m.alpha < mirror_alpha;
-        if (wants_guides && !is_mirror) {
-            albedo = min(throughput * (m.kind == LIGHT ? m.color / max(1.0, max(m.color.r, max(m.color.g, m.color.b))) : m.color), 1.0);
-            normal = shading;
-            wants_guides = false;
-        }
-        if (m.kind == LIGHT) {
-            float sampled = detail.y * light_density(int(detail.x), place, origin, direction, reach);
-            if (!is_inside) color += limited(throughput * m.color * arrival_weight(density, sampled), bounce);
-            break;
+        if (path.wants_guides && !is_mirror) {
+            path.albedo = min(path.throughput * m.color, 1.0);
+            path.normal = shading;
+            path.wants_guides = false;
         }
         // Glass takes two bounces to cross, so it is not charged for them.
         if (m.kind != GLASS) budget--;
         if (budget < 0) break;
 
         mat3 frame = basis_around(shading);
-        vec3 wo = -direction * frame, wi;
+        vec3 wo = -path.direction * frame, wi;
         wo.z = max(wo.z, 1e-4);
         vec3 direct = direct_light(m, frame, wo, position + LIFT * geometric, next_2d());
-        color += limited(throughput * direct, bounce + 1);
+        path.color += limited(path.throughput * direct, bounce + 1);
+        if (bounce == 2 * bounces) break;
 
         vec4 scattered = scatter(m, wo, is_inside, next_2d(), wi);
-        throughput *= scattered.rgb;
-        density = scattered.w;
-        direction = normalize(frame * wi);
-        origin = position + (wi.z < 0.0 ? -LIFT : LIFT) * geometric;
+        path.throughput *= scattered.rgb;
+        path.density = scattered.w;
+        path.direction = normalize(frame * wi);
+        path.origin = position + (wi.z < 0.0 ? -LIFT : LIFT) * geometric;
 
-        float strongest = max(throughput.r, max(throughput.g, throughput.b));
+        float strongest = largest(path.throughput);
         float survival = bounce < 2 ? sign(strongest) : min(2.0 * strongest, 1.0);
         if (next_1d() >= survival) break;
-        throughput /= survival;
+        path.throughput /= survival;
+
+        // Software GL runs a turn of the loop to its end, so the last ray is followed here and not in another turn.
+        arrive(path, bounce + 1);
+        if (path.shape < 0 || (budget == 0 && !path.wants_guides && int(materials[3 * path.shape].w) != GLASS)) break;
     }
+    return path;
 }
 
 void main() {
@@ -109,12 +139,12 @@ void main() {
         u = next_2d();
         vec2 on_lens = lens.x * sqrt(u.x) * on_circle(u.y);
         vec3 shift = on_lens.x * normalize(right) + on_lens.y * normalize(up);
-        vec3 color, albedo, normal;
-        follow_path(eye + shift, normalize(lens.y * (forward + screen.x * right - screen.y * up) - shift), color, albedo, normal);
+        vec3 in_focus = lens.y * (forward + screen.x * right - screen.y * up);
+        Path path = follow_path(eye + shift, normalize(in_focus - shift));
         // One NaN would stay in an accumulated picture for good.
-        if (color.r + color.g + color.b < 1e30) color_sum += color;
-        albedo_sum += albedo;
-        normal_sum += normal;
+        if (path.color.r + path.color.g + path.color.b < 1e30) color_sum += path.color;
+        albedo_sum += path.albedo;
+        normal_sum += path.normal;
     }
     color_out = vec4(color_sum / float(samples), 1.0);
     albedo_out = vec4(albedo_sum / float(samples), 1.0);
