@@ -12,8 +12,9 @@ import imgui
 
 from .theme import FONT_PX, SMALL_FONT_PX, TITLE_FONT_PX
 
-_ALWAYS = frozenset(map(chr, range(0x20, 0x100))) | frozenset("…·×—●∞")  # noqa: RUF001
+_ALWAYS = frozenset(filter(str.isprintable, map(chr, range(0x100)))) | frozenset("…·×—●∞")  # noqa: RUF001
 _MOST_EXTRA_CHARACTERS = 2000
+_TABLE_DIRECTORY_BYTES = 1024
 _LAST_CODE = 0xFFFF  # imgui's characters are 16 bits
 _WIDE_FONTS = (
     *(
@@ -34,17 +35,27 @@ def _main_font() -> Path | None:
     return next((path for path in candidates if path.is_file()), None)
 
 
+def _is_readable(path: Path) -> bool:
+    """imgui aborts on a font that it cannot parse: it takes TrueType and plain CFF outlines only."""
+    try:
+        with path.open("rb") as file:
+            directory = file.read(_TABLE_DIRECTORY_BYTES)
+    except OSError:
+        return False
+    return directory[:4] in (b"\0\1\0\0", b"OTTO", b"ttcf") and (b"glyf" in directory or b"CFF " in directory)
+
+
 @cache
 def _fonts_for_block(sample: str) -> tuple[Path, ...]:
     if not (matcher := shutil.which("fc-match")):
-        return tuple(path for path in _WIDE_FONTS if path.is_file())
+        return tuple(path for path in _WIDE_FONTS if _is_readable(path))
     pattern = f"sans-serif:charset={ord(sample):x}:scalable=true:color=false:variable=false"
     try:
         found = subprocess.run([matcher, "--format=%{file}", pattern], capture_output=True, timeout=2, check=True)
     except (OSError, subprocess.SubprocessError):
         return ()
     path = Path(os.fsdecode(found.stdout))
-    return (path,) if path.suffix.lower() in (".ttf", ".ttc", ".otf") and path.is_file() else ()
+    return (path,) if _is_readable(path) else ()
 
 
 def _ranges(characters: set[str] | frozenset[str]) -> Any:
@@ -62,7 +73,7 @@ class Fonts:
 
     def printable(self, text: str) -> str:
         """One line that imgui can take, whatever a file or a renderer called itself. Notes the characters it needs."""
-        if text.isascii() and text.isprintable():
+        if _ALWAYS.issuperset(text):
             return text
         text = "".join(char if char.isprintable() and ord(char) <= _LAST_CODE else "\ufffd" for char in text)
         if len(self._extra) < _MOST_EXTRA_CHARACTERS:

@@ -2,6 +2,7 @@
 
 import imgui
 
+from ..viewer.library import SAMPLE_RENDER
 from ..viewer.state import Action, Kind, OpenImage, ViewerState
 from . import theme
 from .widgets import Ui
@@ -29,7 +30,10 @@ def _row(ui: Ui, state: ViewerState, number: int, image: OpenImage) -> None:
     (x, y), width_px = imgui.get_cursor_screen_pos(), ui.room_px - close_px - ui.px(6)
     if ui.row(f"image {number}", "", selected=image is state.selected, width_px=width_px):
         state.request(Action.SELECT, image)
-    ui.tip(image.problem or str(image.path or image.name))
+    is_file = image.kind is Kind.FILE
+    if is_file and imgui.is_item_clicked(1):
+        state.request(Action.LOAD_REFERENCE, image.path)
+    ui.tip(image.problem or str(image.path or image.name) + "\nRight-click to make it the reference." * is_file)
     indent_px = ui.width_of("0" * len(str(len(state.images)))) + ui.px(12)
     quiet = theme.TEXT if image is state.selected else theme.MUTED
     ui.write(x + ui.px(4), y, str(number), quiet)
@@ -48,7 +52,11 @@ def draw_images(ui: Ui, state: ViewerState) -> None:
         state.dialog = Action.OPEN
     imgui.same_line()
     imgui.set_next_item_width(width_px)
-    if (index := ui.choice("scene", "Scene", state.scenes, "Path-trace a built-in scene", state.scene)) is not None:
+    tip = "Path-trace a built-in scene, or open the sample render"
+    index = ui.choice("scene", "Scene", [*state.scenes, "sample render"], tip, state.scene)
+    if index == len(state.scenes):
+        state.request(Action.OPEN, [SAMPLE_RENDER])
+    elif index is not None:
         state.request(Action.TRACE, state.scenes[index])
     imgui.same_line()
     is_on = state.listening_on is not None

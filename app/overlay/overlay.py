@@ -70,8 +70,7 @@ class Overlay:
             case Scrolled(steps):
                 io.mouse_wheel += steps
             case Typed(character) if self.has_keys:
-                self.ui.fonts.printable(character)
-                io.add_input_character(ord(character))
+                io.add_input_character(ord(self.ui.fonts.printable(character)))
             case Key(name, down, ctrl, shift):
                 io.key_ctrl, io.key_shift = ctrl and down, shift
                 if name in _EDITING_KEYS:

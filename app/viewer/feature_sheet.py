@@ -16,7 +16,8 @@ def _stretched(maps: Image) -> Image:
     """Each channel over its own range: their scales differ too much to share one."""
     maps = np.nan_to_num(maps, posinf=0, neginf=0)
     low, high = np.percentile(maps[::2, ::2], (0.5, 99.5), axis=(0, 1)).astype(np.float32)
-    high = np.where(high > low, high, maps.max(axis=(0, 1)))
+    is_sparse = high <= low
+    low, high = np.where(is_sparse, maps.min(axis=(0, 1)), low), np.where(is_sparse, maps.max(axis=(0, 1)), high)
     return np.asarray(np.clip((maps - low) / np.maximum(high - low, 1e-12), 0, 1), np.float32)
 
 

@@ -77,6 +77,20 @@ def _quitting_on_signals(state: ViewerState) -> Iterator[None]:
             signal.signal(number, handler)
 
 
+@contextmanager
+def _explaining_gl_memory() -> Iterator[None]:
+    from OpenGL import GL
+
+    try:
+        yield
+    except GL.GLError as error:
+        if error.err != GL.GL_OUT_OF_MEMORY:
+            raise
+        raise GrainlessError(
+            "OpenGL ran out of memory: use a smaller --size, or `grainless denoise` for a file"
+        ) from None
+
+
 def launch(options: ViewOptions, warn: Callable[[str], None], tell: Callable[[str], None]) -> None:
     _check_paths(options)
     try:
@@ -86,7 +100,7 @@ def launch(options: ViewOptions, warn: Callable[[str], None], tell: Callable[[st
         options = replace(options, headless=True, screenshot=options.screenshot or _unused_name("grainless", ".png"))
         surface = open_surface(options)
     options = _with_an_end(options)
-    with closing(surface):
+    with closing(surface), _explaining_gl_memory():
         # Only now is it known which API PyOpenGL must load.
         from .viewer import Viewer
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ..sources.tev import TevServer
 
 TRACER_NAME = "Path tracer"
+SAMPLE_RENDER = Path(__file__).resolve().parents[2] / "assets" / "sample.exr"
 MAX_HIDDEN_BYTES = 1 << 30
 MAX_HIDDEN_FILES = 16
 _ARRAYS_A_FRAME = 4  # colour, two guides and the result

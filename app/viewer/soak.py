@@ -114,7 +114,7 @@ class Soak:
             lambda: state.request(Action.RESIZE_TRACER, pick(RENDER_SIZES)),
             lambda: state.request(Action.OPEN, [pick(self._files)]),
             lambda: state.request(Action.OPEN, [self._folder]),
-            lambda: state.request(Action.SELECT, pick(state.images or [None])),  # type: ignore[list-item]
+            lambda: state.request(Action.SELECT, pick(state.images) if state.images else None),
             lambda: state.request(Action.CLOSE, state.selected),
             lambda: _stream_frame(state.listening_on or "", pick(RENDER_SIZES)),
             lambda: setattr(state, "backend", pick(self._backends)),

@@ -17,7 +17,7 @@ from .analysis import Analysis, probe
 from .background import Background
 from .canvas import Canvas
 from .controls import Controls
-from .events import Button, Key, Scrolled
+from .events import Button, Key, Moved, Scrolled
 from .library import Library
 from .options import ViewOptions
 from .pipeline import Pipeline
@@ -170,10 +170,11 @@ class Viewer:
         has_moved = False
         while events:
             # imgui samples input once a frame: a press needs a frame of its own, after the move that led to it.
-            is_edge = isinstance(events[0], Button | Scrolled) or (isinstance(events[0], Key) and overlay.has_keys)
-            if is_edge and has_moved:
+            if has_moved and isinstance(events[0], Button | Scrolled):
                 return
-            event, has_moved = events.popleft(), True
+            event = events.popleft()
+            has_moved |= isinstance(event, Moved)
+            is_edge = isinstance(event, Button) or (isinstance(event, Key) and overlay.has_keys)
             overlay.feed(event)
             self._controls.handle(event, overlay_has_mouse=overlay.has_mouse, overlay_has_keys=overlay.has_keys)
             self.state.changed, self._frames_to_settle = True, SETTLING_FRAMES

@@ -166,10 +166,10 @@ class WindowSurface:
             glfw.set_window_title(self.handle, title.encode(errors="replace").decode())
 
     def get_clipboard(self) -> str:
-        return str((glfw.get_clipboard_string(self.handle) or b"").decode(errors="replace"))
+        return str((glfw.get_clipboard_string(None) or b"").decode(errors="replace"))
 
     def set_clipboard(self, text: str) -> None:
-        glfw.set_clipboard_string(self.handle, text.encode(errors="replace").decode())
+        glfw.set_clipboard_string(None, text.encode(errors="replace").decode())
 
     def close(self) -> None:
         with self._closing:

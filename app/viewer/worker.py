@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ...gpu import Denoiser
+from ...gpu.models import REALTIME
+from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from ..sources.frame import Frame
 from .background import describe
@@ -38,6 +40,11 @@ def model_info(denoiser: Denoiser) -> ModelInfo:
     model, network = denoiser.model, denoiser.network
     assert model is not None and network is not None
     return ModelInfo(model, denoiser.quality, denoiser.backend, denoiser.device_name, network)
+
+
+def _inputs(frame: Frame) -> tuple[Image, Image | None, Image | None]:
+    """A normal is of no use without an albedo. The frame's own notices say so, for as long as that frame is shown."""
+    return frame.color, frame.albedo, None if frame.albedo is None else frame.normal
 
 
 class DenoiseWorker:
@@ -113,7 +120,9 @@ class DenoiseWorker:
         except Exception as error:
             # The traceback would keep the frame's arrays alive.
             return Outcome(task, error.with_traceback(None))
-        return Outcome(task, value, tuple(denoiser.notices), denoiser.missing_model)
+        # The notice of a fall-back outlives it, once Intel's weights have arrived.
+        notices = tuple(text for text in denoiser.notices if denoiser.missing_model or REALTIME not in text)
+        return Outcome(task, value, notices, denoiser.missing_model)
 
     def _denoiser_for(self, settings: DenoiserSettings) -> Denoiser:
         if self._denoiser is None or settings != self._settings:
@@ -135,7 +144,7 @@ class DenoiseWorker:
         frame = task.shot.frame
         assert isinstance(frame, Frame)
         started_s = time.perf_counter()
-        denoised = denoiser(frame.color, frame.albedo, frame.normal, hdr=frame.hdr, srgb=frame.srgb)
+        denoised = denoiser(*_inputs(frame), hdr=frame.hdr, srgb=frame.srgb)
         wall_ms = (time.perf_counter() - started_s) * 1000
         layer_ms = dict(denoiser.timings)
         denoise_ms = denoiser.total_ms or wall_ms
@@ -145,9 +154,7 @@ class DenoiseWorker:
     def _features(denoiser: Denoiser, task: Task) -> FeatureSheet:
         frame = task.shot.frame
         assert isinstance(frame, Frame) and task.layer is not None
-        maps = denoiser.feature_maps(
-            task.layer, frame.color, frame.albedo, frame.normal, hdr=frame.hdr, srgb=frame.srgb
-        )
+        maps = denoiser.feature_maps(task.layer, *_inputs(frame), hdr=frame.hdr, srgb=frame.srgb)
         return make_sheet(task.layer, maps, task.channel)
 
     def _close_denoiser(self) -> None:

@@ -1,0 +1,154 @@
+"""Works a viewer as a person would: real keys and mouse through xdotool, and the window's pixels."""
+
+import os
+import subprocess
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import OpenImageIO as oiio
+
+from grainless.app.viewer import geometry
+from grainless.gpu.transfer import srgb_encode
+
+PATIENCE_S = 45
+
+
+@contextmanager
+def virtual_display(size="1400x900", *arguments):
+    """Xvfb on a display number that it finds free."""
+    reading, writing = os.pipe()
+    command = ["Xvfb", "-displayfd", str(writing), "-screen", "0", f"{size}x24", "-nolisten", "tcp", "-noreset"]
+    server = subprocess.Popen([*command, *arguments], pass_fds=[writing], stderr=subprocess.DEVNULL)
+    os.close(writing)
+    try:
+        with os.fdopen(reading) as pipe:
+            number = pipe.readline().strip()
+        assert number, "Xvfb did not start"
+        yield f":{number}"
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def write_exr(path, color, albedo=None, normal=None, *, alpha=None, origin=(0, 0), display=None, **more):
+    layers = {"": (color, "RGB"), "albedo.": (albedo, "RGB"), "normal.": (normal, "XYZ")}
+    layers |= {f"{name}.": (pixels, "RGB") for name, pixels in more.items()}
+    channels = {
+        prefix + letter: pixels[..., index]
+        for prefix, (pixels, letters) in layers.items()
+        if pixels is not None
+        for index, letter in enumerate(letters)
+    }
+    channels |= {} if alpha is None else {"A": alpha}
+    spec = oiio.ImageSpec(color.shape[1], color.shape[0], len(channels), "float")
+    spec.channelnames, spec.alpha_channel = tuple(channels), -1 if alpha is None else len(channels) - 1
+    spec.x, spec.y = origin
+    spec.full_width, spec.full_height = display or (spec.width, spec.height)
+    output = oiio.ImageOutput.create("exr")
+    assert output.open(str(path), spec) and output.write_image(np.dstack(list(channels.values())).astype(np.float32))
+    output.close()
+    return path
+
+
+def flat(value, height=24, width=32):
+    return np.full((height, width, 3), value, np.float32)
+
+
+def bytes_of(linear):
+    return srgb_encode(np.clip(linear, 0, 1).astype(np.float32)) * 255
+
+
+def assert_shows(seen, expected, tolerance=1.5):
+    assert np.abs(np.asarray(seen, np.float32) - expected).max() <= tolerance
+
+
+class Driver:
+    def __init__(self, viewer, reports):
+        self.viewer, self.state, self.surface, self.reports = viewer, viewer.state, viewer.surface, reports
+
+    def until(self, condition):
+        deadline_s = time.monotonic() + PATIENCE_S
+        while not (value := condition()):
+            assert time.monotonic() < deadline_s, f"gave up waiting; messages: {self.state.messages}"
+            self.viewer.step()
+        return value
+
+    def settle(self):
+        self.viewer.step()
+        self.viewer.step()
+        self.until(lambda: self.viewer.has_caught_up)
+
+    def denoised(self, name=None):
+        def is_ready():
+            state = self.state
+            is_shown = state.result and state.result.info and not state.denoising and not state.wanted
+            return is_shown and name in (None, state.selected.name) and state.result
+
+        self.viewer.step()
+        return self.until(is_ready)
+
+    def frames(self, count):
+        target = self.state.counters.denoised + count
+        self.until(lambda: self.state.counters.denoised >= target)
+
+    def xdotool(self, *arguments):
+        subprocess.run(["xdotool", *map(str, arguments)], check=True)
+        self.settle()
+
+    def key(self, *keys):
+        self.xdotool("key", "--delay", 2, *keys)
+
+    def type(self, text):
+        self.xdotool("type", "--delay", 2, text)
+
+    def move(self, x, y):
+        self.xdotool("mousemove", int(x), int(y))
+
+    def control(self, name):
+        return self.until(lambda: self.viewer.overlay.ui.controls.get(name))
+
+    def click(self, name, across=0.5):
+        box = self.control(name)
+        self.xdotool("mousemove", int(box.x + box.width * across), int(box.middle[1]), "click", 1)
+
+    def choose(self, name, option):
+        self.click(name)
+        self.click(f"{name}: {option}")
+
+    def drag(self, start, end, button=1):
+        self.xdotool("mousemove", *map(int, start), "mousedown", button, "mousemove", *map(int, end), "mouseup", button)
+
+    def enter_path(self, path):
+        self.until(lambda: "path" in self.viewer.overlay.ui.controls)
+        self.key("ctrl+a")
+        self.type(path)
+        self.key("Return")
+
+    def drop(self, *paths):
+        self.surface.on_drop(self.surface.handle, [str(path) for path in paths])
+        self.settle()
+
+    @property
+    def panes(self):
+        return geometry.panes(self.state)
+
+    @property
+    def text(self):
+        self.viewer.screenshot()
+        return "\n".join(self.viewer.overlay.ui.texts)
+
+    def place(self, column, row, pane=0):
+        """The screen position of the middle of an image pixel."""
+        found = self.panes[pane]
+        return found.data.x + (column + 0.5) * found.zoom, found.data.y + (row + 0.5) * found.zoom
+
+    def pixel(self, column, row, pane=0):
+        x, y = self.place(column, row, pane)
+        return self.viewer.screenshot()[int(y), int(x)]
+
+    def picture(self, pane=0):
+        """What the screen shows at each image pixel."""
+        frame = self.state.result.frame
+        x, y = self.place(np.arange(frame.width), np.arange(frame.height), pane)
+        return self.viewer.screenshot()[np.ix_(y.astype(int), x.astype(int))]

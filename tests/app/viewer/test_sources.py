@@ -1,0 +1,236 @@
+"""Opening, switching and following sources in the window."""
+
+import socket
+import threading
+
+import numpy as np
+import pytest
+import tevclient
+
+from grainless.app.viewer import library, worker
+from grainless.app.viewer.state import Action, Kind, Layout
+from grainless.gpu import Denoiser
+
+from .driver import assert_shows, bytes_of, flat, write_exr
+
+
+def test_the_tracer_is_denoised_live_and_the_right_button_moves_its_camera(start):
+    app = start(layout=Layout.SIDE_BY_SIDE)
+    app.frames(3)
+    first = app.state.result
+    with Denoiser(quality="fast", backend="cpu") as denoiser:
+        expected = denoiser(first.frame.color, first.frame.albedo, first.frame.normal)
+    assert_shows(app.picture(0), bytes_of(first.frame.color))
+    assert_shows(app.picture(1), bytes_of(expected))
+    assert "p95" in app.text and "copied through the host" in app.text
+
+    app.key("space")
+    app.drag((300, 360), (420, 360), button=3)
+    app.until(lambda: app.state.result.shot.view_id == app.state.selected.source.view_id != first.shot.view_id)
+    assert np.abs(app.state.result.frame.normal - first.frame.normal).mean() > 0.1
+
+
+def test_the_overlay_switches_scene_size_and_quality(start):
+    app = start()
+    app.denoised()
+    app.key("space")
+    app.choose("quality", "balanced")
+    assert app.denoised().info.model == "rt_hdr_alb_nrm"
+    app.choose("scene", app.state.scenes[1])
+    app.until(lambda: app.state.result.frame.name == app.state.scenes[1])
+    app.click("Source")
+    app.choose("size", "320x180")
+    app.until(lambda: app.state.result.denoised.shape == (180, 320, 3))
+    app.choose("scene", "sample render")
+    assert {"albedo", "normal"} <= set(app.denoised("sample.exr").frame.origins)
+
+
+def test_a_quality_that_cannot_be_had_is_reported_and_the_last_comes_back(start, room, monkeypatch, tmp_path):
+    app = start(room)
+    app.denoised()
+    real = worker.Denoiser
+
+    def without_balanced(**options):
+        return real(**options | ({"weights": tmp_path / "absent"} if options["quality"] == "balanced" else {}))
+
+    monkeypatch.setattr(worker, "Denoiser", without_balanced)
+    app.choose("quality", "balanced")
+    app.until(lambda: app.state.messages)
+    assert "absent" in app.text
+    assert app.state.quality == app.denoised().info.quality == "fast"
+
+
+@pytest.mark.parametrize("contents", [b"", b"not a picture at all", None])
+def test_a_bad_file_gives_a_message_and_the_picture_stays(start, room, tmp_path, contents):
+    app = start(room)
+    app.denoised()
+    before = app.picture()
+    if contents is not None:
+        (tmp_path / "bad.exr").write_bytes(contents)
+    app.drop(tmp_path / "bad.exr")
+    message = app.until(lambda: app.state.messages)[0]
+    assert "bad.exr" in message.text and message.text in app.text and app.reports == [message.text]
+    assert_shows(app.picture()[:, :36], before[:, :36], tolerance=0)
+
+
+def test_the_list_follows_tevs_keys_and_names_stay_text(start, tmp_path):
+    names = ["a##1%s%n.exr", "b\nc.exr", "über_渲染.0001.exr"]
+    paths = [write_exr(tmp_path / name, flat(0.2 * number)) for number, name in enumerate(names, 1)]
+    app = start(*paths, layout=Layout.NOISY)
+    app.denoised()
+    assert names[0] in app.text and names[2] in app.text and "b\ufffdc.exr" in app.text
+    for key, number in (("Down", 2), ("End", 3), ("s", 1), ("2", 2), ("ctrl+w", 3), ("Up", 1)):
+        app.key(key)
+        app.denoised(names[number - 1])
+        assert_shows(app.pixel(3, 3), bytes_of(np.float32(0.2 * number)))
+    app.click("close 1")
+    app.key("ctrl+w")
+    app.click("Help")
+    app.key("ctrl+w", "Escape")
+    assert not app.state.images and "Drop a render here" in app.text
+
+
+def test_files_out_of_sight_are_let_go_and_read_again(start, tmp_path, monkeypatch):
+    monkeypatch.setattr(library, "MAX_HIDDEN_BYTES", 2 * 4 * flat(0).nbytes)
+    app = start(*(write_exr(tmp_path / f"{number}.exr", flat(number / 8)) for number in range(6)), headless=True)
+    for image in [*app.state.images, app.state.images[0]]:
+        app.state.request(Action.SELECT, image)
+        assert app.denoised(image.name).frame.color[0, 0, 0] == int(image.name[0]) / 8
+        app.settle()
+        assert sum(image.result is not None for image in app.state.images) <= 3
+
+
+def test_roles_can_be_overridden(start, room):
+    app = start(room)
+    app.denoised()
+    app.key("i")
+    app.choose("normal", "none")
+    app.until(lambda: app.state.result.info.model == "rt_hdr_alb_small")
+    app.choose("color", "albedo")
+    app.until(lambda: app.state.result.frame.origins["color"] == "albedo")
+
+
+def test_the_window_never_waits_for_the_denoiser_and_the_newest_frame_wins(start, tmp_path, monkeypatch):
+    folder, gate, entered = tmp_path / "shot", threading.Event(), threading.Event()
+    folder.mkdir()
+    for number in range(4):
+        write_exr(folder / f"{number}.exr", flat(0.1 * (number + 1)))
+    app = start(folder, layout=Layout.SIDE_BY_SIDE)
+    first = app.denoised()
+    call = Denoiser.__call__
+
+    def held_up(*arguments, **options):
+        entered.set()
+        gate.wait(60)
+        return call(*arguments, **options)
+
+    monkeypatch.setattr(Denoiser, "__call__", held_up)
+    for number in (1, 2, 3):
+        app.type(".")
+        app.until(lambda number=number: entered.is_set() and app.state.selected.shot.path.name == f"{number}.exr")
+    app.key("e", "e")
+    assert app.state.result is first
+    assert_shows(app.pixel(9, 9, pane=0), bytes_of(np.float32(0.2)))
+    assert_shows(app.pixel(9, 9, pane=1), bytes_of(2 * first.denoised[9, 9]))
+    gate.set()
+    app.until(lambda: app.state.result.shot.path.name == "3.exr")
+    counters = app.state.counters
+    assert (counters.source, counters.denoised, counters.dropped) == (4, 3, 1)
+
+
+def test_a_folder_plays_scrubs_and_follows_a_running_render(start, tmp_path):
+    folder = tmp_path / "shot"
+    folder.mkdir()
+    for number in range(3):
+        color = flat(0.1 * (number + 1))
+        color[0, 0] = np.nan if number == 1 else color[0, 0]
+        write_exr(folder / f"shot.{950 + number:04}.exr", color)
+    app = start(listen="0", layout=Layout.NOISY)
+    app.drop(folder)
+    app.denoised("shot")
+    sequence, seen = app.state.selected.source, []
+    app.key("space")
+    for _ in range(4):
+        app.frames(1)
+        seen.append(int(app.state.result.shot.path.stem[-1]))
+    assert np.all(np.diff(seen) % 3 == 1)
+    app.click("strip", across=0.9)
+    app.until(lambda: app.state.result.shot.path.name == "shot.0952.exr" and len(sequence.summaries) == 3)
+    assert not sequence.playing
+    app.move(3, 717)
+    strip, screen = app.control("strip"), app.viewer.screenshot()
+    bars = screen[
+        int(strip.y) : int(strip.bottom), [int(strip.x + strip.width * share) for share in (1 / 6, 1 / 2, 5 / 6)]
+    ]
+    assert list(bars[1, :, 0] > 200) == [False, True, False]
+    assert np.all(np.diff((bars[6:, :, 2] > 50).sum(axis=0)) > 0)
+
+    whole = write_exr(tmp_path / "whole.exr", flat(0.8)).read_bytes()
+    (folder / "shot.0953.exr").write_bytes(whole[:-20])
+    app.until(lambda: len(sequence.paths) == 4)
+    app.type(".")
+    app.until(lambda: sequence.pending)
+    assert "shot.0953.exr is pending" in app.text
+    assert_shows(app.pixel(9, 9), bytes_of(np.float32(0.3)))
+    (folder / "shot.0953.exr").write_bytes(whole)
+    app.until(lambda: app.state.result.shot.path.name == "shot.0953.exr")
+    assert_shows(app.pixel(9, 9), bytes_of(np.float32(0.8)))
+
+
+def test_the_listen_switch_takes_a_stream_and_keeps_the_view_when_it_restarts(start, small):
+    app = start(layout=Layout.NOISY)
+    app.state.listen_address = "0"
+    app.click("Listen")
+    port = int(app.state.listening_on.rpartition(":")[2])
+    with tevclient.Ipc("127.0.0.1", port) as client:
+        for crop in (small, small.crop(20, 30)):
+            height, width = crop.color.shape[:2]
+            client.create_image("beauty", width, height, ["R", "G", "B"])
+            client.update_image("beauty", np.array(crop.color), ["R", "G", "B"])
+            app.until(lambda crop=crop: app.state.host_frame and np.array_equal(app.state.host_frame.color, crop.color))
+            app.key("e", "e")
+        assert app.denoised("beauty").info.model == "rt_hdr_small"
+        assert_shows(app.picture(), bytes_of(4 * crop.color))
+        client.close_image("beauty")
+        app.until(lambda: app.state.source_of(Kind.TRACER))
+    app.click("Listen")
+    assert app.state.listening_on is None
+
+
+def test_a_busy_port_is_explained(start, room):
+    app = start(room)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        app.key("i")
+        app.click("address")
+        app.key("ctrl+a")
+        app.type(port)
+        app.key("Return")
+    assert app.state.listening_on is None and str(port) in app.state.messages[0].text
+
+
+def test_a_still_picture_is_not_redrawn(start, room):
+    app = start(room)
+    app.denoised()
+    app.settle()
+    drawn = app.state.counters.window
+    for _ in range(10):
+        app.viewer.step()
+    assert app.state.counters.window == drawn
+
+
+def test_resizing_and_minimising_are_safe(start):
+    app = start(layout=Layout.GRID, headless=True)
+    for size in ((1, 1), (349, 67), (90, 700), (700, 400)):
+        app.surface.resize(size)
+        app.state.show_help, app.state.dialog = size[0] < 700, Action.OPEN if size[0] < 700 else None
+        app.frames(2)
+        assert app.viewer.screenshot().shape == (size[1], size[0], 3)
+    app.surface.minimise(True)
+    before = vars(app.state.counters).copy()
+    for _ in range(5):
+        app.viewer.step()
+    assert vars(app.state.counters) == before
+    app.surface.minimise(False)
+    app.frames(2)
+    assert_shows(app.picture(), bytes_of(app.state.result.frame.color))
