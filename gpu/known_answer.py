@@ -31,6 +31,7 @@ def small_job() -> Job:
     def layer(name: str, source: str, inputs: int, outputs: int, skip: str | None = None, pool: bool = False) -> Layer:
         taken = inputs + (9 if skip else 0)
         weight = random.normal(0, (18 * taken) ** -0.5, (outputs, taken, 3, 3)).astype(np.float32)
+        weight -= weight.mean(axis=(2, 3), keepdims=True) * 0.8  # keeps the outputs near the middle of the curve
         return Layer(name, weight, np.full(outputs, 0.4, np.float32), source, inputs, skip, pool, level=0)
 
     layers = layer("down", INPUT, 9, 32, pool=True), layer("up", "down", 32, 32, INPUT), layer("out", "up", 32, 3)

@@ -21,26 +21,24 @@ def device_of_gl_context() -> int:
 
 
 class SharedBuffer:
-    """A GL buffer of RGBA32F pixels. Close it before that buffer is resized or deleted."""
+    """A GL buffer of RGBA32F images, one after another. Close it before that buffer is resized or deleted."""
 
-    def __init__(self, gl_buffer: int, height: int, width: int, read_only: bool) -> None:
-        flags = libraries.cudart().cudaGraphicsRegisterFlags
-        use = flags.cudaGraphicsRegisterFlagsReadOnly if read_only else flags.cudaGraphicsRegisterFlagsNone
-        self._resource = call("cudaGraphicsGLRegisterBuffer", gl_buffer, int(use))
-        self._height, self._width = height, width
+    def __init__(self, gl_buffer: int, height: int, width: int) -> None:
+        flags = libraries.cudart().cudaGraphicsRegisterFlags.cudaGraphicsRegisterFlagsNone
+        self._resource = call("cudaGraphicsGLRegisterBuffer", gl_buffer, int(flags))
+        self._shape, self._strides = (height, width, 3), (width * RGBA_BYTES, RGBA_BYTES, 4)
 
     @contextmanager
-    def mapped(self, stream: Stream) -> Iterator[DeviceImage]:
-        """Its colour channels, after all that GL has been asked to do. The address is new each time."""
+    def mapped(self, stream: Stream) -> Iterator[list[DeviceImage]]:
+        """Each image's colour channels, after all that GL has been asked to do. The addresses are new each time."""
         call("cudaGraphicsMapResources", 1, self._resource, stream.handle)
         try:
-            address, size_bytes = call("cudaGraphicsResourceGetMappedPointer", self._resource)
-            if size_bytes < self._height * self._width * RGBA_BYTES:
-                raise CudaError(f"a GL buffer of {size_bytes} bytes cannot hold {self._width}x{self._height} pixels")
-            strides = self._width * RGBA_BYTES, RGBA_BYTES, 4
-            yield DeviceImage(
-                int(address), (self._height, self._width, 3), strides, np.dtype(np.float32), stream.handle
-            )
+            start, size_bytes = map(int, call("cudaGraphicsResourceGetMappedPointer", self._resource))
+            image_bytes = self._shape[0] * self._strides[0]
+            yield [
+                DeviceImage(address, self._shape, self._strides, np.dtype(np.float32), stream.handle)
+                for address in range(start, start + size_bytes - image_bytes + 1, image_bytes)
+            ]
         finally:
             # GL's next commands wait, on the card, for what the stream holds by now.
             call("cudaGraphicsUnmapResources", 1, self._resource, stream.handle)

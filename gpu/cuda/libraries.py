@@ -12,7 +12,7 @@ from ..engine import EngineUnavailableError
 
 _HOW_TO_INSTALL = "install grainless with its `cuda` extra"
 # In the order in which they need each other. Older 9.x releases lack some.
-_CUDNN_PARTS = ("graph", "engines_precompiled", "engines_runtime_compiled", "engines_tensor_ir", "heuristic")
+_CUDNN_PARTS = ("graph", "engines_precompiled", "engines_runtime_compiled", "engines_tensor_ir", "heuristic", "ext")
 
 
 def first_line(error: BaseException) -> str:

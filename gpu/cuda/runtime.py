@@ -170,9 +170,9 @@ class Stream:
                 self._order(self.handle, other)
 
     def upload(self, address: int, array: NDArray[Any]) -> None:
-        """The runtime has staged pageable memory by the time it returns, so the array may change afterwards."""
         packed = np.ascontiguousarray(array)
         self._copy(address, packed.ctypes.data, packed.nbytes, "cudaMemcpyHostToDevice")
+        self.synchronize()  # CUDA does not promise to have read pageable memory before that
 
     def download(self, address: int, packed: NDArray[Any]) -> None:
         self._copy(packed.ctypes.data, address, packed.nbytes, "cudaMemcpyDeviceToHost")

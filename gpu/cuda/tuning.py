@@ -91,7 +91,7 @@ class Tuning:
             self._file.write(self.result.choices)
         except _CancelledError:
             return
-        except (GrainlessError, OSError) as error:
+        except (GrainlessError, OSError, RuntimeError) as error:
             self.failure = f"the CUDA engine {'cannot keep its tuning' if self.result else 'runs untuned'}: {error}"
 
     def _fastest(self, queue: Queue, arena: Arena, layer: Layer) -> Stage:

@@ -16,6 +16,7 @@ from .stand_in.cudart import Cudart
 from .stand_in.cudnn import Cudnn
 from .stand_in.cupy import Cupy
 from .stand_in.machine import Machine
+from .support import HAS_OIDN
 
 
 @pytest.fixture(scope="session")
@@ -27,6 +28,14 @@ def cuda_extra():
 @pytest.fixture(scope="session")
 def real_cudnn(cuda_extra):
     return libraries.cudnn()
+
+
+if not HAS_OIDN:
+
+    @pytest.fixture(scope="session", autouse=True)
+    def weights_cache(tmp_path_factory):
+        """A machine with a card may have no OIDN to take Intel's weights from. Most tests here need none."""
+        os.environ["GRAINLESS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(autouse=True)

@@ -5,15 +5,18 @@ import importlib.util
 import numpy as np
 import pytest
 
+from grainless.gpu.cuda import selection, steps
 from grainless.gpu.engine import Job
 from grainless.gpu.known_answer import small_job, work_out
 from grainless.gpu.network import build_network
 from grainless.gpu.transfer import Curve, Encoding, encode_main, measure_scale
+from grainless.weights.tza import write_tza
 
 HDR = Encoding(Curve.PU, hdr=True, auto_exposure=True)
 SMALL_NETWORK = small_job().network
 
-needs_oidn = pytest.mark.skipif(importlib.util.find_spec("mitsuba_oidn") is None, reason="OIDN is not installed")
+HAS_OIDN = importlib.util.find_spec("mitsuba_oidn") is not None
+needs_oidn = pytest.mark.skipif(not HAS_OIDN, reason="OIDN is not installed")
 
 PLAIN_WIDTHS = (32, 32, 48, 64, 80, 96, 96, 112, 112, 96, 96, 64, 64, 64, 32)
 
@@ -30,6 +33,11 @@ def random_network(widths=(8,) * 15, inputs=9):
         tensors[f"{name}.weight"] = weight - weight.mean(axis=(1, 2, 3), keepdims=True)
         tensors[f"{name}.bias"] = random.uniform(0.25, 0.45, outputs)
     return build_network(tensors, "random")
+
+
+def write_network(path, network):
+    parts = ("weight", "bias")
+    write_tza(path, {f"{layer.name}.{part}": getattr(layer, part) for layer in network.layers for part in parts})
 
 
 def job_for(render, network=SMALL_NETWORK, encoding=HDR, **options):
@@ -51,8 +59,6 @@ def assert_right(result, job):
 
 
 def force_form(monkeypatch, form):
-    from grainless.gpu.cuda import selection, steps
-
     monkeypatch.setattr(selection, "forms_of", lambda layer: (form,) if layer.skip else steps.forms_of(layer))
 
 

@@ -112,6 +112,8 @@ def test_nvrtc_compiles_every_kernel(cuda_extra, architecture):
         assert set(re.findall(r"st\.global\.(\w+)", kernels[name])) == {"v4"}, f"{name} has a narrow store"
 
 
+# CuPy's Stream complains as it is deleted if it could not be made.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_the_real_cupy_takes_our_calls(cuda_extra):
     """With no driver each call must get as far as asking for one."""
     cupy = libraries.cupy()

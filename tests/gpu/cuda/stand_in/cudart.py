@@ -17,7 +17,6 @@ class Event:
 @dataclass(eq=False)
 class Resource:
     gl_buffer: int
-    is_read_only: bool
     size_bytes: int
     mapping: object = None
     contents: object = None
@@ -50,7 +49,7 @@ class Cudart:
                         raise StatusError(self.failures[name])
                     results = getattr(self, f"_{name}")(*arguments) or ()
                 except StatusError as error:
-                    return self._real.cudaError_t[str(error)], *(blanks or ([None] * (name == "cudaStreamEndCapture")))
+                    return getattr(self._real.cudaError_t, str(error)), *(blanks or ())
             assert blanks is None or len(blanks) == len(results), f"the real {name} has {len(blanks)} results"
             return self._real.cudaError_t.cudaSuccess, *results
 
@@ -105,8 +104,7 @@ class Cudart:
                 stream, lambda: np.copyto(machine.view(target, size_bytes), machine.view(source, size_bytes))
             )
         elif direction == "HostToDevice":
-            staged = host_bytes(source, size_bytes).copy()
-            machine.enqueue(stream, lambda: np.copyto(machine.view(target, size_bytes), staged))
+            machine.enqueue(stream, lambda: np.copyto(machine.view(target, size_bytes), host_bytes(source, size_bytes)))
         else:
             machine.enqueue(stream, lambda: np.copyto(host_bytes(target, size_bytes), machine.view(source, size_bytes)))
 
@@ -194,8 +192,8 @@ class Cudart:
     def _cudaGraphicsGLRegisterBuffer(self, gl_buffer, flags):
         gl = _bound(gl_buffer)
         size_bytes = int(np.ravel(gl.glGetBufferParameteriv(gl.GL_COPY_READ_BUFFER, gl.GL_BUFFER_SIZE))[0])
-        is_read_only = flags == self._real.cudaGraphicsRegisterFlags.cudaGraphicsRegisterFlagsReadOnly
-        return self._register(self.resources, "cudaGraphicsResource_t", Resource(gl_buffer, is_read_only, size_bytes))
+        assert flags == 0, "any other flag forbids writing, or loses the contents"
+        return self._register(self.resources, "cudaGraphicsResource_t", Resource(gl_buffer, size_bytes))
 
     def _cudaGraphicsUnregisterResource(self, handle):
         resource = self.resources.pop(int(handle))
@@ -223,9 +221,6 @@ class Cudart:
         resource = self.resources[int(handle)]
         # Only this stream's work counts as done. Any other that uses the address from now on fails to find it.
         self._machine.finish(self._machine.streams[stream])
-        assert not resource.is_read_only or (resource.contents == resource.mapping.bytes).all(), (
-            "read-only, and changed"
-        )
         resource.contents[:] = resource.mapping.bytes
         self._unmapped.append(self._machine.allocations.pop(resource.mapping.address))
         resource.mapping = resource.contents = None

@@ -12,7 +12,10 @@ def _taps(node, weight, small_size):
         weight = weight[:, ::-1, ::-1]
     for tap in itertools.product(*map(range, weight.shape[1:3])):
         axes = zip(tap, small_size, node["stride"], strict=True)
-        yield weight[:, tap[0], tap[1]], tuple(slice(at, at + (size - 1) * step + 1, step) for at, size, step in axes)
+        yield (
+            weight[:, tap[0], tap[1]].copy(),
+            tuple(slice(at, at + (size - 1) * step + 1, step) for at, size, step in axes),
+        )
 
 
 def _padding(node):

@@ -1,0 +1,125 @@
+"""GL to CUDA to GL, on a bare EGL context."""
+
+from contextlib import ExitStack, closing
+
+import numpy as np
+import pytest
+
+from grainless.gpu import Denoiser
+from grainless.gpu.cuda import tuning
+from grainless.gpu.cuda.runtime import Stream
+from grainless.gpu.known_answer import agrees
+
+from .support import job_for, random_network, write_network
+
+
+@pytest.fixture
+def interop_path(gl_context):
+    from grainless.app.viewer import interop_path
+
+    return interop_path
+
+
+@pytest.fixture
+def textures(gl_context):
+    """Makes a texture of each image, and an empty one for the result."""
+    from grainless.app.viewer.gl_objects import Texture
+
+    def make(images):
+        height, width = images[0].shape[:2]
+        made = [cleanup.enter_context(closing(Texture(width, height))) for _ in range(len(images) + 1)]
+        for texture, image in zip(made, images, strict=False):
+            texture.upload(np.dstack([image, np.full((height, width), 0.5)]))
+        return [texture.id for texture in made]
+
+    with ExitStack() as cleanup:
+        yield make
+
+
+@pytest.fixture
+def weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(tuning, "ENGINES_TIMED", 1)
+    write_network(tmp_path / "random.tza", random_network())
+    return tmp_path / "random.tza"
+
+
+def read_rgba(texture, image):
+    from grainless.app.viewer.gl_objects import read_texture
+
+    return read_texture(texture, image.shape[1], image.shape[0], channels=4)
+
+
+def test_frames_of_changing_content_and_size(card, interop_path, textures, weights, render):
+    with (
+        closing(interop_path.InteropPath()) as path,
+        Denoiser(backend="cuda", weights=weights, device=path.device) as denoiser,
+    ):
+        for shift, (height, width) in enumerate([(20, 33)] * 4 + [(35, 17)] * 2):
+            images = [np.roll(image, 40 * shift, axis=1)[:height, :width] for image in render[:3]]
+            *sources, target = textures(images)
+            path.denoise(denoiser, width, height, *sources, target, input_scale=1 + shift)
+            result = read_rgba(target, images[0])
+            assert agrees(result[..., :3], denoiser(*images, input_scale=1 + shift))
+            assert (result[..., 3] == 1).all()
+
+
+def test_colour_alone_with_the_built_in_model(card, interop_path, textures, render):
+    color = render.color[:20, :33]
+    source, target = textures([color])
+    with (
+        closing(interop_path.InteropPath()) as path,
+        Denoiser(backend="cuda", quality="realtime", device=path.device) as denoiser,
+    ):
+        path.denoise(denoiser, 33, 20, source, None, None, target)
+        assert agrees(read_rgba(target, color)[..., :3], denoiser(color))
+
+
+def test_a_steady_frame_never_touches_the_host(stand_in, interop_path, textures, weights, render):
+    stand_in.machine.device_count = 2  # GL is then on the second
+    ids = textures(render.crop(20, 33)[:3])
+    with closing(interop_path.InteropPath()) as path, Denoiser(backend="cuda", weights=weights, device=1) as denoiser:
+        for frame in range(6):
+            stand_in.machine.log.clear()
+            path.denoise(denoiser, 33, 20, *ids)
+            if frame == 0:
+                denoiser.engine.finish_tuning()
+        log = stand_in.machine.log
+        assert path.device == 1 and "cudaGraphLaunch" in log
+        assert not [
+            name for name in log if any(word in name for word in ("Memcpy", "Malloc", "empty", "Sync", "Regis"))
+        ]
+    addresses = stand_in.cudart.mapped_addresses
+    assert len(set(addresses)) == len(addresses) and not stand_in.cudart.resources
+
+
+def test_an_error_leaves_nothing_mapped(stand_in, interop_path, textures, weights, render):
+    ids = textures(render.crop(20, 33)[:3])
+    with closing(interop_path.InteropPath()) as path, Denoiser(backend="cuda", weights=weights) as denoiser:
+        with pytest.raises(ValueError, match="input_scale"):
+            path.denoise(denoiser, 33, 20, *ids, input_scale=-1)
+        with pytest.raises(ValueError, match="is 33x20, not 32x20"):
+            path.denoise(denoiser, 32, 20, *ids)
+        stand_in.cudart.failures["cudaGraphicsMapResources"] = "cudaErrorUnknown"
+        with pytest.raises(interop_path.InteropUnavailableError, match="cudaGraphicsMapResources"):
+            path.denoise(denoiser, 33, 20, *ids)
+        assert not any(resource.mapping for resource in stand_in.cudart.resources.values())
+
+
+@pytest.mark.parametrize("refused", ["cudaGLGetDevices", "cudaGraphicsGLRegisterBuffer", "cudaGraphicsMapResources"])
+def test_a_refusal_gives_the_reason(stand_in, interop_path, refused):
+    stand_in.cudart.failures[refused] = "cudaErrorOperatingSystem"
+    with pytest.raises(interop_path.InteropUnavailableError, match=f"{refused} failed: OS call failed"):
+        interop_path.InteropPath()
+    assert "cudaGetLastError" in stand_in.machine.log and not stand_in.cudart.resources
+
+
+def test_the_stand_in_rejects_misuse(stand_in, interop_path, textures, open_engine, render):
+    from OpenGL.error import GLError
+
+    engine, (texture, _) = open_engine(), textures([render.color[:4, :4]])
+    with closing(interop_path._PixelBuffer(4, 4)) as buffer:
+        with buffer.shared.mapped(Stream()) as images, pytest.raises(GLError):
+            buffer.copy_result_to(texture)
+        buffer.copy_result_to(texture)
+        with pytest.raises(AssertionError, match="not in device memory"):
+            engine.run(job_for(render._make([images[0], None, None, None])))
