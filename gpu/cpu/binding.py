@@ -11,7 +11,7 @@ from ..engine import EngineUnavailableError
 
 GROUP_TILES = 12
 POSITIONS = 36
-OP_ENCODE, OP_CONVOLVE, OP_DECODE = range(3)
+OP_ENCODE, OP_CONVOLVE, OP_NARROW, OP_DECODE = range(4)
 
 
 def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:

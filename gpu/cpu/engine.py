@@ -5,7 +5,6 @@ from collections import Counter
 
 from ..engine import Job
 from ..host import HostEngine
-from ..network import Network
 from ..tiles import Tile, plan_tiles
 from ..transfer import Image
 from .binding import instruction_sets
@@ -13,7 +12,7 @@ from .plan import Plan, ring_bytes
 from .schedule import Schedule
 from .stages import describe_frame, select_tile
 from .threads import Threads, allowed_cores, cpu_name
-from .weights import PackedLayer, pack_layer
+from .weights import pack_network
 
 WORKING_BYTES = 1_100_000_000
 _KEPT_PLANS = 3  # a frame with prefiltered guides runs three networks in turn
@@ -29,11 +28,8 @@ class CpuEngine(HostEngine):
         self.kernels = available[instruction_set]
         self.threads = Threads(thread_count or allowed_cores())
         self.device_name = f"{cpu_name()}, {self.threads.count} threads, {instruction_set}"
-        self._packed = functools.lru_cache(2 * _KEPT_PLANS)(self._pack)
+        self._packed = functools.lru_cache(2 * _KEPT_PLANS)(functools.partial(pack_network, lanes=self.kernels.lanes))
         self._plans: dict[tuple[object, ...], tuple[list[Tile], Plan, int]] = {}
-
-    def _pack(self, network: Network) -> dict[str, PackedLayer]:
-        return {layer.name: pack_layer(layer, self.kernels.lanes) for layer in network.layers}
 
     def _fit(self, job: Job, stop_at: str | None) -> tuple[list[Tile], Schedule]:
         """Where the rings of rows would be too large, steps are made shorter; only then is the image tiled."""

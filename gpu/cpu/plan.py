@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..transfer import Image
-from .binding import POSITIONS, Frame, Kernels, Operation, Run, Tensor, library
+from .binding import OP_NARROW, POSITIONS, Frame, Kernels, Operation, Run, Tensor, library
 from .memory import LINE_FLOATS, aligned_zeros, round_up
 from .schedule import TILE_PX, Schedule, Stage
 from .threads import Threads
@@ -15,7 +15,7 @@ from .weights import PackedLayer
 
 def _tensor(stage: Stage, lanes: int) -> Tensor:
     height, width = stage.height >> stage.pool, stage.width >> stage.pool
-    pixel_floats = round_up(stage.channels, lanes)
+    pixel_floats = stage.channels if stage.kind == OP_NARROW else round_up(stage.channels, lanes)
     row_lines = -(-(round_up(width, TILE_PX) + 2) * pixel_floats // LINE_FLOATS)
     return Tensor(None, (row_lines | 1) * LINE_FLOATS, stage.ring_rows, height, width, stage.channels, pixel_floats)
 

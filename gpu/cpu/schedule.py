@@ -7,7 +7,7 @@ read back from cache, and working memory grows with the image's width alone.
 from dataclasses import dataclass, field
 
 from ..network import INPUT, Layer, Network
-from .binding import GROUP_TILES, OP_CONVOLVE, OP_DECODE, OP_ENCODE
+from .binding import GROUP_TILES, OP_CONVOLVE, OP_DECODE, OP_ENCODE, OP_NARROW
 from .memory import round_up
 
 TILE_PX = 4
@@ -15,7 +15,7 @@ TILE_PX = 4
 _ITEMS_A_THREAD = 12
 # However many threads there are. The second is in pixels of the image, which the skip tensors must hold meanwhile.
 _MOST_STEP_PX, _MOST_STEP_IMAGE_PX = 1 << 17, 1 << 20
-_ROW_ITEM_PX = 1024
+_ROW_ITEM_PX = 2048
 
 
 @dataclass(eq=False)
@@ -41,8 +41,10 @@ class Stage:
 
     def rows_read(self, producer: "Stage", top: int, bottom: int) -> tuple[int, int]:
         """The producer's rows that making `top:bottom` touches."""
-        if self.kind != OP_CONVOLVE:
+        if self.kind == OP_DECODE:
             return top, bottom
+        if self.kind == OP_NARROW:
+            return max(top - 1, 0), bottom + 1
         is_upsampled = self.skip is not None and producer is self.source
         return max((top >> is_upsampled) - 1, 0), (round_up(bottom, TILE_PX) >> is_upsampled) + 1
 
@@ -71,7 +73,10 @@ class Schedule:
 
         for layer in network.layers:
             source, skip = producer(layer.source), producer(layer.skip) if layer.skip else None
-            last = by_name[layer.name] = self._add_layer(layer, source, skip)
+            if layer is network.layers[-1]:
+                last = self._add_row_stage(OP_NARROW, layer.out_channels, source, layer)
+            else:
+                last = by_name[layer.name] = self._add_layer(layer, source, skip)
             if layer.name == stop_at:
                 break
         else:
@@ -92,9 +97,13 @@ class Schedule:
         step_rows = round_up(-(-step_px // round_up(width, TILE_PX)), TILE_PX)
         return self._add(Stage(OP_CONVOLVE, height, width, layer.out_channels, tiles, step_rows, layer, source, skip))
 
-    def _add_row_stage(self, kind: int, channels: int, source: Stage | None = None) -> Stage:
+    def _add_row_stage(
+        self, kind: int, channels: int, source: Stage | None = None, layer: Layer | None = None
+    ) -> Stage:
         rows = -(-_ROW_ITEM_PX // self._width)
-        return self._add(Stage(kind, self._height, self._width, channels, rows, 4 * rows * self._threads, None, source))
+        return self._add(
+            Stage(kind, self._height, self._width, channels, rows, 4 * rows * self._threads, layer, source)
+        )
 
     def _advance(self, stage: Stage, out_rows: int) -> None:
         while stage.done_rows < min(out_rows << stage.pool, stage.height):

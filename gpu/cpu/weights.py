@@ -1,10 +1,10 @@
-"""Transforms a layer's filters for the Winograd kernel."""
+"""Lays a network's filters out for the C kernel."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..network import Layer
+from ..network import Layer, Network
 from ..transfer import Image
 from .binding import POSITIONS
 from .memory import aligned_zeros, round_up
@@ -33,7 +33,7 @@ def product_multiply_adds_per_px(layer: Layer) -> float:
     return int(_inputs_in_use(layer).sum()) * layer.out_channels / (16 << 2 * layer.level)
 
 
-def pack_layer(layer: Layer, lanes: int) -> PackedLayer:
+def _pack_winograd(layer: Layer, lanes: int) -> PackedLayer:
     taps = layer.weight.transpose(3, 2, 1, 0).reshape(9, -1)
     transformed = (np.kron(_FILTER_TRANSFORM, _FILTER_TRANSFORM) @ taps).reshape(POSITIONS, layer.in_channels, -1)
     if layer.skip:
@@ -44,3 +44,16 @@ def pack_layer(layer: Layer, lanes: int) -> PackedLayer:
     packed.weights.reshape(-1, outputs)[:, : layer.out_channels] = rows
     packed.bias[: layer.out_channels] = layer.bias
     return packed
+
+
+def _pack_narrow(layer: Layer, lanes: int) -> PackedLayer:
+    padded = np.pad(layer.weight, ((0, 0), (0, -layer.in_channels % lanes), (0, 0), (0, 0)))
+    packed = PackedLayer(aligned_zeros(padded.size), aligned_zeros(layer.out_channels * lanes))
+    packed.weights[:] = padded.reshape(layer.out_channels, -1, lanes, 3, 3).transpose(1, 3, 4, 0, 2).ravel()
+    packed.bias[::lanes] = layer.bias
+    return packed
+
+
+def pack_network(network: Network, lanes: int) -> dict[str, PackedLayer]:
+    *wide, last = network.layers
+    return {layer.name: _pack_winograd(layer, lanes) for layer in wide} | {last.name: _pack_narrow(last, lanes)}

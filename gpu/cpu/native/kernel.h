@@ -6,7 +6,7 @@
 enum { GROUP_TILES = 12 }; /* Winograd tiles that one pass of the matrix product covers */
 enum { POSITIONS = 36 };   /* a transformed tile is 6x6 */
 enum { CURVE_LINEAR, CURVE_SRGB, CURVE_PU, CURVE_LOG };
-enum { OP_ENCODE, OP_CONVOLVE, OP_DECODE };
+enum { OP_ENCODE, OP_CONVOLVE, OP_NARROW, OP_DECODE };
 
 /* The caller's (height, width, 3) array. Strides are in bytes; `data` is null for an absent guide. */
 typedef struct {
@@ -32,13 +32,13 @@ typedef struct {
     float *data;
     int64_t row_floats;
     int32_t rows, height, width;
-    int32_t channels, pixel_floats; /* the second is the first rounded up to whole vectors */
+    int32_t channels, pixel_floats; /* the second is the first rounded up to whole vectors, but for OP_NARROW */
 } Tensor;
 
 typedef struct {
     int32_t kind, pool;
     int32_t height, width; /* of the convolution, before pooling */
-    int32_t item_size;     /* tiles, or rows when encoding and decoding */
+    int32_t item_size;     /* tiles for OP_CONVOLVE, else rows */
     Tensor source, skip, target;
     const float *weights; /* [position][input][target.pixel_floats], without the inputs that are zero there */
     const float *bias;

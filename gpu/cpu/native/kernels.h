@@ -2,17 +2,19 @@
 #include "stages.h"
 
 #include "convolve.h"
+#include "narrow.h"
 
 static void run_item(const Frame *frame, const Operation *operation, const Step *step, int item, float *scratch) {
     if (operation->kind == OP_CONVOLVE) {
         convolve(operation, step, item, scratch);
         return;
     }
-    int top = step->top + item * operation->item_size;
-    for (int y = top; y < smaller(top + operation->item_size, step->bottom); y++) {
-        if (operation->kind == OP_ENCODE) encode_tensor_row(frame, &operation->target, y);
-        else decode_row(frame, y, tensor_row(&operation->source, y), operation->source.pixel_floats, 1);
-    }
+    int top = step->top + item * operation->item_size, bottom = smaller(top + operation->item_size, step->bottom);
+    if (operation->kind == OP_NARROW) narrow_rows(operation, top, bottom);
+    else if (operation->kind == OP_ENCODE)
+        for (int y = top; y < bottom; y++) encode_tensor_row(frame, &operation->target, y);
+    else
+        for (int y = top; y < bottom; y++) decode_row(frame, y, tensor_row(&operation->source, y), NARROW_OUTPUTS, 1);
 }
 
 const Kernels KERNELS = {NAME, LANES, run_item, survey_bins, encode_planes, decode_planes, multiply_add};
