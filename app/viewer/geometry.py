@@ -15,6 +15,7 @@ TIMELINE_PX = 76
 CAPTION_PX = 24
 NOTE_PX = 22
 GAP_PX = 6
+NARROWEST_WINDOW_PX = 700
 
 MIN_ZOOM, MAX_ZOOM = 1 / 64, 256.0
 
@@ -99,6 +100,11 @@ class Pane:
         if not (self.clip.contains(x, y) and self.data.contains(x + 0.5, y + 0.5)):
             return None
         return math.floor((x + 0.5 - self.data.x) / self.zoom), math.floor((y + 0.5 - self.data.y) / self.zoom)
+
+
+def scale_that_fits(wanted: float, width_px: int) -> float:
+    """A narrow window gets smaller text rather than lose controls. In quarter steps, as each needs new fonts."""
+    return min(wanted, max(math.floor(4 * width_px / NARROWEST_WINDOW_PX) / 4, 1.0))
 
 
 def note_count(state: ViewerState) -> int:

@@ -1,5 +1,6 @@
 """Opens a window, or goes without one, and runs the viewer in it."""
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -23,6 +24,9 @@ def open_surface(options: ViewOptions) -> Surface:
         from .headless import HeadlessSurface
 
         return HeadlessSurface(options.window or DEFAULT_WINDOW_PX)
+    if os.environ.get("WAYLAND_DISPLAY") and not os.environ.get("DISPLAY"):
+        # The glfw package holds an X11 and a Wayland library, and chooses by XDG_SESSION_TYPE alone.
+        os.environ.setdefault("PYGLFW_LIBRARY_VARIANT", "wayland")
     try:
         from .window import WindowSurface
     except ImportError as error:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...weights.errors import GrainlessError
 from ..images.options import ReadOptions
@@ -179,6 +179,8 @@ class Library:
             for text in image.source.take_messages() if image.source else ():
                 image.problem = text
                 state.say(text, error=True)
+        if state.wanted and state.wanted.kind is Kind.SEQUENCE and state.wanted.result is None:
+            _pass_unreadable_frame(state.wanted.source)
         self._bound_memory()
 
     def _bound_memory(self) -> None:
@@ -205,6 +207,12 @@ class Library:
             self._server.close()
         for image in self._state.images:
             self._unload(image)
+
+
+def _pass_unreadable_frame(sequence: Any) -> None:
+    """A folder has no timeline until it has a picture, so a bad first frame must not hold it up."""
+    if not sequence.loading and sequence.index + 1 < len(sequence.paths):
+        sequence.step(1)
 
 
 def _same(source: Source) -> Source:

@@ -49,8 +49,7 @@ class Pipeline:
         if state.wanted:
             self._poll(state.wanted)
             if state.wanted.result:
-                state.selected, state.wanted, state.layer, state.changed = state.wanted, None, None, True
-                state.frame_ms.clear()
+                state.show(state.wanted)
         image = state.selected
         self._follow_settings(image)
         fresh = self._collect()

@@ -114,6 +114,7 @@ class OpenImage:
     result: Result | None = None
     problem: str | None = None
     last_shown_s: float = 0.0
+    is_new: bool = True  # it has not been shown yet
 
 
 @dataclass(frozen=True, eq=False)
@@ -281,6 +282,13 @@ class ViewerState:
         others = [message for message in self.messages if message.text != text]
         self.messages = [*others, Message(text, error, time.monotonic() + MESSAGE_LIFETIME_S)][-MAX_MESSAGES:]
         self.changed = True
+
+    def show(self, image: OpenImage) -> None:
+        """A new image opens fitted. Among those already seen the zoom is kept, so that they can be compared."""
+        if image.is_new:
+            self.fit()
+        self.selected, self.wanted, self.layer, self.changed, image.is_new = image, None, None, True, False
+        self.frame_ms.clear()
 
     def fit(self) -> None:
         self.zoom, self.centre = None, (0.5, 0.5)

@@ -18,6 +18,7 @@ from .background import Background
 from .canvas import Canvas
 from .controls import Controls
 from .events import Button, Key, Moved, Scrolled
+from .geometry import scale_that_fits
 from .library import Library
 from .options import ViewOptions
 from .pipeline import Pipeline
@@ -91,16 +92,17 @@ class Viewer:
                 self._wait_for_figures()
                 return
             self.step()
-            if limit is not None or self._options.headless:
-                self._refuse_to_wait_in_vain()
+            if problem := self._fatal_problem():
+                raise GrainlessError(problem)
 
-    def _refuse_to_wait_in_vain(self) -> None:
-        """Nobody may be watching, so a failure that a window would only show must end the run."""
+    def _fatal_problem(self) -> str | None:
+        """Where nobody may be watching, a failure that a window would only show must end the run."""
         state, image = self.state, self.state.wanted
-        if self._pipeline.failure:
-            raise GrainlessError(self._pipeline.failure)
+        if self._options.frames is None and not self._options.headless:
+            return None
         if image and image.problem and not image.source.loading and not state.listening_on:
-            raise GrainlessError(image.problem)
+            return image.problem
+        return self._pipeline.failure
 
     def _wait_for_figures(self) -> None:
         while self._options.screenshot and not self.state.quit:
@@ -160,7 +162,7 @@ class Viewer:
 
     def _follow_surface(self) -> None:
         state, size_px = self.state, self.surface.size_px
-        ui_scale = self._options.ui_scale or self.surface.content_scale
+        ui_scale = scale_that_fits(self._options.ui_scale or self.surface.content_scale, size_px[0])
         if min(size_px) > 0 and (size_px, ui_scale) != (state.size_px, state.ui_scale):
             state.size_px, state.ui_scale, self._frames_to_settle = size_px, ui_scale, SETTLING_FRAMES
         self.surface.set_title(f"{state.selected.name} - grainless" if state.selected else "grainless")
@@ -230,11 +232,8 @@ class Viewer:
         current = [message for message in state.messages if message.expires_s > now_s]
         state.changed |= len(current) != len(state.messages)
         state.messages = current
-        ends_the_run = (state.wanted.problem if state.wanted else None, self._pipeline.failure)
-        is_unattended = self._options.frames is not None or self._options.headless
         for message in current:
-            is_fatal = is_unattended and message.text in ends_the_run and not state.listening_on
-            if message.is_error and not is_fatal and message not in self._reported:
+            if message.is_error and message not in self._reported and message.text != self._fatal_problem():
                 self._report(message.text)
         self._reported = set(current)
 

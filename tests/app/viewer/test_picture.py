@@ -215,7 +215,7 @@ def test_text_wipe_and_probe_follow_a_change_of_scale(start, room, small, monkey
     assert_shows(app.picture()[:, :56], bytes_of(small.color)[:, :56])
 
 
-@pytest.mark.parametrize(("window", "scale"), [((1280, 720), 1), ((2560, 1440), 2), ((900, 720), 1)])
+@pytest.mark.parametrize(("window", "scale"), [((1280, 720), 1), ((2560, 1440), 2), ((700, 720), 1), ((1280, 1280), 2)])
 def test_no_control_is_clipped_overlaps_another_or_covers_the_picture(start, room, window, scale):
     app = start(room, window=window, ui_scale=scale, reference=room, headless=True)
     app.denoised()

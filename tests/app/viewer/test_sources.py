@@ -177,6 +177,19 @@ def test_a_folder_plays_scrubs_and_follows_a_running_render(start, tmp_path):
     assert_shows(app.pixel(9, 9), bytes_of(np.float32(0.8)))
 
 
+def test_a_folder_opens_fitted_though_its_first_frame_is_bad(start, room, tmp_path):
+    folder = tmp_path / "shot"
+    folder.mkdir()
+    (folder / "1.exr").write_text("not a picture at all")
+    write_exr(folder / "2.exr", flat(0.5))
+    app = start(room)
+    app.denoised()
+    app.key("ctrl+0")
+    app.drop(folder)
+    assert app.denoised("shot").shot.path.name == "2.exr"
+    assert app.state.zoom is None and "1.exr" in app.reports[0]
+
+
 def test_the_listen_switch_takes_a_stream_and_keeps_the_view_when_it_restarts(start, small):
     app = start(layout=Layout.NOISY)
     app.state.listen_address = "0"
@@ -188,8 +201,8 @@ def test_the_listen_switch_takes_a_stream_and_keeps_the_view_when_it_restarts(st
             client.create_image("beauty", width, height, ["R", "G", "B"])
             client.update_image("beauty", np.array(crop.color), ["R", "G", "B"])
             app.until(lambda crop=crop: app.state.host_frame and np.array_equal(app.state.host_frame.color, crop.color))
-            app.key("e", "e")
-        assert app.denoised("beauty").info.model == "rt_hdr_small"
+            app.key("e", "e", *["ctrl+0"] * (crop is small))
+        assert app.denoised("beauty").info.model == "rt_hdr_small" and app.state.zoom == 1
         assert_shows(app.picture(), bytes_of(4 * crop.color))
         client.close_image("beauty")
         app.until(lambda: app.state.source_of(Kind.TRACER))
