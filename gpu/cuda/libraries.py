@@ -62,12 +62,12 @@ def _open_cudnn() -> ctypes.CDLL:
 @cache
 def cudnn() -> Any:
     pathfinder = _import("cuda.pathfinder", "cuda-pathfinder")
-    # Some engines open these by bare name too. Without them cuDNN only offers fewer engines.
-    for helper in ("nvrtc", "cublasLt") if sys.platform == "win32" else ("nvrtc",):
+    # cuDNN opens these by bare name too, and some releases abort the whole process if cuBLASLt is not found.
+    for helper in ("nvrtc", "cublasLt"):
         try:
             pathfinder.load_nvidia_dynamic_lib(helper)
         except (OSError, RuntimeError):
-            continue
+            raise EngineUnavailableError(f"cuDNN needs the library {helper}: {_HOW_TO_INSTALL}") from None
     try:
         library = _open_cudnn()
     except OSError as error:

@@ -8,6 +8,7 @@ from grainless.gpu.cuda import cudnn, launch, libraries, probe
 from grainless.gpu.cuda.convolution import WORKSPACE_BYTES, Candidates
 from grainless.gpu.cuda.runtime import Stream
 from grainless.gpu.cuda.steps import Convolve, forms_of, layer_steps
+from grainless.gpu.engine import EngineUnavailableError
 from grainless.gpu.network import build_network
 from grainless.weights.catalogue import CATALOGUE
 from grainless.weights.store import WeightStore
@@ -132,6 +133,19 @@ def test_the_real_cupy_takes_our_calls(cuda_extra):
             use()
         except RuntimeError as error:
             assert re.search("cudaErrorInsufficientDriver|cudaErrorNoDevice", str(error))
+
+
+@pytest.mark.parametrize("absent", ["nvrtc", "cublasLt"])
+def test_cudnn_is_not_started_without_a_library_that_it_needs(cuda_extra, monkeypatch, absent):
+    from cuda import pathfinder
+
+    def load(name):
+        if name == absent:
+            raise pathfinder.DynamicLibNotFoundError(name)
+
+    monkeypatch.setattr(pathfinder, "load_nvidia_dynamic_lib", load)
+    with pytest.raises(EngineUnavailableError, match=absent):
+        libraries.cudnn.__wrapped__()
 
 
 def test_probe_names_what_it_finds(stand_in):
