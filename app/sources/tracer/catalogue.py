@@ -22,7 +22,8 @@ def _fields(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _shape(table: dict[str, Any], materials: dict[str, Material]) -> Shape:
-    fields = _fields(table) | {"material": materials[table["material"]]}
+    fields = _fields(table)
+    fields["material"] = materials[fields["material"]]
     if "radius" in fields:
         fields["half_size"] = (fields.pop("radius"),) * 3
     if "motion" in fields:

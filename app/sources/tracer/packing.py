@@ -64,7 +64,8 @@ def placement_uniforms(scene: Scene, time_s: float) -> dict[str, Any]:
 
 def fixed_uniforms(scene: Scene) -> dict[str, Any]:
     chances = _light_chances(scene)
-    details, materials = [], []
+    details: list[tuple[float, ...]] = []
+    materials: list[tuple[float, ...]] = []
     for index, shape in enumerate(scene.shapes):
         material = shape.material
         pattern = "plain" if material.kind == "light" else material.pattern
