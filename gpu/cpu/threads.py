@@ -32,14 +32,19 @@ class Threads:
         self._pool = ThreadPoolExecutor(max(count - 1, 1), thread_name_prefix="grainless-cpu")
 
     def run(self, work: Callable[[int], object]) -> None:
-        """Calls `work` with each thread's number; the caller is thread 0."""
+        """Calls `work` once with each number below `count`, on as many threads as are free."""
         others = [self._pool.submit(work, thread) for thread in range(1, self.count)]
         try:
             work(0)
+            # A thread may not have started: its core is busy, or this is a forked child, which has none.
+            for thread, other in enumerate(others, 1):
+                if other.cancel():
+                    work(thread)
         finally:
             # Even on Ctrl-C: they are writing to memory that the caller is about to free.
-            wait(others)
-        for other in others:
+            started = [other for other in others if not other.cancel()]
+            wait(started)
+        for other in started:
             other.result()
 
     def close(self) -> None:

@@ -1,5 +1,7 @@
 """The C kernel against the NumPy definitions, on shapes and values that real renders do not reach."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -97,3 +99,20 @@ def test_an_image_too_wide_for_the_memory_budget_is_tiled(render, monkeypatch):
         ((tiles, _, tiled_bytes),) = denoiser.engine._plans.values()
     assert len(tiles) > 1
     assert tiled_bytes <= cpu_engine.WORKING_BYTES
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_an_engine_works_in_a_forked_child():
+    script = """
+import os, signal
+from grainless.gpu import known_answer
+from grainless.gpu.cpu.engine import CpuEngine
+engine, job = CpuEngine(thread_count=2), known_answer.small_job()
+expected = engine.run(job)
+if os.fork() == 0:
+    signal.alarm(20)
+    print((engine.run(job) == expected).all(), flush=True)
+    os._exit(0)
+os.wait()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True"
