@@ -34,10 +34,15 @@ class HostEngine(ABC):
     _total_ms: float | None = None
 
     @abstractmethod
+    def _prepare(self, job: Job) -> object:
+        """Does the work that only the first call for a model and size needs, which its time should not include."""
+
+    @abstractmethod
     def _denoise(self, job: Job, target: Image) -> dict[str, float]:
         """Fills `target`, and returns the milliseconds by layer that it could measure."""
 
     def run(self, job: Job) -> Image:
+        self._prepare(job)
         started_s = time.perf_counter()
         with _float32_target(job) as target:
             self._layer_ms = self._denoise(job, target)

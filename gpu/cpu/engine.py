@@ -47,7 +47,7 @@ class CpuEngine(HostEngine):
             else:
                 max_tile_px //= 2
 
-    def _plan(self, job: Job) -> tuple[list[Tile], Plan]:
+    def _prepare(self, job: Job) -> tuple[list[Tile], Plan]:
         key = job.network, job.image.shape, self.max_tile_px
         if key not in self._plans:
             tiles, schedule = self._fit(job, None)
@@ -61,7 +61,7 @@ class CpuEngine(HostEngine):
         return self._plans[key][:2]
 
     def _denoise(self, job: Job, target: Image) -> dict[str, float]:
-        tiles, plan = self._plan(job)
+        tiles, plan = self._prepare(job)
         frame = describe_frame(job, target, self.kernels, self.threads)
         layer_ms: Counter[str] = Counter()
         for tile in tiles:

@@ -46,18 +46,22 @@ class _NcnnEngine(HostEngine):
         height, width = job.image.shape[:2]
         return plan_tiles(height, width, job.network.tile_overlap_px, self.max_tile_px)
 
-    def _infer(self, network: Network, planes: Image, layer: str) -> Image:
+    def _prepare(self, job: Job) -> Any:
+        network = job.network
         if network not in self._nets:
             if len(self._nets) >= _KEPT_MODELS:
                 self._nets.pop(next(iter(self._nets))).clear()
             self._nets[network] = load_model(network, self._gpu, self._threads.count)
-        with self._nets[network].create_extractor() as extractor:
+        return self._nets[network]
+
+    def _infer(self, job: Job, planes: Image, layer: str) -> Image:
+        with self._prepare(job).create_extractor() as extractor:
             # Cloned, because a Mat that wraps an array has no reference count for ncnn to consult.
             extractor.input(INPUT, ncnn.Mat(planes).clone())
             status, output = extractor.extract(layer)
             if status != 0:
                 raise _RunFailedError(
-                    f"ncnn could not run {network.name} (status {status}); is the device out of memory?"
+                    f"ncnn could not run {job.network.name} (status {status}); is the device out of memory?"
                 )
             return np.array(output, np.float32)
 
@@ -66,7 +70,7 @@ class _NcnnEngine(HostEngine):
         while True:
             try:
                 for tile in self._tiles(job):
-                    stages.decode(tile, self._infer(job.network, stages.encode(tile), job.network.layers[-1].name))
+                    stages.decode(tile, self._infer(job, stages.encode(tile), job.network.layers[-1].name))
             except _RunFailedError:
                 if self.max_tile_px <= _SMALLEST_TILE_PX:
                     raise
@@ -76,7 +80,7 @@ class _NcnnEngine(HostEngine):
 
     def feature_maps(self, job: Job, layer: str) -> Image:
         planes = self._stages(job, None).encode(self._tiles(job)[0])
-        return self._infer(job.network, planes, layer).transpose(1, 2, 0)
+        return self._infer(job, planes, layer).transpose(1, 2, 0)
 
     def close(self) -> None:
         self._threads.close()
