@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from tests.support.render import load_render
 os.environ["GRAINLESS_OFFLINE"] = "1"
 for name in ("GRAINLESS_WEIGHTS", "GRAINLESS_WEIGHTS_URL", "OCIO"):
     os.environ.pop(name, None)
+# A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 if sys.platform == "linux":
     # Read once, when a test module first imports OpenGL. Tests of real windows run in processes of their own.
     os.environ["PYOPENGL_PLATFORM"] = "egl"
