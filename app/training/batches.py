@@ -51,6 +51,26 @@ def _normal_frame(rng: Generator) -> Image:
     return np.asarray(np.linalg.qr(rng.normal(size=(3, 3)))[0] * rng.choice([-1, 1], 3), np.float32)
 
 
+def _towards_real_renders(rng: Generator, noisy: Image, clean: Image) -> tuple[Image, Image]:
+    """Random scenes are more garish than people's. Some more inputs are clean, and some stand against black."""
+    if rng.random() < 0.025:
+        noisy = clean
+    if rng.random() < 0.04:
+        y, x = np.ogrid[: len(clean), : len(clean)]
+        center, radius = rng.random(2) * len(clean), rng.uniform(0.3, 0.9) * len(clean)
+        coverage = (radius - np.hypot(y - center[0], x - center[1])).clip(0, 1).astype(np.float32)[..., None]
+        noisy, clean = noisy * coverage, clean * coverage
+    mixing = np.eye(9, dtype=np.float32)
+    if rng.random() < 0.7:
+        # Balancing the crop's white takes the tint out of its light; the rest fades its paint.
+        means = clean[..., :3].clip(0, 1).mean((0, 1)) + 0.01
+        saturation = rng.uniform(0.4, 1)
+        fade = saturation * np.eye(3) + (1 - saturation) / 3
+        mixing[:3, :3] = np.diag((means.mean() / means) ** rng.uniform(0, 0.7)) @ fade
+        mixing[3:6, 3:6] = fade
+    return noisy @ mixing, clean @ mixing
+
+
 class Examples:
     def __init__(self, paths: Sequence[Path], seed: int) -> None:
         self._seed = seed
@@ -60,12 +80,12 @@ class Examples:
         textures = [_splat(texture(rng, _TEXTURE_PX), 0.15) for _ in range(96)]
         self._textures = [image / image.max() for image in textures]
 
-    def batch(self, step: int) -> Batch:
+    def batch(self, step: int, refining: bool = False) -> Batch:
         """Depends on the seed and the step alone, so a resumed run sees what an unbroken one would."""
         rng = np.random.default_rng([self._seed, step])
         side_px, count = _CROPS[step % len(_CROPS)]
         scenes = rng.choice(np.flatnonzero(self._sides_px >= side_px), count)
-        examples = [self._example(rng, self._paths[scene], side_px) for scene in scenes]
+        examples = [self._example(rng, self._paths[scene], side_px, refining) for scene in scenes]
         return Batch(*(np.array(part, np.float32) for part in zip(*examples, strict=True)))
 
     def _crop(self, rng: Generator, path: Path, side_px: int) -> tuple[Image, Image]:
@@ -89,8 +109,10 @@ class Examples:
         image = np.roll(self._textures[rng.integers(len(self._textures))], rng.integers(_TEXTURE_PX, size=2), (0, 1))
         return np.asarray(image[:side_px, :side_px] ** np.float32(rng.uniform(0.3, 1)))
 
-    def _example(self, rng: Generator, path: Path, side_px: int) -> tuple[Image, Image, float]:
+    def _example(self, rng: Generator, path: Path, side_px: int, refining: bool) -> tuple[Image, Image, float]:
         noisy, clean = self._crop(rng, path, side_px)
+        if refining:
+            noisy, clean = _towards_real_renders(rng, noisy, clean)
         color, albedo, normal, target = (
             np.ascontiguousarray(part) for part in (noisy[..., :3], noisy[..., 3:6], noisy[..., 6:], clean[..., :3])
         )

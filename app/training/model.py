@@ -12,6 +12,8 @@ from .parameters import fold
 
 _PU_LOSS_SHARE = 1.2
 _BLOTCH_LOSS_SHARE = 0.3
+_FLAT_LOSS_SHARE = 0.7
+_FLAT_CONTRAST = 0.015  # on a display; an area with this much counts half
 
 
 def _convolve(values: Any, weight: Any, bias: Any) -> Any:
@@ -51,9 +53,19 @@ def _displayed(encoded: Any, whites: Any) -> Any:
     return logarithm.clamp(max=0).exp() + 0.1 * logarithm.clamp(min=0)
 
 
-def loss(outputs: Any, targets: Any, whites: Any) -> Any:
+def _error_on_flat_areas(error: Any, shown: Any) -> Any:
+    """The eye forgives an error in a texture, but not on a bare wall."""
+    blocks = functional.avg_pool2d(shown, 2)
+    detail = (blocks - functional.avg_pool2d(blocks, 3, 1, 1, count_include_pad=False)).abs().mean(1, keepdim=True)
+    flatness = 1 / (1 + (functional.max_pool2d(detail, 3, 1, 1) / _FLAT_CONTRAST).square())
+    return (functional.avg_pool2d(error, 2).abs() * flatness).mean()
+
+
+def loss(outputs: Any, targets: Any, whites: Any, refining: bool = False) -> Any:
     """Each crop's RMS error on a display; L1 on the PU curve, for lights and shadows; coarse error, for blotches."""
-    error = _displayed(outputs, whites) - _displayed(targets, whites)
+    shown = _displayed(targets, whites)
+    error = _displayed(outputs, whites) - shown
     fine = (error.square().mean((1, 2, 3)) + 1e-6).sqrt().mean()
     coarse = functional.avg_pool2d(error, 8).abs().mean()
-    return fine + _PU_LOSS_SHARE * (outputs - targets).abs().mean() + _BLOTCH_LOSS_SHARE * coarse
+    total = fine + _PU_LOSS_SHARE * (outputs - targets).abs().mean() + _BLOTCH_LOSS_SHARE * coarse
+    return total + _FLAT_LOSS_SHARE * _error_on_flat_areas(error, shown) if refining else total

@@ -23,7 +23,7 @@ class Recipe:
     seed: int = 0
     tracer_scenes: int = 400
     mitsuba_scenes: int = 120
-    steps: int = 43000
+    steps: int = 42000
 
     @property
     def checkpoint_name(self) -> str:

@@ -1,16 +1,30 @@
-"""How the learning rate and the ReLUs' leak change during a run."""
+"""How a run changes as it goes: a third of it explores at a high, flat rate, and the rest refines."""
 
 _PEAK_RATE = 2e-3
 _WARMUP_STEPS = 150
-_DECAY_SHARE = 0.6
 _FIRST_LEAK, _LEAKY_STEPS = 0.2, 3000
 
 
-def learning_rate(step: int, steps: int) -> float:
-    """Flat, then straight down to zero."""
-    return _PEAK_RATE * min((step + 1) / _WARMUP_STEPS, 1, (steps - step) / (_DECAY_SHARE * steps))
+def _exploring_steps(steps: int) -> int:
+    return max(steps // 3, 1)
+
+
+def is_refining(step: int, steps: int) -> bool:
+    return step >= _exploring_steps(steps)
+
+
+def learning_rate(step: int, steps: int, level: int = 0) -> float:
+    """While refining it falls straight to zero. Coarse layers see fewer pixels, so their noisier steps are shorter."""
+    rate = _PEAK_RATE * min((step + 1) / _WARMUP_STEPS, 1)
+    if not is_refining(step, steps):
+        return rate
+    return rate * 0.7**level * (steps - step) / (steps - _exploring_steps(steps))
+
+
+def weight_decay(step: int, steps: int) -> float:
+    return 0.04 if is_refining(step, steps) else 0.01
 
 
 def leak(step: int, steps: int) -> float:
-    """With 16 channels none can be spared, so the ReLUs leak at first and none dies."""
-    return _FIRST_LEAK * max(0.0, 1 - step / min(_LEAKY_STEPS, (1 - _DECAY_SHARE) * steps))
+    """With 16 channels none can be spared, so the ReLUs leak at first."""
+    return _FIRST_LEAK * max(0.0, 1 - step / min(_LEAKY_STEPS, _exploring_steps(steps)))

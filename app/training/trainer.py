@@ -12,7 +12,6 @@ from . import model, schedule, soap
 from .batches import Examples
 from .parameters import export, initial_matrices
 
-_WEIGHT_DECAY = 0.01
 _SPIKE_LIMIT = 2.0  # times the usual norm of the gradient
 
 
@@ -31,17 +30,20 @@ class Trainer:
 
     def advance(self) -> float:
         """Takes one step and returns its loss."""
-        inputs, targets, whites = map(torch.from_numpy, self._examples.batch(self.step))
-        leak, rate = schedule.leak(self.step, self.steps), schedule.learning_rate(self.step, self.steps)
+        refining = schedule.is_refining(self.step, self.steps)
+        inputs, targets, whites = map(torch.from_numpy, self._examples.batch(self.step, refining))
+        leak, decay = schedule.leak(self.step, self.steps), schedule.weight_decay(self.step, self.steps)
         outputs = model.forward(self._network, self._matrices, inputs.permute(0, 3, 1, 2), leak)
-        loss = model.loss(outputs, targets.permute(0, 3, 1, 2), whites)
+        loss = model.loss(outputs, targets.permute(0, 3, 1, 2), whites, refining)
         loss.backward()
         limit = _SPIKE_LIMIT * self._usual_norm
         norm = float(torch.nn.utils.clip_grad_norm_(self._matrices.values(), limit, error_if_nonfinite=True))
         self._usual_norm += 0.02 * (min(norm, limit) - self._usual_norm)
         with torch.no_grad():
-            for name, matrix in self._matrices.items():
-                matrix -= rate * (soap.direction(self._states[name], matrix.grad, self.step) + _WEIGHT_DECAY * matrix)
+            for layer in self._network.layers:
+                matrix = self._matrices[layer.name]
+                direction = soap.direction(self._states[layer.name], matrix.grad, self.step)
+                matrix -= schedule.learning_rate(self.step, self.steps, layer.level) * (direction + decay * matrix)
                 matrix.grad = None
         self.step += 1
         return float(loss.detach())

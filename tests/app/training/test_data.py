@@ -42,10 +42,11 @@ def test_a_batch_depends_on_the_seed_and_the_step_alone(paths):
     assert not np.array_equal(first, second)
 
 
-def test_batches_hold_each_set_of_guides_and_clean_inputs(paths):
+@pytest.mark.parametrize("refining", [False, True])
+def test_batches_hold_each_set_of_guides_and_clean_inputs(paths, refining):
     examples = Examples(paths, 0)
     guides, noise = set(), []
-    for inputs, targets, whites in map(examples.batch, range(20)):
+    for inputs, targets, whites in (examples.batch(step, refining) for step in range(20)):
         assert inputs.min() >= 0 and inputs.max() <= 1 and whites.min() > 0
         guides |= {(bool(crop[..., 3:6].any()), bool(crop[..., 6:].any())) for crop in inputs}
         noise += list(np.abs(inputs[..., :3] - targets).mean((1, 2, 3)))

@@ -2,12 +2,13 @@ import itertools
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from OpenGL import GL
 
-from grainless.app.sources.tracer import TracerSource, default_size, load_scene, scene_names
+from grainless.app.sources.tracer import TracerSource, catalogue, default_size, load_scene, scene_names
 from grainless.app.sources.tracer.camera import Camera
 from grainless.app.sources.tracer.source import size_for_device
 from grainless.app.viewer.gl_objects import read_texture
@@ -135,3 +136,10 @@ def test_the_camera_stops_short_of_the_pole_and_of_its_target():
     camera = Camera().orbited(0, 10).dollied(0)
     assert camera.pitch_deg < 90 and camera.distance > 0
     np.testing.assert_allclose(camera.axes() @ camera.axes().T, np.eye(3), atol=1e-12)
+
+
+def test_the_example_in_the_docs_is_a_scene(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[4] / "docs" / "tracer.md").read_text(encoding="utf-8")
+    (tmp_path / "example.toml").write_text(page.split("```toml")[1].split("```")[0], encoding="utf-8")
+    monkeypatch.setattr(catalogue, "_FOLDER", tmp_path)
+    assert [shape.material.kind for shape in load_scene("example").shapes] == ["diffuse", "metal"]
