@@ -7,6 +7,7 @@ import torch
 
 from ...gpu.network import build_network
 from ...weights.atomic import write_atomically
+from ...weights.errors import GrainlessError
 from ...weights.tza import Tensors
 from . import model, schedule, soap
 from .batches import Examples
@@ -57,4 +58,7 @@ class Trainer:
         write_atomically(path, buffer.getvalue())
 
     def load(self, path: Path) -> None:
-        self.step, self._matrices, self._states, self._usual_norm = torch.load(path, weights_only=True)
+        try:
+            self.step, self._matrices, self._states, self._usual_norm = torch.load(path, weights_only=True)
+        except Exception:  # torch raises many kinds for a damaged file
+            raise GrainlessError(f"{path} is not a usable checkpoint: delete it to train from the start") from None

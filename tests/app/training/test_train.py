@@ -14,6 +14,7 @@ from grainless.app.training.passes import Plan
 from grainless.gpu import Denoiser
 from grainless.gpu.network import build_network
 from grainless.gpu.transfer import Curve, Encoding, decode_output, encode_input
+from grainless.weights.errors import GrainlessError
 from grainless.weights.tza import read_tza, write_tza
 from tests.app.training.test_data import noisy_wall
 from tests.support.oracle import FP32_TOLERANCE, relative_error
@@ -78,6 +79,10 @@ def test_a_resumed_run_learns_what_an_unbroken_one_does(tmp_path):
     for name, tensor in unbroken.tensors().items():
         np.testing.assert_array_equal(resumed.tensors()[name], tensor)
         assert not np.array_equal(first[name], tensor)
+
+    (tmp_path / "checkpoint").write_bytes(b"damaged")
+    with pytest.raises(GrainlessError, match="delete it"):
+        resumed.load(tmp_path / "checkpoint")
 
 
 def test_mitsuba_gives_colour_and_guides_from_a_seed():
