@@ -1,6 +1,7 @@
 """The network through ncnn: on any maker's GPU, or on the CPU where the C kernel could not be built."""
 
 import contextlib
+import math
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -22,6 +23,7 @@ from .stages import KernelStages, NumpyStages
 _SOFTWARE_TYPE = 3  # in ncnn's numbering, after discrete, integrated and virtual
 _SMALLEST_TILE_PX = 256 * 256
 _KEPT_MODELS = 4
+_BALANCED_MULTIPLY_ADDS_PER_PX = 125_406
 
 
 class _RunFailedError(EngineUnavailableError):
@@ -29,7 +31,7 @@ class _RunFailedError(EngineUnavailableError):
 
 
 class _NcnnEngine(HostEngine):
-    max_tile_px: int
+    max_tile_px: int  # for a network of `balanced`'s size; ncnn then needs about 3 kB a pixel
 
     def __init__(self, gpu: int | None) -> None:
         self._gpu = gpu
@@ -44,7 +46,9 @@ class _NcnnEngine(HostEngine):
 
     def _tiles(self, job: Job) -> list[Tile]:
         height, width = job.image.shape[:2]
-        return plan_tiles(height, width, job.network.tile_overlap_px, self.max_tile_px)
+        # A network's widths, and so its memory, go with the square root of its arithmetic.
+        narrowness = math.sqrt(_BALANCED_MULTIPLY_ADDS_PER_PX / job.network.multiply_adds_per_px)
+        return plan_tiles(height, width, job.network.tile_overlap_px, int(self.max_tile_px * narrowness))
 
     def _prepare(self, job: Job) -> Any:
         network = job.network
@@ -90,7 +94,7 @@ class _NcnnEngine(HostEngine):
 
 class NcnnCpuEngine(_NcnnEngine):
     backend = "cpu"
-    max_tile_px = 768 * 768
+    max_tile_px = 600 * 600
 
     def __init__(self) -> None:
         super().__init__(None)
@@ -112,7 +116,7 @@ def _silenced_stderr() -> Iterator[None]:
 
 class VulkanEngine(_NcnnEngine):
     backend = "vulkan"
-    max_tile_px = 1024 * 1024
+    max_tile_px = 832 * 832
 
     def __init__(self, device: int | None, *, allow_software: bool = True) -> None:
         if not hasattr(ncnn, "get_gpu_count"):

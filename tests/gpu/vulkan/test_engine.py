@@ -55,7 +55,7 @@ def test_tiles_repair_and_feature_maps_agree_with_our_kernel(backend, render, wi
     with Denoiser(quality="realtime", backend="cpu") as ours, other:
         maps = (denoiser.feature_maps("enc_conv2", color, albedo) for denoiser in (other, ours))
         np.testing.assert_allclose(*maps, atol=1e-3)
-        other.engine.max_tile_px = 32 * 256
+        other.engine.max_tile_px = 0  # the smallest that the overlap allows
         assert relative_error(other(color, albedo), ours(color, albedo)) <= FP32_TOLERANCE
 
 
