@@ -12,7 +12,7 @@ _COUNT, _POSITIVE = click.IntRange(min=0), click.IntRange(min=1)
 @click.command("train", context_settings={"show_default": True})
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), metavar="FILE.tza", help="The model.")
 @click.option("--seed", type=_COUNT, default=Recipe.seed, help="Decides the scenes, the noise and the first weights.")
-@click.option("--steps", type=_POSITIVE, default=Recipe.steps, help="Optimiser steps.")
+@click.option("--steps", type=_POSITIVE, default=Recipe.steps, help="Optimiser steps; smoothing adds a tenth.")
 @click.option("--tracer-scenes", type=_POSITIVE, default=Recipe.tracer_scenes, help="Scenes for our path tracer.")
 @click.option("--mitsuba-scenes", type=_COUNT, default=Recipe.mitsuba_scenes, help="Scenes for Mitsuba.")
 @click.option(

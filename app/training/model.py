@@ -12,7 +12,6 @@ from .parameters import fold
 
 _PU_LOSS_SHARE = 1.2
 _BLOTCH_LOSS_SHARE = 0.3
-_FLAT_LOSS_SHARE = 0.7
 _FLAT_CONTRAST = 0.015  # on a display; an area with this much counts half
 
 
@@ -61,11 +60,11 @@ def _error_on_flat_areas(error: Any, shown: Any) -> Any:
     return (functional.avg_pool2d(error, 2).abs() * flatness).mean()
 
 
-def loss(outputs: Any, targets: Any, whites: Any, refining: bool = False) -> Any:
+def loss(outputs: Any, targets: Any, whites: Any, flat_share: float) -> Any:
     """Each crop's RMS error on a display; L1 on the PU curve, for lights and shadows; coarse error, for blotches."""
     shown = _displayed(targets, whites)
     error = _displayed(outputs, whites) - shown
     fine = (error.square().mean((1, 2, 3)) + 1e-6).sqrt().mean()
     coarse = functional.avg_pool2d(error, 8).abs().mean()
     total = fine + _PU_LOSS_SHARE * (outputs - targets).abs().mean() + _BLOTCH_LOSS_SHARE * coarse
-    return total + _FLAT_LOSS_SHARE * _error_on_flat_areas(error, shown) if refining else total
+    return total + flat_share * _error_on_flat_areas(error, shown) if flat_share else total

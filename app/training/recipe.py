@@ -11,6 +11,7 @@ from ...weights.errors import GrainlessError
 from ...weights.tza import write_tza
 from .batches import Examples
 from .dataset import Renderer, render_scenes
+from .schedule import total_steps
 from .tracer_scenes import TracerScenes
 
 _CHECKPOINT_STEPS = 500
@@ -61,11 +62,12 @@ def train(recipe: Recipe, work_folder: Path, output: Path) -> None:
     checkpoint = work_folder / recipe.checkpoint_name
     if checkpoint.exists():
         trainer.load(checkpoint)
-    with tqdm(desc="training", total=recipe.steps, initial=trainer.step, unit="step", disable=None) as progress:
-        while trainer.step < recipe.steps:
+    steps = total_steps(recipe.steps)
+    with tqdm(desc="training", total=steps, initial=trainer.step, unit="step", disable=None) as progress:
+        while trainer.step < steps:
             progress.set_postfix(loss=f"{trainer.advance():.4f}", refresh=False)
             progress.update()
-            if trainer.step % _CHECKPOINT_STEPS == 0 or trainer.step == recipe.steps:
+            if trainer.step % _CHECKPOINT_STEPS == 0 or trainer.step == steps:
                 trainer.save(checkpoint)
                 write_tza(checkpoint.with_suffix(".tza"), trainer.tensors())
     write_tza(output, trainer.tensors())

@@ -35,7 +35,7 @@ class Trainer:
         inputs, targets, whites = map(torch.from_numpy, self._examples.batch(self.step, refining))
         leak, decay = schedule.leak(self.step, self.steps), schedule.weight_decay(self.step, self.steps)
         outputs = model.forward(self._network, self._matrices, inputs.permute(0, 3, 1, 2), leak)
-        loss = model.loss(outputs, targets.permute(0, 3, 1, 2), whites, refining)
+        loss = model.loss(outputs, targets.permute(0, 3, 1, 2), whites, schedule.flat_loss_share(self.step, self.steps))
         loss.backward()
         limit = _SPIKE_LIMIT * self._usual_norm
         norm = float(torch.nn.utils.clip_grad_norm_(self._matrices.values(), limit, error_if_nonfinite=True))

@@ -49,3 +49,4 @@ def test_a_run_ends_with_the_plain_relu_that_the_engines_use(steps):
 def test_the_learning_rate_warms_up_and_then_falls_to_nothing():
     first, peak, last = (schedule.learning_rate(step, 50000) for step in (0, 10000, 49999))
     assert 0 < last < first < peak / 100
+    assert 0 < schedule.learning_rate(schedule.total_steps(50000) - 1, 50000) < first
