@@ -11,6 +11,7 @@ from ..engine import EngineUnavailableError
 
 GROUP_TILES = 12
 POSITIONS = 36
+COUNTER_INTS = 16
 OP_ENCODE, OP_CONVOLVE, OP_NARROW, OP_DECODE = range(4)
 
 
@@ -42,7 +43,7 @@ class Tensor(Structure):
 
 class Operation(Structure):
     _fields_ = (
-        *_fields(c_int32, "kind pool height width item_size"),
+        *_fields(c_int32, "kind pool height width item_size strips"),
         *_fields(Tensor, "source skip target"),
         *_fields(c_void_p, "weights bias"),
     )
@@ -52,11 +53,9 @@ class Run(Structure):
     _fields_ = (
         ("frame", POINTER(Frame)),
         ("operations", POINTER(Operation)),
-        *_fields(c_void_p, "steps step_end_s"),
-        ("item_count", c_int32),
-        ("gap0", c_int32 * 16),
-        ("next_item", c_int32),
-        ("gap1", c_int32 * 16),
+        *_fields(c_void_p, "steps step_end_s taken_items"),
+        *_fields(c_int32, "step_count thread_count"),
+        ("gap", c_int32 * COUNTER_INTS),
         ("done_items", c_int32),
     )
 
@@ -87,7 +86,7 @@ def library() -> ctypes.CDLL:
         raise EngineUnavailableError(f"the C kernel does not load: {error}") from None
     loaded.grainless_kernels.restype = POINTER(Kernels)
     loaded.grainless_now_s.restype = c_double
-    loaded.grainless_work.argtypes = (POINTER(Kernels), POINTER(Run), c_void_p)
+    loaded.grainless_work.argtypes = (POINTER(Kernels), POINTER(Run), c_int, c_void_p)
     loaded.grainless_work.restype = None
     return loaded
 

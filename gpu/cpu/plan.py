@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..transfer import Image
-from .binding import OP_NARROW, POSITIONS, Frame, Kernels, Operation, Run, Tensor, library
+from .binding import COUNTER_INTS, OP_NARROW, POSITIONS, Frame, Kernels, Operation, Run, Tensor, library
 from .memory import LINE_FLOATS, aligned_zeros, round_up
 from .schedule import TILE_PX, Schedule, Stage
 from .threads import Threads
@@ -52,7 +52,7 @@ class Plan:
 
     def _operation(self, stage: Stage, tensors: Mapping[Stage, Tensor]) -> Operation:
         source, skip = (tensors[producer] if producer else Tensor() for producer in (stage.source, stage.skip))
-        operation = Operation(stage.kind, stage.pool, stage.height, stage.width, stage.item_size)
+        operation = Operation(stage.kind, stage.pool, stage.height, stage.width, stage.item_size, stage.strips)
         operation.source, operation.skip, operation.target = source, skip, tensors[stage]
         if stage.layer:
             packed = self._packed[stage.layer.name]
@@ -63,10 +63,13 @@ class Plan:
         """Runs the frame's tile, and returns the milliseconds by layer."""
         kernel = library()
         ends_s = np.empty(len(self._steps))
-        item_count = int(self._steps[-1, -1])
-        run = Run(ctypes.pointer(frame), self._operations, self._steps.ctypes.data, ends_s.ctypes.data, item_count)
+        counters = np.zeros((len(self._steps), self._threads.count, COUNTER_INTS), np.int32)
+        arrays = (array.ctypes.data for array in (self._steps, ends_s, counters))
+        run = Run(ctypes.pointer(frame), self._operations, *arrays, *counters.shape[:2])
         started_s = kernel.grainless_now_s()
-        self._threads.run(lambda thread: kernel.grainless_work(self._kernels, run, self._scratch[thread].ctypes.data))
+        self._threads.run(
+            lambda thread: kernel.grainless_work(self._kernels, run, thread, self._scratch[thread].ctypes.data)
+        )
         # A thread may lose its core between finishing a step and noting the time.
         ends_s = np.minimum.accumulate(ends_s[::-1])[::-1]
         stage_ms = np.bincount(self._steps[:, 0], np.diff(ends_s, prepend=started_s) * 1000).tolist()

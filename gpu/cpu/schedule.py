@@ -12,10 +12,11 @@ from .memory import round_up
 
 TILE_PX = 4
 # In a step. Fewer would leave threads idle at its end; more would spill from the cache.
-_ITEMS_A_THREAD = 12
+_ITEMS_A_THREAD = 24
 # However many threads there are. The second is in pixels of the image, which the skip tensors must hold meanwhile.
 _MOST_STEP_PX, _MOST_STEP_IMAGE_PX = 1 << 17, 1 << 20
-_ROW_ITEM_PX = 2048
+_ROW_ITEM_PX = 1280
+_NARROWEST_STRIP_PX = 64
 
 
 @dataclass(eq=False)
@@ -28,6 +29,7 @@ class Stage:
     channels: int
     item_size: int
     step_rows: int
+    strips: int
     layer: Layer | None = None
     source: "Stage | None" = None
     skip: "Stage | None" = None
@@ -49,8 +51,9 @@ class Stage:
         return max((top >> is_upsampled) - 1, 0), (round_up(bottom, TILE_PX) >> is_upsampled) + 1
 
     def item_count(self, rows: int) -> int:
-        units = -(-rows // TILE_PX) * -(-self.width // TILE_PX) if self.kind == OP_CONVOLVE else rows
-        return -(-units // self.item_size)
+        across = -(-self.width // (TILE_PX * self.strips))
+        units = -(-rows // TILE_PX) * across if self.kind == OP_CONVOLVE else rows
+        return self.strips * -(-units // self.item_size)
 
 
 def _tiles_an_item(layer: Layer) -> int:
@@ -83,6 +86,9 @@ class Schedule:
             last = self._add_row_stage(OP_DECODE, 0, last)
         self._advance(last, last.height)
 
+    def _strips(self, width: int) -> int:
+        return max(min(self._threads, width // _NARROWEST_STRIP_PX), 1)
+
     def _add(self, stage: Stage) -> Stage:
         self.stages.append(stage)
         for producer in (stage.source, stage.skip):
@@ -95,15 +101,28 @@ class Schedule:
         items = max(_ITEMS_A_THREAD >> max(layer.level - 1, 0), 2) * self._threads
         step_px = min(items * tiles * TILE_PX**2, _MOST_STEP_PX, _MOST_STEP_IMAGE_PX >> 2 * layer.level)
         step_rows = round_up(-(-step_px // round_up(width, TILE_PX)), TILE_PX)
-        return self._add(Stage(OP_CONVOLVE, height, width, layer.out_channels, tiles, step_rows, layer, source, skip))
+        return self._add(
+            Stage(
+                OP_CONVOLVE,
+                height,
+                width,
+                layer.out_channels,
+                tiles,
+                step_rows,
+                self._strips(width),
+                layer,
+                source,
+                skip,
+            )
+        )
 
     def _add_row_stage(
         self, kind: int, channels: int, source: Stage | None = None, layer: Layer | None = None
     ) -> Stage:
-        rows = -(-_ROW_ITEM_PX // self._width)
-        return self._add(
-            Stage(kind, self._height, self._width, channels, rows, 4 * rows * self._threads, layer, source)
-        )
+        strips = self._strips(self._width)
+        rows = -(-_ROW_ITEM_PX * strips // self._width)
+        step_rows = 4 * rows * -(-self._threads // strips)
+        return self._add(Stage(kind, self._height, self._width, channels, rows, step_rows, strips, layer, source))
 
     def _advance(self, stage: Stage, out_rows: int) -> None:
         while stage.done_rows < min(out_rows << stage.pool, stage.height):

@@ -8,8 +8,8 @@
 #include "winograd.h"
 
 typedef struct {
-    int top, across;  /* the step's first row, and its tiles in a row */
-    int first, count; /* this item's tiles, counted from the step's first */
+    int top, left, across; /* the step's first row; the strip's first column of tiles, and how many it has */
+    int first, count;      /* this item's tiles, counted from the strip's first in the step */
     int group_floats, position_floats;
 } Batch;
 
@@ -24,7 +24,7 @@ INLINE void read_tiles(const Batch *batch, const Tensor *tensor, int is_upsample
         const float *rows[6];
         for (int y = 0; y < 6; y++) rows[y] = tensor_row(tensor, ((batch->top + 4 * row) >> is_upsampled) - 1 + y);
         for (; column < batch->across && tile < batch->count; column++, tile++) {
-            int64_t at = (int64_t)((4 * column >> is_upsampled) - 1) * pixel_floats;
+            int64_t at = (int64_t)((4 * (batch->left + column) >> is_upsampled) - 1) * pixel_floats;
             float *block = to + tile_offset(batch, tile);
             for (int channel = 0; channel < pixel_floats; channel += LANES, block += BLOCK_FLOATS) {
                 if (is_upsampled) transform_upsampled(rows, at + channel, pixel_floats, block, position_floats);
@@ -57,8 +57,8 @@ INLINE void write_tiles(const Batch *batch, const Operation *layer, int pool, co
         float *rows[4];
         for (int y = 0; y < 4; y++) rows[y] = tensor_row(target, top + y);
         for (; column < batch->across && tile < batch->count; column++, tile++) {
-            int width = target->width - side * column;
-            int64_t at = (int64_t)side * column * pixel_floats;
+            int width = target->width - side * (batch->left + column);
+            int64_t at = (int64_t)side * (batch->left + column) * pixel_floats;
             const float *block = from + tile_offset(batch, tile);
             for (int channel = 0; channel < pixel_floats; channel += LANES, block += BLOCK_FLOATS) {
                 Vec pixels[4][4];
@@ -89,9 +89,11 @@ static void multiply_positions(const Batch *batch, const Operation *layer, float
     }
 }
 
-static void convolve(const Operation *layer, const Step *step, int item, float *scratch) {
-    Batch batch = {.top = step->top, .across = (layer->width + 3) / 4, .first = item * layer->item_size};
+static void convolve(const Operation *layer, const Step *step, int strip, int item, float *scratch) {
+    Batch batch = {.top = step->top, .left = strip_edge(layer, strip, 4), .first = item * layer->item_size};
+    batch.across = strip_edge(layer, strip + 1, 4) - batch.left;
     batch.count = smaller(layer->item_size, (step->bottom - step->top + 3) / 4 * batch.across - batch.first);
+    if (batch.count <= 0) return; /* this strip is narrower than another */
     batch.group_floats =
         GROUP_TILES * larger(layer->source.pixel_floats + layer->skip.pixel_floats, layer->target.pixel_floats);
     /* An odd number of cache lines, or a tile's 36 values would crowd into a few cache sets. */

@@ -5,6 +5,7 @@
 
 enum { GROUP_TILES = 12 }; /* Winograd tiles that one pass of the matrix product covers */
 enum { POSITIONS = 36 };   /* a transformed tile is 6x6 */
+enum { COUNTER_INTS = 16 }; /* each shared counter has a cache line to itself */
 enum { CURVE_LINEAR, CURVE_SRGB, CURVE_PU, CURVE_LOG };
 enum { OP_ENCODE, OP_CONVOLVE, OP_NARROW, OP_DECODE };
 
@@ -39,6 +40,7 @@ typedef struct {
     int32_t kind, pool;
     int32_t height, width; /* of the convolution, before pooling */
     int32_t item_size;     /* tiles for OP_CONVOLVE, else rows */
+    int32_t strips;        /* columns of the image, each with the same number of items in a step */
     Tensor source, skip, target;
     const float *weights; /* [position][input][target.pixel_floats], without the inputs that are zero there */
     const float *bias;
@@ -54,8 +56,9 @@ typedef struct {
     const Operation *operations;
     const Step *steps;
     double *step_end_s;
-    int32_t item_count;
-    int32_t gap0[16], next_item, gap1[16], done_items; /* the gaps give each counter a cache line */
+    int32_t *taken_items; /* [step][thread][COUNTER_INTS], counting for the strip of that number */
+    int32_t step_count, thread_count;
+    int32_t gap[COUNTER_INTS], done_items;
 } Run;
 
 typedef struct {
@@ -67,7 +70,7 @@ typedef struct {
 typedef struct {
     const char *name;
     int32_t lanes;
-    void (*run_item)(const Frame *, const Operation *, const Step *, int item, float *scratch);
+    void (*run_item)(const Frame *, const Operation *, const Step *, int strip, int item, float *scratch);
     void (*survey)(const Frame *, int first_bin_row, int end_bin_row, double *bins, Survey *);
     void (*encode_planes)(const Frame *, float *planes, int64_t row_floats, int64_t plane_floats);
     void (*decode_planes)(const Frame *, const float *planes, int64_t row_floats, int64_t plane_floats);
@@ -76,6 +79,11 @@ typedef struct {
 
 static inline int smaller(int a, int b) { return a < b ? a : b; }
 static inline int larger(int a, int b) { return a > b ? a : b; }
+
+/* Where a strip begins, in units of `unit_px` columns. */
+static inline int strip_edge(const Operation *operation, int strip, int unit_px) {
+    return (int)((int64_t)((operation->width + unit_px - 1) / unit_px) * strip / operation->strips);
+}
 
 /* Pixel 0 of a row. */
 static inline float *tensor_row(const Tensor *tensor, int y) {

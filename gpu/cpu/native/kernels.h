@@ -4,17 +4,20 @@
 #include "convolve.h"
 #include "narrow.h"
 
-static void run_item(const Frame *frame, const Operation *operation, const Step *step, int item, float *scratch) {
+static void run_item(const Frame *frame, const Operation *operation, const Step *step, int strip, int item,
+                     float *scratch) {
     if (operation->kind == OP_CONVOLVE) {
-        convolve(operation, step, item, scratch);
+        convolve(operation, step, strip, item, scratch);
         return;
     }
     int top = step->top + item * operation->item_size, bottom = smaller(top + operation->item_size, step->bottom);
-    if (operation->kind == OP_NARROW) narrow_rows(operation, top, bottom);
+    int left = strip_edge(operation, strip, 16) * 16, right = strip_edge(operation, strip + 1, 16) * 16;
+    if (operation->kind == OP_NARROW) narrow_rows(operation, top, bottom, left, right);
     else if (operation->kind == OP_ENCODE)
-        for (int y = top; y < bottom; y++) encode_tensor_row(frame, &operation->target, y);
+        for (int y = top; y < bottom; y++) encode_tensor_row(frame, &operation->target, y, left, right);
     else
-        for (int y = top; y < bottom; y++) decode_row(frame, y, tensor_row(&operation->source, y), NARROW_OUTPUTS, 1);
+        for (int y = top; y < bottom; y++)
+            decode_row(frame, y, left, right, tensor_row(&operation->source, y), NARROW_OUTPUTS, 1);
 }
 
 const Kernels KERNELS = {NAME, LANES, run_item, survey_bins, encode_planes, decode_planes, multiply_add};

@@ -35,19 +35,29 @@ static void wait_for_items(Run *run, int count) {
     static const struct timespec nap = {0, 50000};
     for (double since_s = 0; __atomic_load_n(&run->done_items, __ATOMIC_ACQUIRE) < count;) {
         if (since_s == 0) since_s = grainless_now_s();
-        if (grainless_now_s() - since_s > 300e-6) nanosleep(&nap, NULL);
+        if (grainless_now_s() - since_s > 1e-3) nanosleep(&nap, NULL);
     }
 }
 
-/* Any number of threads may call this on one run, and join it at any time. */
-EXPORT void grainless_work(const Kernels *kernels, Run *run, float *scratch) {
-    const Step *step = run->steps;
-    for (int item; (item = __atomic_fetch_add(&run->next_item, 1, __ATOMIC_RELAXED)) < run->item_count;) {
-        while (item >= step->end_item) step++;
+/* A thread starts each step in its own strip, whose earlier rows are in its own cache, and then helps with the others.
+ * So it may join the run late, or never. */
+EXPORT void grainless_work(const Kernels *kernels, Run *run, int thread, float *scratch) {
+    for (int index = 0; index < run->step_count; index++) {
+        const Step *step = &run->steps[index];
+        const Operation *operation = &run->operations[step->operation];
+        int strips = operation->strips, items = (step->end_item - step->first_item) / strips, done = 0;
         wait_for_items(run, step->first_item);
-        kernels->run_item(run->frame, &run->operations[step->operation], step, item - step->first_item, scratch);
-        if (__atomic_add_fetch(&run->done_items, 1, __ATOMIC_ACQ_REL) == step->end_item)
-            run->step_end_s[step - run->steps] = grainless_now_s();
+        for (int turn = 0; turn < strips; turn++) {
+            int strip = (thread * strips / run->thread_count + turn) % strips, item;
+            int32_t *taken = run->taken_items + ((int64_t)index * run->thread_count + strip) * COUNTER_INTS;
+            while (__atomic_load_n(taken, __ATOMIC_RELAXED) < items &&
+                   (item = __atomic_fetch_add(taken, 1, __ATOMIC_RELAXED)) < items) {
+                kernels->run_item(run->frame, operation, step, strip, item, scratch);
+                done++;
+            }
+        }
+        if (done && __atomic_add_fetch(&run->done_items, done, __ATOMIC_ACQ_REL) == step->end_item)
+            run->step_end_s[index] = grainless_now_s();
     }
 }
 

@@ -51,9 +51,9 @@ INLINE void narrow_pixels(const Operation *layer, const float *const rows[3], in
     UNROLL for (int i = 0; i < NARROW_PX * NARROW_OUTPUTS; i++) to[i] = sums[i];
 }
 
-/* At full size the width is a multiple of 16, and so of LANES. */
-static void narrow_rows(const Operation *layer, int top, int bottom) {
-    for (int x = 0; x < layer->width; x += LANES) {
+/* The edges are multiples of 16, and so of LANES. */
+static void narrow_rows(const Operation *layer, int top, int bottom, int left, int right) {
+    for (int x = left; x < right; x += LANES) {
         for (int y = top; y < bottom; y++) {
             const float *rows[3];
             Vec sums[NARROW_OUTPUTS * LANES];

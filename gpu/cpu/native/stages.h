@@ -61,11 +61,13 @@ INLINE void scatter(const float *values, int count, float *to, int64_t pixel_flo
     }
 }
 
-/* Row `y` of the tile. The channels of an absent guide, and the padding, are left as they are. */
-INLINE void encode_row(const Frame *frame, int y, float *row, int64_t pixel_floats, int64_t channel_floats) {
+/* Part of row `y` of the tile. The channels of an absent guide, and the padding, are left as they are. */
+INLINE void encode_row(const Frame *frame, int y, int left, int right, float *row, int64_t pixel_floats,
+                       int64_t channel_floats) {
     float values[CHUNK_FLOATS];
-    for (int x = frame->left; x < frame->right; x += CHUNK_PX) {
-        int count = smaller(CHUNK_PX, frame->right - x);
+    int end = smaller(frame->left + right, frame->right);
+    for (int x = frame->left + left; x < end; x += CHUNK_PX) {
+        int count = smaller(CHUNK_PX, end - x);
         float *to = row + (x - frame->left) * pixel_floats;
         read_main_chunk(frame, frame->top + y, x, count, values);
         for (int i = 0; i < 3 * count; i += LANES) store(values + i, encode_main(frame, load(values + i)));
@@ -83,12 +85,14 @@ INLINE void encode_row(const Frame *frame, int y, float *row, int64_t pixel_floa
     }
 }
 
-INLINE void decode_row(const Frame *frame, int y, const float *row, int64_t pixel_floats, int64_t channel_floats) {
+INLINE void decode_row(const Frame *frame, int y, int left, int right, const float *row, int64_t pixel_floats,
+                       int64_t channel_floats) {
     float values[CHUNK_FLOATS] = {0};
     y += frame->top;
     if (y < frame->keep_top || y >= frame->keep_bottom) return;
-    for (int x = frame->keep_left; x < frame->keep_right; x += CHUNK_PX) {
-        int count = smaller(CHUNK_PX, frame->keep_right - x);
+    int end = smaller(frame->left + right, frame->keep_right);
+    for (int x = larger(frame->left + left, frame->keep_left); x < end; x += CHUNK_PX) {
+        int count = smaller(CHUNK_PX, end - x);
         const float *from = row + (x - frame->left) * pixel_floats;
         for (int i = 0; i < count; i++)
             for (int channel = 0; channel < 3; channel++)
@@ -100,20 +104,22 @@ INLINE void decode_row(const Frame *frame, int y, const float *row, int64_t pixe
     }
 }
 
-static void encode_tensor_row(const Frame *frame, const Tensor *tensor, int y) {
+static void encode_tensor_row(const Frame *frame, const Tensor *tensor, int y, int left, int right) {
     float *row = tensor_row(tensor, y);
     int is_inside = y < frame->bottom - frame->top, written_px = is_inside ? frame->right - frame->left : 0;
     /* The ring may hold an earlier call's guides, or a wider tile's pixels. */
     int has_every_channel = tensor->channels == 3 * (1 + !!frame->albedo.data + !!frame->normal.data);
-    size_t zeros_from = has_every_channel ? (size_t)written_px * tensor->pixel_floats : 0;
-    memset(row + zeros_from, 0, ((size_t)tensor->width * tensor->pixel_floats - zeros_from) * sizeof(float));
-    if (is_inside) encode_row(frame, y, row, tensor->pixel_floats, 1);
+    size_t first_zero = has_every_channel ? smaller(larger(written_px, left), right) : left;
+    memset(row + first_zero * tensor->pixel_floats, 0, (right - first_zero) * tensor->pixel_floats * sizeof(float));
+    if (is_inside) encode_row(frame, y, left, right, row, tensor->pixel_floats, 1);
 }
 
 static void encode_planes(const Frame *frame, float *planes, int64_t row_floats, int64_t plane_floats) {
-    for (int y = 0; y < frame->bottom - frame->top; y++) encode_row(frame, y, planes + y * row_floats, 1, plane_floats);
+    for (int y = 0; y < frame->bottom - frame->top; y++)
+        encode_row(frame, y, 0, frame->right - frame->left, planes + y * row_floats, 1, plane_floats);
 }
 
 static void decode_planes(const Frame *frame, const float *planes, int64_t row_floats, int64_t plane_floats) {
-    for (int y = 0; y < frame->bottom - frame->top; y++) decode_row(frame, y, planes + y * row_floats, 1, plane_floats);
+    for (int y = 0; y < frame->bottom - frame->top; y++)
+        decode_row(frame, y, 0, frame->right - frame->left, planes + y * row_floats, 1, plane_floats);
 }
