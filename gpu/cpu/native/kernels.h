@@ -13,8 +13,7 @@ static void run_item(const Frame *frame, const Operation *operation, const Step 
     int top = step->top + item * operation->item_size, bottom = smaller(top + operation->item_size, step->bottom);
     int left = strip_edge(operation, strip, 16) * 16, right = strip_edge(operation, strip + 1, 16) * 16;
     if (operation->kind == OP_NARROW) narrow_rows(operation, top, bottom, left, right);
-    else if (operation->kind == OP_ENCODE)
-        for (int y = top; y < bottom; y++) encode_tensor_row(frame, &operation->target, y, left, right);
+    else if (operation->kind == OP_ENCODE) encode_tensor_rows(frame, &operation->target, top, bottom, left, right);
     else
         for (int y = top; y < bottom; y++)
             decode_row(frame, y, left, right, tensor_row(&operation->source, y), NARROW_OUTPUTS, 1);

@@ -31,6 +31,11 @@ INLINE int is_packed(const Picture *picture) {
     return !picture->is_half && picture->pixel_stride == 12 && picture->channel_stride == 4;
 }
 
+/* For prefetching, which may go past the last row; null where there is nothing to gain. */
+INLINE const char *address_below(const Picture *picture, int y, int x) {
+    return picture->data && is_packed(picture) ? value_address(picture, y + 1, x, 0) : NULL;
+}
+
 /* Copies `count` pixels, and zeros after them up to a whole vector. */
 static void read_chunk(const Picture *picture, int y, int x, int count, float *values) {
     if (is_packed(picture)) memcpy(values, value_address(picture, y, x, 0), count * 12);

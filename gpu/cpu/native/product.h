@@ -21,13 +21,14 @@ INLINE void add_input(int tiles, int vectors, Vec sums[GROUP_TILES][4], const fl
 
 /* Keeps `tiles` by `vectors` sums in registers, and meanwhile prefetches the weights and tiles that come next. */
 INLINE void multiply_panel(int tiles, int vectors, const Product *product, const float *group, const float *weights,
-                           float *to, const char *next_weights, const char *next_tiles) {
+                           float *to, const char *next_weights, const float *next_group) {
     Vec sums[GROUP_TILES][4];
     int64_t outputs = product->outputs;
     UNROLL for (int tile = 0; tile < tiles; tile++)
         UNROLL for (int v = 0; v < vectors; v++) sums[tile][v] = splat(0);
     for (int part = 0; part < 2; part++) {
         const float *block = group + product->first_block[part] * BLOCK_FLOATS;
+        const char *next_tiles = (const char *)(next_group + product->first_block[part] * BLOCK_FLOATS);
         int left = product->channels[part];
         for (; left >= LANES; left -= LANES, block += BLOCK_FLOATS, next_tiles += BLOCK_FLOATS * 4) {
             UNROLL for (int lane = 0; lane < LANES; lane++, weights += outputs, next_weights += LINE_BYTES) {
@@ -36,8 +37,10 @@ INLINE void multiply_panel(int tiles, int vectors, const Product *product, const
                 add_input(tiles, vectors, sums, block + lane, weights);
             }
         }
-        _Pragma("GCC unroll 1") for (int lane = 0; lane < left; lane++, weights += outputs)
+        _Pragma("GCC unroll 1") for (int lane = 0; lane < left; lane++, weights += outputs) {
+            __builtin_prefetch(next_tiles + lane * LINE_BYTES);
             add_input(tiles, vectors, sums, block + lane, weights);
+        }
     }
     UNROLL for (int tile = 0; tile < tiles; tile++)
         UNROLL for (int v = 0; v < vectors; v++) store(to + v * BLOCK_FLOATS + tile * LANES, sums[tile][v]);
@@ -50,7 +53,7 @@ INLINE void multiply_groups(int tiles, int vectors, const Product *product, cons
             const char *next_weights = *ahead < ahead_end ? *ahead : (const char *)weights;
             *ahead += (product->channels[0] + product->channels[1]) * LINE_BYTES;
             multiply_panel(tiles, vectors, product, from + tile * LANES, weights, to + tile * LANES, next_weights,
-                           (const char *)(from + product->group_floats));
+                           from + product->group_floats);
         }
     }
 }

@@ -17,7 +17,9 @@ static void survey_columns(const Frame *frame, int top, int bottom, int x, int c
     memset(sums, 0, sizeof values);
     for (int y = top; y < bottom; y++) {
         read_main_chunk(frame, y, x, count, values);
+        const char *below = address_below(&frame->image, y, x);
         for (int i = 0; i < 3 * count; i += LANES) {
+            if (below) __builtin_prefetch(below + 4 * i);
             Vec value = load(values + i);
             Bits is_finite = ((Bits)value & 0x7f800000) != 0x7f800000, is_lit = is_finite & (value > DARKEST);
             exponents += is_lit & (((Bits)value >> 23) - 127);
@@ -52,36 +54,22 @@ static void survey_bins(const Frame *frame, int first_bin_row, int end_bin_row, 
     }
 }
 
-INLINE void scatter(const float *values, int count, float *to, int64_t pixel_floats, int64_t channel_floats) {
-    for (int i = 0; i < count; i++) {
-        if (channel_floats == 1) memcpy(to + i * pixel_floats, values + 3 * i, 12);
-        else
-            for (int channel = 0; channel < 3; channel++)
-                to[i * pixel_floats + channel * channel_floats] = values[3 * i + channel];
-    }
-}
+/* One image's share of a chunk; the spare floats let a pixel be moved as four. */
+typedef float Chunk[CHUNK_FLOATS + 4];
 
-/* Part of row `y` of the tile. The channels of an absent guide, and the padding, are left as they are. */
-INLINE void encode_row(const Frame *frame, int y, int left, int right, float *row, int64_t pixel_floats,
-                       int64_t channel_floats) {
-    float values[CHUNK_FLOATS];
-    int end = smaller(frame->left + right, frame->right);
-    for (int x = frame->left + left; x < end; x += CHUNK_PX) {
-        int count = smaller(CHUNK_PX, end - x);
-        float *to = row + (x - frame->left) * pixel_floats;
-        read_main_chunk(frame, frame->top + y, x, count, values);
-        for (int i = 0; i < 3 * count; i += LANES) store(values + i, encode_main(frame, load(values + i)));
-        scatter(values, count, to, pixel_floats, channel_floats);
-        if (frame->albedo.data) {
-            read_chunk(&frame->albedo, frame->top + y, x, count, values);
-            for (int i = 0; i < 3 * count; i += LANES) store(values + i, clamp(load(values + i), 0, 1));
-            scatter(values, count, to + 3 * channel_floats, pixel_floats, channel_floats);
-        }
-        if (frame->normal.data) {
-            read_chunk(&frame->normal, frame->top + y, x, count, values);
-            for (int i = 0; i < 3 * count; i += LANES) store(values + i, clamp(load(values + i), -1, 1) * 0.5f + 0.5f);
-            scatter(values, count, to + 6 * channel_floats, pixel_floats, channel_floats);
-        }
+INLINE void encode_chunk(const Frame *frame, int y, int x, int count, Chunk chunks[3]) {
+    read_main_chunk(frame, y, x, count, chunks[0]);
+    if (frame->albedo.data) read_chunk(&frame->albedo, y, x, count, chunks[1]);
+    if (frame->normal.data) read_chunk(&frame->normal, y, x, count, chunks[2]);
+    /* The next row arrives from memory while the curve is worked out. */
+    const char *below[3] = {address_below(&frame->image, y, x), address_below(&frame->albedo, y, x),
+                            address_below(&frame->normal, y, x)};
+    for (int i = 0; i < 3 * count; i += LANES) {
+        UNROLL for (int image = 0; image < 3; image++)
+            if (below[image]) __builtin_prefetch(below[image] + 4 * i, 0, 2);
+        store(chunks[0] + i, encode_main(frame, load(chunks[0] + i)));
+        if (frame->albedo.data) store(chunks[1] + i, clamp(load(chunks[1] + i), 0, 1));
+        if (frame->normal.data) store(chunks[2] + i, clamp(load(chunks[2] + i), -1, 1) * 0.5f + 0.5f);
     }
 }
 
@@ -104,19 +92,43 @@ INLINE void decode_row(const Frame *frame, int y, int left, int right, const flo
     }
 }
 
-static void encode_tensor_row(const Frame *frame, const Tensor *tensor, int y, int left, int right) {
-    float *row = tensor_row(tensor, y);
-    int is_inside = y < frame->bottom - frame->top, written_px = is_inside ? frame->right - frame->left : 0;
-    /* The ring may hold an earlier call's guides, or a wider tile's pixels. */
-    int has_every_channel = tensor->channels == 3 * (1 + !!frame->albedo.data + !!frame->normal.data);
-    size_t first_zero = has_every_channel ? smaller(larger(written_px, left), right) : left;
-    memset(row + first_zero * tensor->pixel_floats, 0, (right - first_zero) * tensor->pixel_floats * sizeof(float));
-    if (is_inside) encode_row(frame, y, left, right, row, tensor->pixel_floats, 1);
+/* A pixel's fourth float is overwritten by the next image's first, or lands in a lane that no layer reads. */
+INLINE void interleave(Chunk chunks[3], int images, int count, float *to, int pixel_floats) {
+    for (int i = 0; i < count; i++, to += pixel_floats)
+        UNROLL for (int image = 0; image < images; image++) memcpy(to + 3 * image, chunks[image] + 3 * i, 16);
 }
 
+static void encode_tensor_rows(const Frame *frame, const Tensor *tensor, int top, int bottom, int left, int right) {
+    Chunk chunks[3] = {{0}};
+    for (int y = top; y < bottom; y++) {
+        float *row = tensor_row(tensor, y);
+        int end = y < frame->bottom - frame->top ? larger(smaller(right, frame->right - frame->left), left) : left;
+        for (int x = left; x < end; x += CHUNK_PX) {
+            int count = smaller(CHUNK_PX, end - x);
+            float *to = row + (int64_t)x * tensor->pixel_floats;
+            encode_chunk(frame, frame->top + y, frame->left + x, count, chunks);
+            if (tensor->channels == 9) interleave(chunks, 3, count, to, tensor->pixel_floats);
+            else if (tensor->channels == 6) interleave(chunks, 2, count, to, tensor->pixel_floats);
+            else interleave(chunks, 1, count, to, tensor->pixel_floats);
+        }
+        /* The padding: this slot of the ring held another row. */
+        memset(row + (int64_t)end * tensor->pixel_floats, 0, sizeof(float) * (right - end) * tensor->pixel_floats);
+    }
+}
+
+/* Leaves the padding, and the planes of an absent guide, as they are. */
 static void encode_planes(const Frame *frame, float *planes, int64_t row_floats, int64_t plane_floats) {
-    for (int y = 0; y < frame->bottom - frame->top; y++)
-        encode_row(frame, y, 0, frame->right - frame->left, planes + y * row_floats, 1, plane_floats);
+    Chunk chunks[3];
+    int channels = 3 * (1 + !!frame->albedo.data + !!frame->normal.data);
+    for (int y = frame->top; y < frame->bottom; y++, planes += row_floats) {
+        for (int x = frame->left; x < frame->right; x += CHUNK_PX) {
+            int count = smaller(CHUNK_PX, frame->right - x);
+            encode_chunk(frame, y, x, count, chunks);
+            for (int channel = 0; channel < channels; channel++)
+                for (int i = 0; i < count; i++)
+                    planes[channel * plane_floats + x - frame->left + i] = chunks[channel / 3][3 * i + channel % 3];
+        }
+    }
 }
 
 static void decode_planes(const Frame *frame, const float *planes, int64_t row_floats, int64_t plane_floats) {
