@@ -12,6 +12,7 @@ from .memory import aligned_zeros, round_up
 _FILTER_TRANSFORM = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
 # What `spread_upsampled` in native/winograd.h leaves out at each of the six points.
 _UPSAMPLED_FACTORS = np.array([1, 2, 0, 3, -1, 1])
+_PAIRED_LANES = 16  # see `multiply_paired` in native/product.h
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,21 @@ def _pack_winograd(layer: Layer, lanes: int) -> PackedLayer:
     transformed = (np.kron(_FILTER_TRANSFORM, _FILTER_TRANSFORM) @ taps).reshape(POSITIONS, layer.in_channels, -1)
     if layer.skip:
         transformed[:, : layer.source_channels] *= np.outer(_UPSAMPLED_FACTORS, _UPSAMPLED_FACTORS).reshape(-1, 1, 1)
-    rows = transformed[_inputs_in_use(layer)]
     outputs = round_up(layer.out_channels, lanes)
-    packed = PackedLayer(aligned_zeros(len(rows) * outputs), aligned_zeros(outputs))
-    packed.weights.reshape(-1, outputs)[:, : layer.out_channels] = rows
+    transformed, in_use = (
+        np.pad(transformed, ((0, 0), (0, 0), (0, outputs - layer.out_channels))),
+        _inputs_in_use(layer),
+    )
+    if lanes == outputs == _PAIRED_LANES:
+        odd_ends = [layer.source_channels] * (layer.source_channels % 2) + [layer.in_channels] * (
+            layer.skip_channels % 2
+        )
+        in_use = np.insert(in_use, odd_ends, in_use[:, np.array(odd_ends, int) - 1], axis=1)
+        rows = np.insert(transformed, odd_ends, 0, axis=1)[in_use].reshape(-1, 2, outputs).transpose(0, 2, 1)
+    else:
+        rows = transformed[in_use]
+    packed = PackedLayer(aligned_zeros(rows.size), aligned_zeros(outputs))
+    packed.weights.reshape(rows.shape)[:] = rows
     packed.bias[: layer.out_channels] = layer.bias
     return packed
 

@@ -81,6 +81,7 @@ static void multiply_positions(const Batch *batch, const Operation *layer, float
         int vanishes = layer->skip.data && (position / 6 == VANISHING || position % 6 == VANISHING);
         Product product = {{vanishes ? 0 : layer->source.channels, layer->skip.channels},
                            {0, layer->source.pixel_floats / LANES}, outputs, groups, batch->group_floats};
+        for (int part = 0; part < 2; part++) product.channels[part] += product.channels[part] & is_paired(outputs);
         const float *next = weights + (product.channels[0] + product.channels[1]) * outputs;
         const float *next_end = next + (layer->source.channels + layer->skip.channels) * outputs;
         multiply(&product, scratch + batch->position_floats, weights, scratch, (const char *)next,

@@ -2,6 +2,8 @@
  * A group is laid out [vector of channels][tile][lane], so that every offset in the inner loop is a constant. */
 #pragma once
 
+#include <string.h>
+
 #include "kernel.h"
 #include "vector.h"
 
@@ -46,6 +48,31 @@ INLINE void multiply_panel(int tiles, int vectors, const Product *product, const
         UNROLL for (int v = 0; v < vectors; v++) store(to + v * BLOCK_FLOATS + tile * LANES, sums[tile][v]);
 }
 
+/* Sixteen outputs fill one vector, so each input loaded would feed just one multiply-add and loads would be the limit.
+ * Inputs are therefore loaded two at a time, against weights that alternate between the two. */
+INLINE int is_paired(int outputs) { return LANES == 16 && outputs == LANES; }
+
+static void multiply_paired(const Product *product, const float *group, const float *weights, float *to) {
+    typedef double Pairs __attribute__((vector_size(LANES * 4)));
+    Vec sums[GROUP_TILES][2];
+    UNROLL for (int tile = 0; tile < GROUP_TILES; tile++) sums[tile][0] = sums[tile][1] = splat(0);
+    for (int part = 0; part < 2; part++) {
+        const float *block = group + product->first_block[part] * BLOCK_FLOATS;
+        for (int left = product->channels[part]; left > 0; left -= LANES, block += BLOCK_FLOATS) {
+            _Pragma("GCC unroll 1") for (int lane = 0; lane < smaller(left, LANES); lane += 2, weights += 2 * LANES) {
+                __builtin_prefetch(block + product->group_floats + lane * LANES);
+                __builtin_prefetch(block + product->group_floats + (lane + 1) * LANES);
+                UNROLL for (int tile = 0; tile < GROUP_TILES; tile++) {
+                    double pair;
+                    memcpy(&pair, block + tile * LANES + lane, sizeof pair);
+                    UNROLL for (int v = 0; v < 2; v++) sums[tile][v] += (Vec)(pair - (Pairs){0}) * load(weights + v * LANES);
+                }
+            }
+        }
+    }
+    UNROLL for (int tile = 0; tile < GROUP_TILES; tile++) store(to + tile * LANES, add_pairs(sums[tile][0], sums[tile][1]));
+}
+
 INLINE void multiply_groups(int tiles, int vectors, const Product *product, const float *from, const float *weights,
                             float *to, const char **ahead, const char *ahead_end) {
     for (int group = 0; group < product->groups; group++, from += product->group_floats, to += product->group_floats) {
@@ -61,6 +88,11 @@ INLINE void multiply_groups(int tiles, int vectors, const Product *product, cons
 static __attribute__((noinline)) void multiply(const Product *product, const float *from, const float *weights,
                                                float *to, const char *ahead, const char *ahead_end) {
     enum { ROOMY = REGISTERS >= 32, WIDEST = ROOMY ? 4 : 2 };
+    if (is_paired(product->outputs)) {
+        for (int at = 0; at < product->groups * product->group_floats; at += product->group_floats)
+            multiply_paired(product, from + at, weights, to + at);
+        return;
+    }
     for (int left = product->outputs / LANES, vectors; left > 0; left -= vectors) {
         /* A panel one vector wide is bound by loads, so none is left over if that can be helped. */
         vectors = ROOMY && left == 5 ? 3 : smaller(left, WIDEST);

@@ -92,7 +92,7 @@ INLINE void decode_row(const Frame *frame, int y, int left, int right, const flo
     }
 }
 
-/* A pixel's fourth float is overwritten by the next image's first, or lands in a lane that no layer reads. */
+/* A pixel's fourth float is overwritten by the next image's first, or lands in a lane that has no weight. */
 INLINE void interleave(Chunk chunks[3], int images, int count, float *to, int pixel_floats) {
     for (int i = 0; i < count; i++, to += pixel_floats)
         UNROLL for (int image = 0; image < images; image++) memcpy(to + 3 * image, chunks[image] + 3 * i, 16);

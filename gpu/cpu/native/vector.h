@@ -32,6 +32,25 @@ INLINE Vec clamp(Vec value, float low, float high) {
     return minimum(maximum((Vec)((value == value) & (Bits)value), splat(low)), splat(high));
 }
 
+#if LANES == 4
+#define EVERY_OTHER(i) i, i + 2, i + 4, i + 6
+#elif LANES == 8
+#define EVERY_OTHER(i) i, i + 2, i + 4, i + 6, i + 8, i + 10, i + 12, i + 14
+#else
+#define EVERY_OTHER(i)                                                                                      \
+    i, i + 2, i + 4, i + 6, i + 8, i + 10, i + 12, i + 14, i + 16, i + 18, i + 20, i + 22, i + 24, i + 26, \
+        i + 28, i + 30
+#endif
+
+/* The sums of neighbouring lanes: those of `a`, then those of `b`. */
+INLINE Vec add_pairs(Vec a, Vec b) {
+#ifdef __clang__
+    return __builtin_shufflevector(a, b, EVERY_OTHER(0)) + __builtin_shufflevector(a, b, EVERY_OTHER(1));
+#else
+    return __builtin_shuffle(a, b, (Bits){EVERY_OTHER(0)}) + __builtin_shuffle(a, b, (Bits){EVERY_OTHER(1)});
+#endif
+}
+
 #define LN_2 0.69314718056f
 #define SQRT_HALF_BITS 0x3f3504f3
 
