@@ -16,6 +16,7 @@ from .peer import NoPeerError, Peer
 # Arrays rather than an EXR, so that the benchmark runs where OpenImageIO is not installed.
 RENDER = Path(__file__).resolve().parents[2] / "assets" / "room_crop.npz"
 _GPU_WARM_UP_CALLS = 3
+_CPU_REST_S = 0.05  # before each call of either side: OIDN's threads hold the cores for a while after it returns
 _COMPARED_ROWS = 256  # at a time, to bound the memory of comparing huge images
 
 
@@ -59,7 +60,8 @@ def render_of_size(width: int, height: int) -> list[Image]:
     return [np.pad(crop, padding, "symmetric") for crop in crops]
 
 
-def _time_ms(call: Callable[[], object]) -> float:
+def _time_ms(call: Callable[[], object], rest_s: float) -> float:
+    time.sleep(rest_s)
     started_s = time.perf_counter()
     call()
     return (time.perf_counter() - started_s) * 1000
@@ -119,12 +121,13 @@ def run_case(denoiser: Denoiser, size: tuple[int, int], rounds: int, peaks: Peak
     except NoPeerError as error:
         notes.append(f"no comparison: {error}")
 
+    rest_s = _CPU_REST_S if denoiser.backend == "cpu" else 0
     our_ms, their_ms = [], []
     for _ in range(rounds):
-        our_ms.append(_time_ms(call))
+        our_ms.append(_time_ms(call, rest_s))
         layer_rounds.append(denoiser.timings)
         if peer:
-            their_ms.append(_time_ms(peer))
+            their_ms.append(_time_ms(peer, rest_s))
 
     network = denoiser.network
     assert network is not None
