@@ -20,7 +20,8 @@ INLINE void narrow_pixels(const Operation *layer, const float *const rows[3], in
     int64_t pixel_floats = layer->source.pixel_floats;
     const float *weights = layer->weights;
     Vec sums[NARROW_PX * NARROW_OUTPUTS];
-    UNROLL for (int i = 0; i < NARROW_PX * NARROW_OUTPUTS; i++) sums[i] = load(layer->bias + i % NARROW_OUTPUTS * LANES);
+    UNROLL for (int i = 0; i < NARROW_PX * NARROW_OUTPUTS; i++)
+        sums[i] = load(layer->bias + i % NARROW_OUTPUTS * LANES);
     for (int channel = 0; channel < pixel_floats; channel += LANES) {
         _Pragma("GCC unroll 1") for (int row = 0; row < 3; row++) {
             const float *from = rows[row] + (x - 1) * pixel_floats + channel;

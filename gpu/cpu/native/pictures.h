@@ -41,7 +41,8 @@ static void read_chunk(const Picture *picture, int y, int x, int count, float *v
     if (is_packed(picture)) memcpy(values, value_address(picture, y, x, 0), count * 12);
     else
         for (int i = 0; i < count; i++)
-            for (int channel = 0; channel < 3; channel++) values[3 * i + channel] = value_at(picture, y, x + i, channel);
+            for (int channel = 0; channel < 3; channel++)
+                values[3 * i + channel] = value_at(picture, y, x + i, channel);
     for (int i = 3 * count; i % LANES; i++) values[i] = 0;
 }
 

@@ -65,12 +65,14 @@ static void multiply_paired(const Product *product, const float *group, const fl
                 UNROLL for (int tile = 0; tile < GROUP_TILES; tile++) {
                     double pair;
                     memcpy(&pair, block + tile * LANES + lane, sizeof pair);
-                    UNROLL for (int v = 0; v < 2; v++) sums[tile][v] += (Vec)(pair - (Pairs){0}) * load(weights + v * LANES);
+                    UNROLL for (int v = 0; v < 2; v++)
+                        sums[tile][v] += (Vec)(pair - (Pairs){0}) * load(weights + v * LANES);
                 }
             }
         }
     }
-    UNROLL for (int tile = 0; tile < GROUP_TILES; tile++) store(to + tile * LANES, add_pairs(sums[tile][0], sums[tile][1]));
+    UNROLL for (int tile = 0; tile < GROUP_TILES; tile++)
+        store(to + tile * LANES, add_pairs(sums[tile][0], sums[tile][1]));
 }
 
 INLINE void multiply_groups(int tiles, int vectors, const Product *product, const float *from, const float *weights,
