@@ -24,11 +24,8 @@ def unused_card_hint() -> str | None:
 
 
 def _open_cuda(device: int | None) -> Engine:
-    try:
-        from .cuda.engine import CudaEngine
-    except ImportError as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise EngineUnavailableError(f"CUDA needs the `cuda` extra, grainless[cuda] ({reason})") from None
+    from .cuda.engine import CudaEngine
+
     return CudaEngine(device)
 
 

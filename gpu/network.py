@@ -81,11 +81,6 @@ class Network:
                 return layer
         raise ValueError(f"{self.name} has no layer {name!r}; it has {', '.join(layer.name for layer in self.layers)}")
 
-    def last_reader(self, tensor: str) -> int:
-        """The index of the last layer that reads a tensor, after which its memory is free."""
-        readers = [index for index, layer in enumerate(self.layers) if tensor in (layer.source, layer.skip)]
-        return max(readers, default=len(self.layers))
-
 
 def padded_px(size_px: int) -> int:
     return -(-size_px // ALIGNMENT_PX) * ALIGNMENT_PX

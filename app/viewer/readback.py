@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,11 +31,6 @@ def pictures_on_host(result: Result) -> tuple[Frame, Image | None]:
     """The source frame and its denoised colour."""
     frame, denoised = frame_on_host(result.frame), result.denoised
     return frame, _read_rgb(denoised, frame.width, frame.height) if isinstance(denoised, int) else denoised
-
-
-def result_on_host(result: Result) -> Result:
-    frame, denoised = pictures_on_host(result)
-    return replace(result, shot=replace(result.shot, frame=frame), denoised=denoised)
 
 
 @contextmanager
