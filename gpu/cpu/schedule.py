@@ -71,7 +71,7 @@ class Schedule:
         by_name: dict[str, Stage] = {}
 
         def producer(name: str) -> Stage:
-            # Encoding the input again for its second reader is cheaper than keeping it.
+            # The input is encoded again for its second reader; keeping it would take a ring of hundreds of rows.
             return self._add_row_stage(OP_ENCODE, network.in_channels) if name == INPUT else by_name[name]
 
         for layer in network.layers:

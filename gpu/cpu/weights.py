@@ -34,24 +34,24 @@ def product_multiply_adds_per_px(layer: Layer) -> float:
     return int(_inputs_in_use(layer).sum()) * layer.out_channels / (16 << 2 * layer.level)
 
 
+def _in_pairs(layer: Layer, transformed: np.ndarray, in_use: np.ndarray) -> np.ndarray:
+    """Interleaves each two inputs' weights. A source or skip of odd width ends on a row of zeros."""
+    parts = (layer.source_channels, layer.source_channels), (layer.skip_channels, layer.in_channels)
+    odd_ends = np.array([end for width, end in parts if width % 2], int)
+    in_use = np.insert(in_use, odd_ends, in_use[:, odd_ends - 1], axis=1)
+    rows: np.ndarray = np.insert(transformed, odd_ends, 0, axis=1)[in_use]
+    return rows.reshape(-1, 2, rows.shape[1]).transpose(0, 2, 1)
+
+
 def _pack_winograd(layer: Layer, lanes: int) -> PackedLayer:
     taps = layer.weight.transpose(3, 2, 1, 0).reshape(9, -1)
     transformed = (np.kron(_FILTER_TRANSFORM, _FILTER_TRANSFORM) @ taps).reshape(POSITIONS, layer.in_channels, -1)
     if layer.skip:
         transformed[:, : layer.source_channels] *= np.outer(_UPSAMPLED_FACTORS, _UPSAMPLED_FACTORS).reshape(-1, 1, 1)
     outputs = round_up(layer.out_channels, lanes)
-    transformed, in_use = (
-        np.pad(transformed, ((0, 0), (0, 0), (0, outputs - layer.out_channels))),
-        _inputs_in_use(layer),
-    )
-    if lanes == outputs == _PAIRED_LANES:
-        odd_ends = [layer.source_channels] * (layer.source_channels % 2) + [layer.in_channels] * (
-            layer.skip_channels % 2
-        )
-        in_use = np.insert(in_use, odd_ends, in_use[:, np.array(odd_ends, int) - 1], axis=1)
-        rows = np.insert(transformed, odd_ends, 0, axis=1)[in_use].reshape(-1, 2, outputs).transpose(0, 2, 1)
-    else:
-        rows = transformed[in_use]
+    transformed = np.pad(transformed, ((0, 0), (0, 0), (0, outputs - layer.out_channels)))
+    in_use = _inputs_in_use(layer)
+    rows = _in_pairs(layer, transformed, in_use) if lanes == outputs == _PAIRED_LANES else transformed[in_use]
     packed = PackedLayer(aligned_zeros(rows.size), aligned_zeros(outputs))
     packed.weights.reshape(rows.shape)[:] = rows
     packed.bias[: layer.out_channels] = layer.bias
