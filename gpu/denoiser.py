@@ -137,6 +137,11 @@ class Denoiser:
         return self.engine.timings(wait=False)
 
     @property
+    def layer_kernels(self) -> dict[str, str]:
+        """On CUDA, whose convolution each layer of the last call ran: "own" or "cudnn". Empty elsewhere."""
+        return dict(getattr(self.engine, "layer_kernels", dict)())
+
+    @property
     def total_ms(self) -> float | None:
         return self.engine.total_ms()
 
@@ -187,7 +192,8 @@ class Denoiser:
                 "`grainless weights fetch` or `grainless weights import PATH` gets them"
             )
         scale = None if input_scale is None else float(input_scale)
-        return Job(self.network, encoding, main, albedo, normal, scale, bool(repair), stream=stream)
+        half_sums = self.quality in ("fast", "balanced")
+        return Job(self.network, encoding, main, albedo, normal, scale, bool(repair), None, stream, half_sums)
 
     def _run_one_channel(self, job: Job) -> Any:
         if job.encoding.hdr or job.encoding.curve is Curve.PU:

@@ -29,6 +29,7 @@ class Job:
     repair: bool = False  # as in repair.py, before the exposure is measured
     out: Any = None  # may be one of the inputs
     stream: Any = None
+    half_sums: bool = False  # the quality allows a convolution to add up in float16
 
 
 class Engine(Protocol):
