@@ -114,6 +114,11 @@ class CudaEngine:
     def total_ms(self) -> float | None:
         return self._total_ms
 
+    def layer_kernels(self) -> dict[str, str]:
+        """Whose kernel ran each layer of the last call: "own" or "cudnn"."""
+        pipeline = next(reversed(self._pipelines.values()), None)
+        return dict.fromkeys(pipeline.outputs, "cudnn") if pipeline else {}
+
     def finish_tuning(self) -> None:
         """Tunes for the last call's model and size, and waits for it: for a benchmark, which wants the final speed."""
         with on_device(self.card.ordinal):
