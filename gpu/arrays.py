@@ -1,8 +1,12 @@
-"""Checks the arrays that a caller hands to the denoiser."""
+"""Takes in the arrays that a caller hands over, whichever library made them, and checks them."""
 
 from typing import Any
 
 import numpy as np
+
+# DLPack's device types.
+_IN_HOST_MEMORY = (1, 3)  # ordinary, and pinned by CUDA
+_ON_CUDA = (2, 13)  # ordinary, and managed
 
 
 def is_on_card(array: Any) -> bool:
@@ -13,45 +17,104 @@ def shape_of(array: Any) -> tuple[int, ...]:
     return tuple(array.__cuda_array_interface__["shape"] if is_on_card(array) else array.shape)
 
 
-def _dtype_of(name: str, array: Any) -> Any:
-    if is_on_card(array):
-        return np.dtype(array.__cuda_array_interface__["typestr"])
-    if not isinstance(array, np.ndarray):
-        raise TypeError(f"{name} must be a NumPy or CUDA array, not {type(array).__name__}")
-    return array.dtype
+def _is_bfloat16(value: Any) -> bool:
+    return str(getattr(value, "dtype", "")).endswith("bfloat16")
+
+
+def _view(value: Any) -> Any:
+    """The value's own memory, or None if it offers none that NumPy or CUDA can reach."""
+    if isinstance(value, np.ndarray):
+        return value
+    if getattr(value, "requires_grad", False) and hasattr(value, "detach"):
+        value = value.detach()
+    device = value.__dlpack_device__()[0] if hasattr(value, "__dlpack_device__") else None
+    if device in _IN_HOST_MEMORY:
+        return np.from_dlpack(value)
+    # PyTorch's CUDA interface names no stream, whereas DLPack has the owner put its pending work first.
+    if device in _ON_CUDA and "stream" not in getattr(value, "__cuda_array_interface__", {}):
+        from .cuda.libraries import cupy
+
+        return cupy().from_dlpack(value)
+    if is_on_card(value):
+        return value
+    return np.asarray(value) if hasattr(value, "__array_interface__") or isinstance(value, memoryview) else None
+
+
+def as_array(name: str, value: Any) -> Any:
+    """A NumPy array, or an object with `__cuda_array_interface__`. Only bfloat16 is copied, to float32."""
+    kind = type(value).__name__
+    try:
+        if _is_bfloat16(value):
+            value = value.float() if hasattr(value, "float") else value.astype("float32")
+        array = _view(value)
+        if array is None and hasattr(value, "__array__"):
+            array = np.asarray(value)
+    except (AttributeError, BufferError, RuntimeError, TypeError) as error:
+        raise TypeError(f"{name} is a {kind} that cannot be read as an array: {error}") from error
+    if array is None:
+        raise TypeError(f"{name} must be a NumPy or CUDA array, or a tensor that speaks DLPack, not {kind}")
+    return array
+
+
+def _dtype_of(array: Any) -> Any:
+    return np.dtype(array.__cuda_array_interface__["typestr"]) if is_on_card(array) else array.dtype
 
 
 def _check_beside(name: str, array: Any, image: Any, shapes_match: bool) -> None:
     if is_on_card(array) != is_on_card(image):
-        raise TypeError(f"{name} and image must both be NumPy arrays, or both be CUDA arrays")
+        raise TypeError(f"{name} and image must both be in host memory, or both be CUDA arrays")
     if not shapes_match:
-        raise ValueError(f"{name} has shape {shape_of(array)}, but image has {shape_of(image)}")
+        shape, wanted = shape_of(array), shape_of(image)
+        advice = ": its height and width are swapped" if shape[:2] == wanted[1::-1] != wanted[:2] else ""
+        raise ValueError(f"{name} has shape {shape}, but image has {wanted}{advice}")
 
 
-def checked_input(name: str, array: Any, image: Any) -> Any:
-    """The array as an engine takes it: (H, W, 3), float16 or float32. One channel on the host is repeated."""
-    dtype, shape = _dtype_of(name, array), shape_of(array)
+def _shape_advice(name: str, shape: tuple[int, ...], channels: int) -> str:
+    if len(shape) == 4:
+        also = ", with the channels last" if shape[1] <= 4 < shape[3] else ""
+        return f": it has a batch axis; pass one image at a time, such as {name}[0]{also}"
+    if len(shape) == 3 and shape[0] <= 4 < shape[2]:
+        return f": it has its channels first; pass {name}.transpose(1, 2, 0), or in PyTorch {name}.permute(1, 2, 0)"
+    if len(shape) == 3 and shape[2] > channels:
+        return f": it has {shape[2]} channels; pass {name}[..., :{channels}]"
+    return f": it is flat; pass {name}.reshape(height, width, {channels})" if len(shape) == 1 else ""
+
+
+def checked_input(name: str, array: Any, image: Any, channels: int = 3) -> Any:
+    """What `as_array` gave, as an engine takes it: (H, W, channels), float16 or float32.
+
+    On the host, a grey image is repeated to three channels.
+    """
+    dtype, shape = _dtype_of(array), shape_of(array)
     is_native = dtype in (np.float16, np.float32)
     if not is_native and (dtype.kind != "f" or is_on_card(array)):
-        advice = "; divide whole numbers by their largest value first" if dtype.kind in "iu" else ""
+        advice = "; divide whole numbers by their largest value first" if dtype.kind in "iu" and channels == 3 else ""
         raise TypeError(f"{name} must be float32 or float16, not {dtype}{advice}")
-    allowed_channels = [(3,)] if is_on_card(array) else [(3,), (1,), ()]
-    if len(shape) < 2 or shape[2:] not in allowed_channels or 0 in shape:
-        advice = f"; pass {name}[..., :3]" if shape[2:] == (4,) else ""
-        raise ValueError(f"{name} must have shape (height, width, 3) and at least one pixel, not {shape}{advice}")
+    if 0 in shape:
+        raise ValueError(f"{name} is empty: it needs at least one pixel, but has shape {shape}")
+    allowed_channels = [(3,), (1,), ()] if channels == 3 and not is_on_card(array) else [(channels,)]
+    if len(shape) < 2 or shape[2:] not in allowed_channels:
+        advice = _shape_advice(name, shape, channels)
+        raise ValueError(f"{name} must have shape (height, width, {channels}), not {shape}{advice}")
     _check_beside(name, array, image, shape[:2] == shape_of(image)[:2])
     if is_on_card(array):
         return array
     if not is_native or not array.flags.aligned:
         with np.errstate(over="ignore"):
             array = array.astype(np.float32)
-    return np.broadcast_to(np.atleast_3d(np.asarray(array)), (*shape[:2], 3))
+    return np.broadcast_to(np.atleast_3d(np.asarray(array)), (*shape[:2], channels))
 
 
-def check_output(out: Any, image: Any) -> None:
-    dtype = _dtype_of("out", out)
-    if dtype not in (np.float16, np.float32):
-        raise TypeError(f"out must be float32 or float16, not {dtype}")
-    _check_beside("out", out, image, shape_of(out) == shape_of(image))
-    if out.__cuda_array_interface__["data"][1] if is_on_card(out) else not out.flags.writeable:
+def checked_output(out: Any, image: Any) -> Any:
+    """A view of the caller's `out`: a copy would swallow the result."""
+    if _is_bfloat16(out):
+        raise TypeError("out must be float32 or float16, not bfloat16")
+    view = _view(out)
+    if view is None:
+        raise TypeError(f"out must be a NumPy or CUDA array, or a tensor that speaks DLPack, not {type(out).__name__}")
+    if _dtype_of(view) not in (np.float16, np.float32):
+        raise TypeError(f"out must be float32 or float16, not {_dtype_of(view)}")
+    _check_beside("out", view, image, shape_of(view) == shape_of(image))
+    if view.__cuda_array_interface__["data"][1] if is_on_card(view) else not view.flags.writeable:
         raise ValueError("out is read-only")
+    return view

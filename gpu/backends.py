@@ -4,6 +4,7 @@ import ctypes
 import importlib.util
 import sys
 
+from .cpu.cores import thread_count_for
 from .engine import Engine, EngineUnavailableError
 
 
@@ -29,32 +30,33 @@ def _open_cuda(device: int | None) -> Engine:
     return CudaEngine(device)
 
 
-def _open_vulkan(device: int | None, *, allow_software: bool = True) -> Engine:
+def _open_vulkan(device: int | None, thread_count: int, *, allow_software: bool = True) -> Engine:
     from .vulkan.engine import VulkanEngine
 
-    return VulkanEngine(device, allow_software=allow_software)
+    return VulkanEngine(device, allow_software=allow_software, thread_count=thread_count)
 
 
-def _open_cpu(notices: list[str]) -> Engine:
+def _open_cpu(thread_count: int, notices: list[str]) -> Engine:
     from .cpu.engine import CpuEngine
 
     try:
-        return CpuEngine()
+        return CpuEngine(thread_count=thread_count)
     except EngineUnavailableError as error:
         from .vulkan.engine import NcnnCpuEngine
 
         notices.append(f"{error}; ncnn serves as the CPU engine, and is slower")
-        return NcnnCpuEngine()
+        return NcnnCpuEngine(thread_count)
 
 
-def open_engine(backend: str, device: int | None, notices: list[str]) -> Engine:
+def open_engine(backend: str, device: int | None, notices: list[str], threads: int | None = None) -> Engine:
     """A backend that is named opens or raises. `auto` moves on, and adds a notice where a card is passed over."""
+    thread_count = thread_count_for(threads)
     if backend == "cuda":
         return _open_cuda(device)
     if backend == "vulkan":
-        return _open_vulkan(device)
+        return _open_vulkan(device, thread_count)
     if backend == "cpu":
-        return _open_cpu(notices)
+        return _open_cpu(thread_count, notices)
     if has_nvidia_card():
         try:
             return _open_cuda(device)
@@ -65,7 +67,7 @@ def open_engine(backend: str, device: int | None, notices: list[str]) -> Engine:
 
     if has_real_gpu():
         try:
-            return _open_vulkan(device, allow_software=False)
+            return _open_vulkan(device, thread_count, allow_software=False)
         except EngineUnavailableError as error:
             notices.append(f"not using Vulkan: {error}")
-    return _open_cpu(notices)
+    return _open_cpu(thread_count, notices)

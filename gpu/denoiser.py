@@ -1,13 +1,15 @@
 """The denoiser: checks a call, picks its network and hands it to an engine."""
 
 import math
+import threading
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from .arrays import check_output, checked_input, is_on_card, shape_of
+from .arrays import as_array, checked_input, checked_output, is_on_card, shape_of
 from .backends import open_engine
 from .choices import BACKENDS, KINDS, QUALITIES, check_choice
 from .engine import Engine, Job
@@ -18,7 +20,7 @@ from .transfer import Curve, Image
 
 
 class Denoiser:
-    """Open Image Denoise's U-Net on CUDA, Vulkan or the CPU. One thread an instance; docs/library.md is its manual."""
+    """Open Image Denoise's U-Net on CUDA, Vulkan or the CPU. Calls take turns; docs/library.md is its manual."""
 
     def __init__(
         self,
@@ -30,15 +32,20 @@ class Denoiser:
         live: bool = False,
         download: bool = True,
         fall_back: bool = True,
+        threads: int | None = None,
     ) -> None:
         check_choice("backend", backend, BACKENDS)
         if quality is not None:
             check_choice("quality", quality, QUALITIES)
         if device is not None and (not isinstance(device, int) or device < 0):
             raise ValueError(f"device must be a GPU's number, from 0, not {device!r}")
+        if threads is not None and (isinstance(threads, bool) or not isinstance(threads, Integral) or threads < 1):
+            raise ValueError(f"threads must be a whole number from 1, or None for every allowed core, not {threads!r}")
+        self._lock = threading.RLock()
         self._notices: list[str] = []
+        self.high_is_balanced = False  # for the last call: `high` had no network of its own for that colour image
         self.network: Network | None = None
-        self.engine: Engine = open_engine(backend, device, self._notices)
+        self.engine: Engine = open_engine(backend, device, self._notices, None if threads is None else int(threads))
         self._closed = False
         default = REALTIME if live and self.backend == "cpu" and weights is None else "balanced"
         try:
@@ -68,16 +75,17 @@ class Denoiser:
         out: Any = None,
         stream: Any = None,
     ) -> Any:
-        job = self._job(image, albedo, normal, kind, hdr, srgb, clean_aux, input_scale, repair, stream)
-        if out is not None:
-            check_output(out, image)
-        if shape_of(image)[2:] == (3,):
-            return self.engine.run(replace(job, out=out))
-        result = self._run_one_channel(job).reshape(image.shape)
-        if out is None:
-            return result
-        out[...] = result
-        return out
+        image = as_array("image", image)
+        with self._lock:
+            job = self._job(image, albedo, normal, kind, hdr, srgb, clean_aux, input_scale, repair, stream)
+            target = None if out is None else checked_output(out, image)
+            if shape_of(image)[2:] == (3,):
+                result = self.engine.run(replace(job, out=target))
+            else:
+                result = self._run_one_channel(job).reshape(image.shape)
+                if target is not None:
+                    target[...] = result
+        return result if out is None else out
 
     def feature_maps(
         self,
@@ -95,13 +103,15 @@ class Denoiser:
         stream: Any = None,
     ) -> Image:
         """What a layer puts out for this image, as (height, width, channels) on the host."""
-        job = self._job(image, albedo, normal, kind, hdr, srgb, clean_aux, input_scale, repair, stream)
-        return self.engine.feature_maps(job, job.network.layer(layer).name)
+        image = as_array("image", image)
+        with self._lock:
+            job = self._job(image, albedo, normal, kind, hdr, srgb, clean_aux, input_scale, repair, stream)
+            return self.engine.feature_maps(job, job.network.layer(layer).name)
 
     @property
     def notices(self) -> list[str]:
         """One-line remarks so far, such as a fall-back and its reason. Each comes once, and the list only grows."""
-        for text in getattr(self.engine, "notices", ()):
+        for text in (*self._models.notices, *getattr(self.engine, "notices", ())):
             self._notice(text)
         return list(self._notices)
 
@@ -130,7 +140,8 @@ class Denoiser:
     @property
     def timings(self) -> dict[str, float]:
         """Milliseconds by layer for the last call; empty where the backend cannot tell. May wait for the device."""
-        return self.engine.timings(wait=True) or {}
+        with self._lock:
+            return self.engine.timings(wait=True) or {}
 
     def poll_timings(self) -> dict[str, float] | None:
         """The same for the newest call that has finished, if any. Never waits."""
@@ -146,9 +157,10 @@ class Denoiser:
         return self.engine.total_ms()
 
     def close(self) -> None:
-        if not self._closed:
-            self._closed = True
-            self.engine.close()
+        with self._lock:
+            if not self._closed:
+                self._closed = True
+                self.engine.close()
 
     def __enter__(self) -> Self:
         return self
@@ -177,15 +189,16 @@ class Denoiser:
             raise ValueError("this Denoiser is closed")
         _check_options(kind, hdr, srgb, input_scale, has_guides=albedo is not None or normal is not None)
         main = checked_input("image", image, image)
-        albedo = None if albedo is None else checked_input("albedo", albedo, image)
-        normal = None if normal is None else checked_input("normal", normal, image)
+        albedo = None if albedo is None else checked_input("albedo", as_array("albedo", albedo), image)
+        normal = None if normal is None else checked_input("normal", as_array("normal", normal), image)
         if is_on_card(main) and not self.engine.takes_device_arrays:
-            raise TypeError(f"the {self.backend} backend takes NumPy arrays; CUDA arrays need backend='cuda'")
+            raise TypeError(f"the {self.backend} backend takes arrays in host memory; CUDA arrays need backend='cuda'")
         if normal is not None and albedo is None:
             self._notice("the normal is not used: no model takes a normal without an albedo")
             normal = None
         mode = Mode(kind, bool(hdr), bool(srgb), bool(clean_aux), (albedo is not None) + (normal is not None))
         self.network, encoding = self._models.choose(mode)
+        self.high_is_balanced = self._models.high_is_balanced(mode)
         if self._models.missing:
             self._notice(
                 "Intel's weights are not on this machine, so the built-in realtime model is in use; "

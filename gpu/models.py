@@ -47,10 +47,6 @@ class Mode:
         return Encoding(Curve.PU, hdr=self.hdr, auto_exposure=True, linearise=self.srgb)
 
 
-def _load(path: Path, name: str) -> Network:
-    return build_network(read_tza(path), name)
-
-
 class Models:
     """Loads networks on first need and keeps them. Only a quality that was not named may be swapped for another."""
 
@@ -59,9 +55,10 @@ class Models:
             raise WeightsError(f"{weights} does not exist: the weights must be a .tza file or a folder of them")
         self.quality = quality
         self.missing: str | None = None
+        self.notices: list[str] = []
         self._named, self._download = named, download
         self._may_fall_back = fall_back and not named
-        self._custom = _load(weights, weights.stem) if weights is not None and weights.is_file() else None
+        self._custom = self._load(weights, weights.stem) if weights is not None and weights.is_file() else None
         self._store = WeightStore(None if self._custom else weights)
         self._loaded: dict[str, Network] = {}
 
@@ -83,8 +80,22 @@ class Models:
                 self.missing = None
                 return network, mode.intel_encoding()
         if REALTIME not in self._loaded:
-            self._loaded[REALTIME] = _load(BUILT_IN, REALTIME)
+            self._loaded[REALTIME] = self._load(BUILT_IN, REALTIME)
         return self._loaded[REALTIME], mode.realtime_encoding()
+
+    def high_is_balanced(self, mode: Mode) -> bool:
+        """Whether `high` was asked for, but has no network of its own for this colour image."""
+        is_high_color = self.quality == "high" and mode.kind == "color" and not self._custom
+        return is_high_color and mode.intel_model("high") == mode.intel_model("balanced")
+
+    def _load(self, path: Path, name: str) -> Network:
+        network = build_network(read_tza(path), name)
+        if network.unused_tensors:
+            self.notices.append(
+                f"{path.name} holds tensors that the network does not use, so the result may not be what its author "
+                f"meant: {', '.join(network.unused_tensors)}"
+            )
+        return network
 
     def _intel(self, name: str) -> Network:
         if name not in self._loaded:
@@ -93,7 +104,7 @@ class Models:
                 raise WeightsUnavailableError(
                     f"{name}.tza is not on this machine: run `grainless weights fetch` or `grainless weights import`"
                 )
-            self._loaded[name] = _load(path, name)
+            self._loaded[name] = self._load(path, name)
         return self._loaded[name]
 
     @staticmethod

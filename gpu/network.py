@@ -8,15 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..weights.errors import WeightsError
+from .architectures import INPUT as INPUT
+from .architectures import LARGE_UNET, UNET, Architecture
 
-INPUT = "input"
 ALIGNMENT_PX = 16
-
-_DECODER = [f"dec_conv{stage}{half}" for stage in "4321" for half in "ab"]
-_PLAIN = ["enc_conv0", *(f"enc_conv{stage}" for stage in "1234"), "enc_conv5a", "enc_conv5b", *_DECODER, "dec_conv0"]
-_LARGE = [*(f"enc_conv{stage}{half}" for stage in "12345" for half in "ab"), *_DECODER, "dec_conv1c"]
-_POOLED = {f"enc_conv{stage}{half}" for stage in "1234" for half in ("", "b")}
-_JOINED = {f"dec_conv{stage}a" for stage in "4321"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +61,7 @@ class Network:
     name: str
     layers: tuple[Layer, ...]
     tile_overlap_px: int
+    unused_tensors: tuple[str, ...] = ()  # those of its file that no layer reads
 
     @property
     def in_channels(self) -> int:
@@ -98,33 +94,29 @@ def _parameters(tensors: Mapping[str, NDArray[Any]], name: str) -> tuple[NDArray
     return weight, bias
 
 
-def _connect(tensors: Mapping[str, NDArray[Any]], names: list[str]) -> tuple[Layer, ...]:
-    channels = {INPUT: _parameters(tensors, names[0])[0].shape[1]}
+def _connect(tensors: Mapping[str, NDArray[Any]], architecture: Architecture) -> tuple[Layer, ...]:
+    channels = {INPUT: _parameters(tensors, architecture.layers[0].name)[0].shape[1]}
     layers: list[Layer] = []
     source, level = INPUT, 0
-    skip_of_level = {0: INPUT}
-    for name in names:
-        weight, bias = _parameters(tensors, name)
-        level -= name in _JOINED
-        skip = skip_of_level[level] if name in _JOINED else None
-        arriving = channels[source] + (channels[skip] if skip else 0)
+    for conv in architecture.layers:
+        weight, bias = _parameters(tensors, conv.name)
+        level -= conv.skip is not None
+        arriving = channels[source] + (channels[conv.skip] if conv.skip else 0)
         if weight.shape[1] != arriving:
-            raise ValueError(f"{name} takes {weight.shape[1]} channels but is given {arriving}")
-        layer = Layer(name, weight, bias, source, channels[source], skip, name in _POOLED, level)
+            raise ValueError(f"{conv.name} takes {weight.shape[1]} channels but is given {arriving}")
+        layer = Layer(conv.name, weight, bias, source, channels[source], conv.skip, conv.pool, level)
         layers.append(layer)
-        source, level, channels[name] = name, layer.out_level, layer.out_channels
-        if layer.pool:
-            skip_of_level[level] = name
+        source, level, channels[conv.name] = conv.name, layer.out_level, layer.out_channels
     if channels[INPUT] not in (3, 6, 9) or channels[source] != 3:
         raise ValueError(f"it maps {channels[INPUT]} channels to {channels[source]}, not 3, 6 or 9 to 3")
     return tuple(layers)
 
 
 def build_network(tensors: Mapping[str, NDArray[Any]], name: str) -> Network:
-    is_large = "enc_conv1b.weight" in tensors
+    architecture = LARGE_UNET if "enc_conv1b.weight" in tensors else UNET
     try:
-        layers = _connect(tensors, _LARGE if is_large else _PLAIN)
+        layers = _connect(tensors, architecture)
     except ValueError as error:
         raise WeightsError(f"{name} is not a U-Net of OIDN's shape: {error}") from None
-    # Half the receptive field (202 or 174 pixels), rounded up to the alignment.
-    return Network(name, layers, tile_overlap_px=112 if is_large else 96)
+    used = {f"{layer.name}.{part}" for layer in layers for part in ("weight", "bias")}
+    return Network(name, layers, architecture.tile_overlap_px, tuple(key for key in tensors if key not in used))

@@ -8,10 +8,11 @@ from ..host import HostEngine
 from ..tiles import Tile, plan_tiles
 from ..transfer import Image
 from .binding import instruction_sets
+from .cores import allowed_cores, cpu_name
 from .plan import Plan, ring_bytes
 from .schedule import Schedule
 from .stages import describe_frame, select_tile
-from .threads import Threads, allowed_cores, cpu_name
+from .threads import Threads
 from .weights import pack_network
 
 WORKING_BYTES = 1_100_000_000

@@ -10,7 +10,8 @@ import ncnn
 import numpy as np
 
 from ..cpu.binding import Kernels, instruction_sets
-from ..cpu.threads import Threads, allowed_cores, cpu_name
+from ..cpu.cores import allowed_cores, cpu_name
+from ..cpu.threads import Threads
 from ..engine import EngineUnavailableError, Job
 from ..host import HostEngine
 from ..network import INPUT, Network
@@ -33,9 +34,9 @@ class _RunFailedError(EngineUnavailableError):
 class _NcnnEngine(HostEngine):
     max_tile_px: int  # for a network of `balanced`'s size; ncnn then needs about 3 kB a pixel
 
-    def __init__(self, gpu: int | None) -> None:
+    def __init__(self, gpu: int | None, thread_count: int | None) -> None:
         self._gpu = gpu
-        self._threads = Threads(allowed_cores())
+        self._threads = Threads(thread_count or allowed_cores())
         self._nets: dict[Network, Any] = {}
         self._kernels: Kernels | None = None
         with contextlib.suppress(EngineUnavailableError):
@@ -96,8 +97,8 @@ class NcnnCpuEngine(_NcnnEngine):
     backend = "cpu"
     max_tile_px = 600 * 600
 
-    def __init__(self) -> None:
-        super().__init__(None)
+    def __init__(self, thread_count: int | None = None) -> None:
+        super().__init__(None, thread_count)
         self.device_name = f"{cpu_name()}, {self._threads.count} threads, ncnn"
 
 
@@ -118,7 +119,7 @@ class VulkanEngine(_NcnnEngine):
     backend = "vulkan"
     max_tile_px = 832 * 832
 
-    def __init__(self, device: int | None, *, allow_software: bool = True) -> None:
+    def __init__(self, device: int | None, *, allow_software: bool = True, thread_count: int | None = None) -> None:
         if not hasattr(ncnn, "get_gpu_count"):
             raise EngineUnavailableError("this build of ncnn has no Vulkan support")
         with _silenced_stderr():
@@ -132,4 +133,4 @@ class VulkanEngine(_NcnnEngine):
         self.device_name = str(gpus[device].device_name())
         if gpus[device].type() == _SOFTWARE_TYPE and not allow_software:
             raise EngineUnavailableError(f"{self.device_name} is a software device")
-        super().__init__(device)
+        super().__init__(device, thread_count)

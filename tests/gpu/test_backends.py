@@ -23,8 +23,8 @@ def machine(monkeypatch):
         monkeypatch.setattr(backends, "has_nvidia_card", lambda: nvidia)
         monkeypatch.setattr(devices, "list_devices", lambda: (VulkanDevice("a device", vulkan_hardware),))
         monkeypatch.setattr(backends, "_open_cuda", lambda device: "cuda")
-        monkeypatch.setattr(vulkan_engine, "VulkanEngine", lambda device, allow_software: "vulkan")
-        monkeypatch.setattr(cpu_engine, "CpuEngine", lambda: "cpu")
+        monkeypatch.setattr(vulkan_engine, "VulkanEngine", lambda device, **options: "vulkan")
+        monkeypatch.setattr(cpu_engine, "CpuEngine", lambda thread_count: "cpu")
 
     return fit
 

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from grainless.gpu import Denoiser, GrainlessError
 from grainless.weights.catalogue import BUILT_IN
 from grainless.weights.store import WeightStore
+from grainless.weights.tza import read_tza, write_tza
 from tests.support.oracle import relative_error
 
 IMAGE = np.full((8, 8, 3), 0.5, np.float32)
@@ -88,7 +90,12 @@ def test_a_normal_without_an_albedo_is_left_out_with_one_notice(denoiser, render
         ([IMAGE.astype(np.uint8)], {}, TypeError, "not uint8"),
         ([np.zeros((8, 8, 4), np.float32)], {}, ValueError, r"image\[..., :3\]"),
         ([IMAGE[:0]], {}, ValueError, "at least one pixel"),
-        ([IMAGE[0, 0]], {}, ValueError, "must have shape"),
+        ([IMAGE[0, 0]], {}, ValueError, "must have shape.*flat"),
+        ([IMAGE.transpose(2, 0, 1)], {}, ValueError, "channels first"),
+        ([IMAGE[None]], {}, ValueError, r"batch axis.*image\[0\]$"),
+        ([IMAGE.transpose(2, 0, 1)[None]], {}, ValueError, "batch axis.*channels last"),
+        ([IMAGE[:6], IMAGE[:, :6]], {}, ValueError, "height and width are swapped"),
+        ([IMAGE, IMAGE[:, :0]], {}, ValueError, "albedo is empty"),
         ([IMAGE, IMAGE[:4]], {}, ValueError, "albedo has shape"),
         ([IMAGE, IMAGE], {"kind": "lightmap"}, ValueError, "no guides"),
         ([IMAGE], {"kind": "depth"}, ValueError, "kind must be one of"),
@@ -105,10 +112,35 @@ def test_a_bad_call_names_its_cause(denoiser, images, options, error, cause):
         denoiser(*images, **options)
 
 
-@pytest.mark.parametrize("options", [{"quality": "best"}, {"backend": "metal"}, {"device": -1}])
+@pytest.mark.parametrize("options", [{"quality": "best"}, {"backend": "metal"}, {"device": -1}, {"threads": 0}])
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         Denoiser(**options)
+
+
+def test_calls_from_two_threads_take_turns(denoiser, render):
+    images = [render.color, render.albedo] * 3
+    expected = [denoiser(image) for image in images[:2]] * 3
+    with ThreadPoolExecutor(2) as pool:
+        assert np.array_equal(list(pool.map(denoiser, images)), expected)
+
+
+def test_tensors_that_no_layer_reads_are_named(tmp_path):
+    write_tza(tmp_path / "mine.tza", read_tza(BUILT_IN) | {"norm.scale": IMAGE[0, 0], "dec_conv9.bias": IMAGE[0, 0]})
+    with Denoiser(quality="realtime", backend="cpu", weights=tmp_path / "mine.tza") as denoiser:
+        (notice,) = denoiser.notices
+    assert notice.startswith("mine.tza holds") and notice.endswith(": norm.scale, dec_conv9.bias")
+
+
+def test_it_is_known_when_high_is_only_balanced():
+    with Denoiser(quality="high", backend="cpu") as denoiser:
+        for options, model, is_balanced in (
+            ({}, "rt_hdr_alb_nrm", True),
+            ({"clean_aux": True}, "rt_hdr_calb_cnrm_large", False),
+            ({"clean_aux": True, "hdr": False}, "rt_ldr_calb_cnrm", True),
+        ):
+            denoiser(IMAGE, IMAGE, IMAGE, **options)
+            assert (denoiser.model, denoiser.high_is_balanced) == (model, is_balanced)
 
 
 def test_a_closed_denoiser_says_so(denoiser):
