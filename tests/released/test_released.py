@@ -1,0 +1,96 @@
+import inspect
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from grainless.app.cli.main import run
+from grainless.app.measure.record_reader import read_record
+from grainless.gpu import Denoiser, GrainlessError
+from tests.released.surface import find_command, parameters_of, printed_keys
+from tests.support.oracle import FP32_TOLERANCE, relative_error
+
+HERE = Path(__file__).parent
+SURFACE = json.loads((HERE / "surface.json").read_text())
+CHOICES = [
+    (command, flag, value)
+    for command, flags in SURFACE["choices"].items()
+    for flag, values in flags.items()
+    for value in values
+]
+
+
+@pytest.mark.parametrize("command", SURFACE["commands"])
+def test_a_command_keeps_its_flags_and_asks_for_no_more(command):
+    released, now = SURFACE["commands"][command], parameters_of(find_command(command))
+    assert {name: now.get(name) for name in released} == released
+    assert not [name for name in now.keys() - released.keys() if now[name]["required"]]
+
+
+def test_a_flag_keeps_its_choices():
+    for command, flag, value in CHOICES:
+        option = next(option for option in find_command(command).params if flag in option.opts)
+        assert option.type.convert(value, option, None) == value
+
+
+@pytest.mark.parametrize("command", SURFACE["json"])
+def test_json_keeps_its_keys(command):
+    assert set(SURFACE["json"][command]) - printed_keys(command) == set()
+
+
+def test_soak_keeps_its_json_keys(capsys):
+    assert run(["soak", "--headless", "--frames", "2", "--backend", "cpu", "--quality", "realtime", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert report["growth"] == []
+    assert report["checkpoints"][0].keys() >= {"frames", "switches", "memory_mb", "threads", "gl_objects"}
+
+
+def keyword_defaults(function):
+    parameters = inspect.signature(function).parameters.values()
+    return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+
+
+def test_the_denoiser_keeps_its_arguments():
+    opening = {"quality": None, "backend": "auto", "weights": None, "device": None}
+    opening |= {"live": False, "download": True, "fall_back": True}
+    calling = {"kind": "color", "hdr": True, "srgb": False, "clean_aux": False}
+    calling |= {"input_scale": None, "repair": True, "out": None, "stream": None}
+    for function, released in ((Denoiser, opening), (Denoiser.__call__, calling)):
+        now = keyword_defaults(function)
+        assert now.items() >= released.items()
+        assert inspect.Parameter.empty not in now.values()
+    assert list(inspect.signature(Denoiser.__call__).parameters)[1:4] == ["image", "albedo", "normal"]
+
+
+def test_the_denoiser_keeps_its_attributes_and_errors(render, tmp_path):
+    with Denoiser(quality="fast", backend="cpu") as denoiser:
+        denoiser(render.color[:16, :16])
+        assert (denoiser.model, denoiser.backend, denoiser.notices) == ("rt_hdr_small", "cpu", [])
+        assert denoiser.device_name
+        assert denoiser.timings["enc_conv0"] > 0
+        with pytest.raises(ValueError, match="kind"):
+            denoiser(render.color, kind="depth")
+        with pytest.raises(TypeError):
+            denoiser("a picture")
+    with pytest.raises(GrainlessError):
+        Denoiser(weights=tmp_path / "absent.tza")
+
+
+def test_stored_weights_give_the_stored_result(render):
+    with Denoiser(quality="realtime", backend="cpu", weights=HERE / "trained.tza") as denoiser:
+        result = denoiser(*render.crop(32, 48)[:3])
+        assert denoiser.notices == []
+    assert relative_error(result, np.load(HERE / "trained-result.npy")) <= FP32_TOLERANCE
+
+
+def test_a_stored_record_opens_whole():
+    record = read_record(HERE / "record.csv")
+    table = np.genfromtxt(HERE / "record.csv", delimiter=",", names=True)
+    read = {f"{name}_ms": column for name, column in (record.stage_ms | record.layer_ms).items()}
+    for name in table.dtype.names[4:]:
+        np.testing.assert_array_equal(read[name], table[name])
+    np.testing.assert_array_equal(record.time_s, table["time_s"])
+    assert (record.sizes, record.warnings) == (((64, 48),), ())
+    assert record.details == json.loads((HERE / "record.json").read_text())
+    assert run(["stats", str(HERE / "record.csv")]) == 0
