@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from setuptools import Extension, setup
+from setuptools import Extension, find_packages, setup
 
 NATIVE = Path("gpu/cpu/native")
 
@@ -14,4 +14,6 @@ kernel = Extension(
     optional=True,
 )
 
-setup(ext_modules=[kernel])
+packages = [*find_packages(include=["app*", "gpu*", "weights"]), "assets", "shaders"]
+
+setup(ext_modules=[kernel], packages=[f"grainless.{name}" for name in packages])
