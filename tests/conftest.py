@@ -31,7 +31,7 @@ def weights_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def gl_context():
-    from grainless.app.viewer.egl import HeadlessContext
+    from grainless.app.gl.egl import HeadlessContext
 
     with HeadlessContext() as context:
         yield context

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from ..denoising import Recipe, measure_exposure
+from ..frame import Frame
 from ..images.diagnosis import mean_brightness
 from ..images.errors import ImageError, MissingLayerError
 from ..images.reader import ReadOptions, read_frame
-from ..sources.frame import Frame
 from .plan import Item
-from .recipe import Recipe, measure_exposure
 
 _GUIDES = ("albedo", "normal")
 _MOST_WITNESSES = 3

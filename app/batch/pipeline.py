@@ -8,12 +8,12 @@ from typing import Protocol
 
 from ...gpu import Denoiser
 from ...weights.errors import GrainlessError, WeightsUnavailableError
+from ..denoising import Recipe, Result, apply
 from ..images.errors import ImageError
 from ..images.image_file import ImageFile
 from ..images.writer import holds_negatives, keeps_layers, model_of, write_result
 from .loader import Loaded, Loader
 from .plan import Task
-from .recipe import Recipe, Result, apply
 
 
 class Listener(Protocol):

@@ -11,9 +11,9 @@ from pathlib import Path
 from ...weights.errors import GrainlessError
 from ..images.listing import frames_among, group_files, list_images, natural_key
 from ..images.options import ReadOptions
+from ..images.sequences import FrameRange, Pattern, Shard, describe, numbering
 from ..images.sidecars import is_image_name, pass_name, sidecar_files
 from ..images.writer import plugin_for
-from .patterns import FrameRange, Pattern, Shard, describe, numbering
 
 _MOST_MISSING_LISTED = 10_000
 

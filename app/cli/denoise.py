@@ -16,12 +16,12 @@ from ...gpu import Denoiser
 from ...gpu.backends import unused_card_hint
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ..batch.loader import Loader
-from ..batch.patterns import FrameRange, Shard
 from ..batch.pipeline import Pipeline, is_done
 from ..batch.plan import Plan, Request, Task, make_plan
-from ..batch.recipe import Recipe
 from ..batch.watch import follow
+from ..denoising import Recipe
 from ..images.options import ReadOptions
+from ..images.sequences import FrameRange, Shard
 from .batch_report import BatchReport
 from .options import denoiser_options
 from .read_options import read_options

@@ -53,9 +53,9 @@ def command(
     as_json: bool,
 ) -> None:
     """Switch the viewer's source, size, backend and quality at random, and fail if memory or GL objects grow."""
+    from ..gl.surface import NoDisplayError
     from ..viewer.launch import open_surface
     from ..viewer.options import ViewOptions
-    from ..viewer.surface import NoDisplayError
 
     backend_list, quality_list = _usable(backends, qualities)
     try:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ..images.options import ReadOptions
-from ..sources.tracer import scene_names
+from ..tracer.catalogue import scene_names
 from ..viewer.options import ViewOptions
 from ..viewer.state import Layout
 from .options import SIZE, denoiser_options, warn

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ...gpu.transfer import Image, srgb_decode, srgb_encode
-from ..sources.frame import Frame, Rect
+from ..frame import Frame, Rect
 from . import roles
 from .diagnosis import diagnose
 from .errors import ImageError

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ...gpu.transfer import Image
-from ..sources.frame import Frame, Rect
+from ..frame import Frame, Rect
 from . import roles
 from .assembly import assemble
 from .errors import ImageError

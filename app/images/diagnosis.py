@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ...gpu.repair import find_faults, typical_brightness
 from ...gpu.transfer import LUMINANCE, Image, srgb_decode
-from ..sources.frame import Frame
+from ..frame import Frame
 from .noise import noise_is_correlated
 from .normals import is_too_long
 

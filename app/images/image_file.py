@@ -9,7 +9,7 @@ import OpenImageIO as oiio
 from numpy.typing import NDArray
 
 from ...gpu.transfer import Image
-from ..sources.frame import Rect
+from ..frame import Rect
 from .errors import ImageError
 from .exr_container import ContainerError, read_container
 from .layers import Layer, Part, find_layers

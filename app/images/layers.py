@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from ...gpu.transfer import Image
-from ..sources.frame import Rect
+from ..frame import Rect
 
 _TRIPLES = (("RGB", ("r", "g", "b")), ("RGB", ("red", "green", "blue")), ("XYZ", ("x", "y", "z")))
 _ALPHAS = ("a", "alpha")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ...gpu.transfer import Image
-from ..sources.frame import Frame
+from ..frame import Frame
 from . import roles
 from .assembly import assemble, move_to_window, picture
 from .image_file import ImageFile

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ...gpu.transfer import Image, srgb_decode, srgb_encode
 from ...weights.atomic import replacing
-from ..sources.frame import Frame
+from ..frame import Frame
 from . import roles
 from .assembly import move_to_window
 from .encoder import Page, encode, within_range

@@ -32,11 +32,11 @@ def _attempt(check: Callable[[], str]) -> Finding:
 
 def _open_gl(contexts: ExitStack) -> str:
     if sys.platform == "linux":
-        from ..viewer.egl import HeadlessContext
+        from ..gl.egl import HeadlessContext
 
         contexts.enter_context(HeadlessContext())
     else:
-        from ..viewer.window import WindowSurface
+        from ..gl.window import WindowSurface
 
         contexts.enter_context(closing(WindowSurface((320, 180))))
     from OpenGL import GL
@@ -47,7 +47,7 @@ def _open_gl(contexts: ExitStack) -> str:
 def _interop() -> str:
     if not has_nvidia_card():
         raise GrainlessError("there is no NVIDIA card, so frames are copied through the host")
-    from ..viewer.interop_path import InteropPath
+    from ..gl.interop import InteropPath
 
     with closing(InteropPath()) as path:
         return f"GL buffers map to CUDA device {path.device}"

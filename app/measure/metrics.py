@@ -7,7 +7,7 @@ import numpy as np
 
 from ...gpu.transfer import Image, srgb_encode
 from ...weights.errors import GrainlessError
-from ..sources.frame import Frame, Rect
+from ..frame import Frame, Rect
 from .flip import flip_map
 
 

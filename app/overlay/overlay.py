@@ -6,7 +6,7 @@ from collections.abc import Callable
 import imgui
 from imgui.integrations.opengl import ProgrammablePipelineRenderer
 
-from ..viewer.events import Button, Event, Key, Moved, Scrolled, Typed
+from ..gl.events import Button, Event, Key, Moved, Scrolled, Typed
 from ..viewer.geometry import regions
 from ..viewer.state import Action, ViewerState
 from .captions import draw_captions

@@ -4,7 +4,7 @@ from typing import Any
 
 import imgui
 
-from ..sources.frame import Frame
+from ..frame import Frame
 from ..viewer.controls import reset_camera
 from ..viewer.state import Action, Kind, ViewerState
 from . import theme

@@ -5,11 +5,11 @@ from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 
+from ..frame import Frame
 from ..images.reader import ReadOptions, read_frame
+from ..images.watching import FolderWatch
 from . import background
-from .frame import Frame
 from .loading import Attempt, inputs_of, load, stamp_of
-from .watch import FolderWatch
 
 
 class FileSource:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from .frame import Frame
+from ..frame import Frame
 
 LARGEST_BUDGET_BYTES = 2 << 30
 

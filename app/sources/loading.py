@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..frame import Frame
 from ..images.errors import IncompleteImageError, MissingLayerError
 from ..images.reader import ReadOptions
 from ..images.sidecars import sidecar_files
 from . import background
-from .frame import Frame
 
 Stamp = tuple[tuple[str, int, int, int], ...]
 

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from ...gpu.transfer import LUMINANCE, srgb_decode
+from ..frame import Frame
 from ..images.errors import ImageError
 from ..images.listing import list_frames
 from ..images.reader import ReadOptions, read_frame
+from ..images.watching import FolderWatch
 from . import background
-from .frame import Frame
 from .frame_cache import FrameCache, default_budget_bytes
 from .loading import Attempt, Stamp, inputs_of, load, stamp_of, with_what_it_has
-from .watch import FolderWatch
 
 DEFAULT_FPS = 24.0
 PLAN_INTERVAL_S = 0.1  # choosing what to read walks the whole list, so an idle source does not do it at every poll

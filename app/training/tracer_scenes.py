@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from ...gpu.transfer import Image
-from ..sources.tracer.camera import Camera, Vector
-from ..sources.tracer.scene import MATERIAL_KINDS, PATTERNS, Material, Scene, Shape, Sky
+from ..camera import Camera, Vector
+from ..tracer.scene import MATERIAL_KINDS, PATTERNS, Material, Scene, Shape, Sky
 from .passes import Plan
 from .patterns import light_color, log_uniform, surface_color
 
@@ -131,16 +131,16 @@ class TracerScenes:
     """Owns a headless GL context until closed."""
 
     def __init__(self) -> None:
-        from ..viewer.egl import HeadlessContext
+        from ..gl.egl import HeadlessContext
 
         self._context = HeadlessContext()
-        from ..sources.tracer.renderer import Renderer
+        from ..tracer.renderer import Renderer
 
         self._renderer = Renderer(random_scene(np.random.default_rng(0), 1))
 
     def render_passes(self, rng: Generator, plan: Plan) -> Image:
         """(passes, H, W, 9): colour, albedo and normal."""
-        from ..sources.tracer.renderer import Film, Sequence, Style
+        from ..tracer.renderer import Film, Sequence, Style
 
         scene = random_scene(rng, plan.size_px)
         sequence = Sequence(rng.choice(3, p=[0.6, 0.3, 0.1]))

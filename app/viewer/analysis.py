@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...gpu.transfer import LUMINANCE, Image, srgb_decode
 from ...weights.errors import GrainlessError
-from ..sources.frame import Frame
+from ..frame import Frame
 from . import geometry
 from .background import Background
 from .readback import pictures_on_host, read_pixel

@@ -10,11 +10,11 @@ from typing import Any
 from numpy.typing import NDArray
 from OpenGL import GL
 
-from ..sources.frame import Frame
+from ..frame import Frame
+from ..gl.objects import Framebuffer, ScreenProgram, Texture, shader_text
 from .analysis import layer_picture
 from .color_views import ToneProgram
 from .geometry import Box, Content, Pane, panes, regions
-from .gl_objects import Framebuffer, ScreenProgram, Texture, shader_text
 from .state import ViewerState
 
 PANEL_COLOR = (0.105, 0.113, 0.133)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from OpenGL import GL
 
 from ...weights.errors import GrainlessError
-from .gl_objects import ScreenProgram, shader_text
+from ..gl.objects import ScreenProgram, shader_text
 from .state import PLAIN_VIEW, ColorView
 
 BUILT_IN_CONFIG = "ocio://default"

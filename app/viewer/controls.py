@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+from ..gl.events import LEFT, MIDDLE, RIGHT, Button, Dropped, Event, Key, Moved, Scrolled, Typed
 from . import geometry
-from .events import LEFT, MIDDLE, RIGHT, Button, Dropped, Event, Key, Moved, Scrolled, Typed
 from .state import Action, Kind, Layout, ViewerState
 
 EXPOSURE_LIMIT_STOPS = 40.0

@@ -4,19 +4,19 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...gpu import Denoiser
-from ..sources.frame import TextureFrame
+from ..frame import TextureFrame
+from ..gl.objects import Texture
 from .background import describe
-from .gl_objects import Texture
 from .readback import copy_texture
 from .state import Result, Shot
 from .worker import model_info
 
 if TYPE_CHECKING:
-    from .interop_path import InteropPath
+    from ..gl.interop import InteropPath
 
 
 def open_interop() -> "InteropPath":
-    from .interop_path import InteropPath
+    from ..gl.interop import InteropPath
 
     return InteropPath()
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from ..sources.frame import Frame, Rect, TextureFrame
+from ..frame import Frame, Rect, TextureFrame
 from .state import Kind, Layout, ViewerState
 
 # At a UI scale of 1.

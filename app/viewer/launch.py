@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from ...weights.errors import GrainlessError
+from ..gl.surface import DEFAULT_WINDOW_PX, NoDisplayError, Surface
 from .options import ViewOptions
 from .saving import save_screenshot
 from .state import ViewerState
-from .surface import DEFAULT_WINDOW_PX, NoDisplayError, Surface
 
 HEADLESS_TRACER_FRAMES = 8
 
@@ -21,14 +21,14 @@ HEADLESS_TRACER_FRAMES = 8
 def open_surface(options: ViewOptions) -> Surface:
     """Raises NoDisplayError if a window is wanted and there is nowhere to put one."""
     if options.headless:
-        from .headless import HeadlessSurface
+        from ..gl.headless import HeadlessSurface
 
         return HeadlessSurface(options.window or DEFAULT_WINDOW_PX)
     if os.environ.get("WAYLAND_DISPLAY") and not os.environ.get("DISPLAY"):
         # The glfw package holds an X11 and a Wayland library, and chooses by XDG_SESSION_TYPE alone.
         os.environ.setdefault("PYGLFW_LIBRARY_VARIANT", "wayland")
     try:
-        from .window import WindowSurface
+        from ..gl.window import WindowSurface
     except ImportError as error:
         raise NoDisplayError(str(error)) from None
     return WindowSurface(options.window, options.ui_scale)

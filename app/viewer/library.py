@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...weights.errors import GrainlessError
+from ..frame import Frame, Source
 from ..images.options import ReadOptions
-from ..sources.frame import Frame, Source
 from .state import Kind, OpenImage, ViewerState
 
 if TYPE_CHECKING:

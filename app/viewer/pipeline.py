@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...gpu.backends import unused_card_hint
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ...weights.store import WeightStore, is_offline
-from ..sources.frame import TextureFrame
+from ..frame import TextureFrame
 from .background import Background, describe
 from .device_route import DeviceRoute
 from .readback import frame_on_host

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from OpenGL import GL
 
 from ...gpu.transfer import Image
-from ..sources.frame import Frame, TextureFrame
-from .gl_objects import Texture, read_texture
+from ..frame import Frame, TextureFrame
+from ..gl.objects import Texture, read_texture
 from .state import Result
 
 _TRACER_ORIGINS = {"color": "colour", "albedo": "albedo", "normal": "normal"}

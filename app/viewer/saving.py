@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...gpu.transfer import Image
-from ..sources.frame import Frame
+from ..frame import Frame
 
 
 def save_result(path: Path, frame: Frame, denoised: Image, model: str, source: Path | None) -> Path:

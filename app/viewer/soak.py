@@ -14,8 +14,8 @@ import psutil
 from OpenGL import GL
 
 from ...weights.errors import GrainlessError
+from ..frame import Frame
 from ..images.writer import write_result
-from ..sources.frame import Frame
 from ..sources.tev import parse_address
 from .state import PLAIN_VIEW, Action, ColorView, Kind, Layout, ViewerState
 from .viewer import Viewer

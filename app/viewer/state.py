@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...gpu.network import Network
 from ...gpu.transfer import Image
-from ..sources.frame import Frame, Source, TextureFrame
+from ..frame import Frame, Source, TextureFrame
 
 HISTORY_FRAMES = 240
 MESSAGE_LIFETIME_S = 12.0

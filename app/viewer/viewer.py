@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...weights.errors import GrainlessError
+from ..gl.events import Button, Key, Moved, Scrolled
+from ..gl.surface import Surface
 from ..overlay.overlay import Overlay
-from ..sources.tracer import scene_names
+from ..tracer.catalogue import scene_names
 from .analysis import Analysis, probe
 from .background import Background
 from .canvas import Canvas
 from .controls import Controls
-from .events import Button, Key, Moved, Scrolled
 from .geometry import scale_that_fits
 from .library import Library
 from .options import ViewOptions
@@ -25,7 +26,6 @@ from .pipeline import Pipeline
 from .readback import pictures_on_host, read_screen
 from .saving import save_result, save_screenshot
 from .state import Action, DenoiserSettings, Kind, Result, ViewerState
-from .surface import Surface
 from .timekeeper import Timekeeper
 from .view_switch import ViewSwitch
 

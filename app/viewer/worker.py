@@ -10,7 +10,7 @@ from ...gpu import Denoiser
 from ...gpu.models import REALTIME
 from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
-from ..sources.frame import Frame
+from ..frame import Frame
 from .background import describe
 from .feature_sheet import make_sheet
 from .state import DenoiserSettings, FeatureSheet, ModelInfo, OpenImage, Result, Shot

@@ -5,11 +5,11 @@ from concurrent.futures import Future
 from functools import partial
 
 from ....gpu.transfer import Image
+from ...frame import Frame
 from ...images.channels import frame_from_channels, layer_from_channels
 from ...images.errors import ImageError
 from ...images.reader import ReadOptions
 from .. import background
-from ..frame import Frame
 from ..loading import with_what_it_has
 from .assembler import Assembler, Channels
 from .packets import Create, Update

@@ -8,7 +8,7 @@ from enum import IntEnum
 import numpy as np
 
 from ....gpu.transfer import Image
-from ..frame import Rect
+from ...frame import Rect
 
 LENGTH = struct.Struct("<I")
 SMALLEST_PACKET_BYTES = LENGTH.size + 1

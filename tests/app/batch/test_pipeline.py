@@ -5,8 +5,8 @@ from contextlib import closing
 from grainless.app.batch import pipeline
 from grainless.app.batch.loader import Loader
 from grainless.app.batch.plan import Request, make_plan
-from grainless.app.batch.recipe import Recipe
 from grainless.app.cli.batch_report import BatchReport
+from grainless.app.denoising import Recipe
 from grainless.app.images.options import ReadOptions
 from grainless.gpu import Denoiser
 from tests.app.images.files import speckle, write_image

@@ -8,9 +8,9 @@ import OpenImageIO as oiio
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from grainless.app.frame import Rect
 from grainless.app.images.errors import ImageError, IncompleteImageError
 from grainless.app.images.reader import ReadOptions, read_frame, read_layer, read_picture
-from grainless.app.sources.frame import Rect
 from grainless.gpu.transfer import srgb_decode
 from tests.app.images.files import named, part, speckle, unit_vectors, write_exr, write_image, write_parts
 

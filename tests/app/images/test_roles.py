@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grainless.app.frame import Rect
 from grainless.app.images.channels import frame_from_channels, layer_from_channels
 from grainless.app.images.errors import ImageError
 from grainless.app.images.layers import Part, find_layers
 from grainless.app.images.options import ReadOptions
-from grainless.app.sources.frame import Rect
 from tests.app.images.files import named, speckle, unit_vectors
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)

@@ -5,9 +5,9 @@ import flip_evaluator
 import numpy as np
 import pytest
 
+from grainless.app.frame import Frame, Rect
 from grainless.app.images.writer import write_png
 from grainless.app.measure.metrics import common_values, compare, display_values, psnr_db
-from grainless.app.sources.frame import Frame, Rect
 from grainless.weights.errors import GrainlessError
 
 BYTES = np.random.default_rng(0).integers(0, 256, (2, 20, 30, 3), np.uint8)

@@ -5,8 +5,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from grainless.app.images import watching as watch
 from grainless.app.images.reader import ReadOptions
-from grainless.app.sources import file, watch
+from grainless.app.sources import file
 from grainless.app.sources.file import FileSource
 
 from .helpers import GUIDED, frames_during, poll_until, until, value_of, write_flat

@@ -3,10 +3,11 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 
+from grainless.app.frame import Frame
+from grainless.app.images import watching as watch
 from grainless.app.images.errors import ImageError
 from grainless.app.images.reader import ReadOptions
-from grainless.app.sources import sequence, watch
-from grainless.app.sources.frame import Frame
+from grainless.app.sources import sequence
 from grainless.app.sources.sequence import SequenceSource, mean_brightness
 
 from .helpers import GUIDED, RGB, frames_during, poll_until, until, value_of, write_flat

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from grainless.app.sources.tracer.packing import definitions, fixed_uniforms
+from grainless.app.tracer.packing import definitions, fixed_uniforms
 from grainless.app.training.batches import Examples
 from grainless.app.training.dataset import render_scenes
 from grainless.app.training.passes import plan_of_scene, samples_of_passes

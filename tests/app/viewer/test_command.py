@@ -13,7 +13,7 @@ import OpenImageIO as oiio
 import pytest
 
 from grainless.app.cli.main import run
-from grainless.app.viewer.window import match_gl_platform
+from grainless.app.gl.window import match_gl_platform
 
 from .driver import PATIENCE_S
 
@@ -128,7 +128,7 @@ def test_a_short_soak_stays_flat(display, tmp_path):
 
 
 def test_the_soak_sees_leaks(gl_context):
-    from grainless.app.viewer.gl_objects import Texture
+    from grainless.app.gl.objects import Texture
     from grainless.app.viewer.soak import Checkpoint, count_gl_objects, growth
 
     steady = Checkpoint(0, 0, 200.0, 4, count_gl_objects())

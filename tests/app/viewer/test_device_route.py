@@ -2,7 +2,7 @@
 
 import pytest
 
-from grainless.app.sources.frame import TextureFrame
+from grainless.app.frame import TextureFrame
 from grainless.app.viewer.state import Action, Layout
 from tests.gpu.cuda.conftest import (  # noqa: F401
     card,
@@ -35,7 +35,8 @@ def assert_halves_agree(app):
 
 
 def test_frames_stay_on_the_card_and_the_overlay_says_so(on_card, monkeypatch):
-    from grainless.app.viewer import gl_objects, readback
+    from grainless.app.gl import objects as gl_objects
+    from grainless.app.viewer import readback
 
     with monkeypatch.context() as strict:
         strict.setattr(readback, "read_texture", lambda *_, **__: pytest.fail("a frame came to the host"))

@@ -15,7 +15,7 @@ from .support import job_for, random_network, write_network
 
 @pytest.fixture
 def interop_path(gl_context):
-    from grainless.app.viewer import interop_path
+    from grainless.app.gl import interop as interop_path
 
     return interop_path
 
@@ -23,7 +23,7 @@ def interop_path(gl_context):
 @pytest.fixture
 def textures(gl_context):
     """Makes a texture of each image, and an empty one for the result."""
-    from grainless.app.viewer.gl_objects import Texture
+    from grainless.app.gl.objects import Texture
 
     def make(images):
         height, width = images[0].shape[:2]
@@ -44,7 +44,7 @@ def weights(tmp_path, monkeypatch):
 
 
 def read_rgba(texture, image):
-    from grainless.app.viewer.gl_objects import read_texture
+    from grainless.app.gl.objects import read_texture
 
     return read_texture(texture, image.shape[1], image.shape[0], channels=4)
 

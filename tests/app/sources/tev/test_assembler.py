@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grainless.app.sources.frame import Rect
+from grainless.app.frame import Rect
 from grainless.app.sources.tev.assembler import Assembler
 from grainless.app.sources.tev.packets import Create, PacketError, Update
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from tevclient import packet as real
 
-from grainless.app.sources.frame import Rect
+from grainless.app.frame import Rect
 from grainless.app.sources.tev import packets
 from grainless.app.sources.tev.packets import Close, Create, Open, PacketError, Reload, Update, parse_packet
 

@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 from OpenGL import GL
 
-from grainless.app.sources.tracer import TracerSource, catalogue, default_size, load_scene, scene_names
-from grainless.app.sources.tracer.camera import Camera
-from grainless.app.sources.tracer.source import size_for_device
-from grainless.app.viewer.gl_objects import read_texture
+from grainless.app.camera import Camera
+from grainless.app.gl.objects import read_texture
+from grainless.app.sources.tracer import TracerSource, default_size, size_for_device
+from grainless.app.tracer import catalogue
+from grainless.app.tracer.catalogue import load_scene, scene_names
 from grainless.weights.errors import GrainlessError
 
 SIZE = (64, 36)

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from grainless.app.sources.tracer.camera import Camera
-from grainless.app.sources.tracer.packing import definitions
-from grainless.app.sources.tracer.renderer import Film, Renderer, Sequence, Style
-from grainless.app.sources.tracer.scene import Material, Scene, Shape, Sky
+from grainless.app.camera import Camera
+from grainless.app.tracer.packing import definitions
+from grainless.app.tracer.renderer import Film, Renderer, Sequence, Style
+from grainless.app.tracer.scene import Material, Scene, Shape, Sky
 
 WHITE = (1.0, 1.0, 1.0)
 GREY = Material(color=(0.5, 0.5, 0.5))

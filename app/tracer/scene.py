@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from .camera import Camera, Vector
+from ..camera import Camera, Vector
 
 # In the order of the shaders' constants.
 SHAPE_KINDS = ("sphere", "box", "cylinder", "panel")

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Callable
 
+from ..camera import Camera
 from ..frame import TextureFrame
-from .camera import Camera
-from .catalogue import load_scene
+from ..tracer.catalogue import load_scene
 
 _SOFTWARE_DEVICES = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 _LARGEST_STEP_S = 0.25  # after a stall the animation goes on from where it was
@@ -31,7 +31,7 @@ class TracerSource:
     live = True
 
     def __init__(self, scene: str, size: tuple[int, int], clock_s: Callable[[], float] = time.monotonic) -> None:
-        from .renderer import Film, Renderer
+        from ..tracer.renderer import Film, Renderer
 
         self.name = scene
         self.samples_per_frame = 1
@@ -73,7 +73,7 @@ class TracerSource:
         self._move(self._scene.camera)
 
     def resize(self, size: tuple[int, int]) -> None:
-        from .renderer import Film
+        from ..tracer.renderer import Film
 
         if tuple(size) != self.size:
             old, self._film = self._film, Film(*size)

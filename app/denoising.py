@@ -7,10 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ...gpu import Denoiser
-from ...gpu.repair import repair_image
-from ...gpu.transfer import DARKEST, Image, auto_exposure, srgb_decode, srgb_encode
-from ..sources.frame import Frame
+from ..gpu import Denoiser
+from ..gpu.repair import repair_image
+from ..gpu.transfer import DARKEST, Image, auto_exposure, srgb_decode, srgb_encode
+from .frame import Frame
 
 _FLAT_ALPHA_REACH_PX = 3
 

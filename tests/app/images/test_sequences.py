@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grainless.app.batch.patterns import FrameRange, Pattern, Shard, describe, numbering
 from grainless.app.batch.plan import Request
 from grainless.app.images.options import ReadOptions
+from grainless.app.images.sequences import FrameRange, Pattern, Shard, describe, numbering
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 names = st.text("ab1_-. [*(渲", min_size=1, max_size=6)

@@ -31,7 +31,7 @@ class HeadlessSurface:
     def _allocate(self, size_px: tuple[int, int]) -> None:
         from OpenGL import GL
 
-        from .gl_objects import Framebuffer, Texture
+        from .objects import Framebuffer, Texture
 
         self._target = Texture(*size_px, GL.GL_RGBA8)
         self._framebuffer = Framebuffer([self._target])

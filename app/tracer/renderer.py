@@ -6,11 +6,11 @@ from enum import IntEnum
 import numpy as np
 from OpenGL import GL
 
-from ....gpu.transfer import Image
-from ....weights.errors import GrainlessError
-from ...viewer.gl_objects import Framebuffer, ScreenProgram, Texture, read_texture, shader_text
+from ...gpu.transfer import Image
+from ...weights.errors import GrainlessError
+from ..camera import Camera
+from ..gl.objects import Framebuffer, ScreenProgram, Texture, read_texture, shader_text
 from . import packing
-from .camera import Camera
 from .scene import Scene
 
 _SHADERS = [f"tracer{part}.glsl" for part in ("_sampling", "_shapes", "_materials", "_lights", "")]

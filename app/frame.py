@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ...gpu.transfer import Image
+from ..gpu.transfer import Image
 
 
 @dataclass(frozen=True)

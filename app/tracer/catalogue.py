@@ -4,11 +4,11 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ....weights.errors import GrainlessError
-from .camera import Camera
+from ...weights.errors import GrainlessError
+from ..camera import Camera
 from .scene import Material, Motion, Scene, Shape, Sky
 
-_FOLDER = Path(__file__).resolve().parents[3] / "assets" / "scenes"
+_FOLDER = Path(__file__).resolve().parents[2] / "assets" / "scenes"
 _DEFAULT = "studio"
 
 
