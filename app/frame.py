@@ -1,12 +1,15 @@
 """What a source gives the viewer, and what the reader gives everyone."""
 
-from dataclasses import dataclass, field
-from typing import Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..gpu.transfer import Image
+from .picture import Picture, pictures
 
 
 @dataclass(frozen=True)
@@ -19,30 +22,67 @@ class Rect:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """One noisy picture on the host, top row first. Nobody writes to its arrays."""
+    """One noisy picture: its buffers by name, and what is known of them.
+
+    color   (H, W, 3), premultiplied; the only one that every frame has
+    albedo  (H, W, 3)
+    normal  (H, W, 3), in [-1, 1]
+    alpha   (H, W)
+    motion  (H, W, 2), in pixels, to where each surface was in the source's previous frame; x right, y down
+    """
 
     name: str
-    color: Image  # (H, W, 3), premultiplied
-    albedo: Image | None = None
-    normal: Image | None = None  # in [-1, 1]
-    alpha: Image | None = None  # (H, W)
+    buffers: Mapping[str, Picture]
     hdr: bool = True
     srgb: bool = False  # the colour is sRGB-encoded
-    origins: dict[str, str] = field(default_factory=dict)  # "color", "albedo", "normal" or "alpha" -> its layer or file
+    origins: dict[str, str] = field(default_factory=dict)  # a buffer's name -> its layer or file
     layers: tuple[str, ...] = ()  # every layer that could take a role
     data_window: Rect | None = None  # None: the arrays fill the picture
     display_window: Rect | None = None
     warnings: tuple[str, ...] = ()  # something is wrong with the input
     notices: tuple[str, ...] = ()  # a choice was made that is worth knowing
     faults: NDArray[np.bool_] | None = None  # (H, W): the pixels that the warnings speak of
+    path: Path | None = None  # the file that it was read from
+    samples: int | None = None  # for each pixel, where the source counts them
+    view_id: int | None = None  # frames of one source that share it show the same scene from the same camera
 
     @property
     def width(self) -> int:
-        return int(self.color.shape[1])
+        return self.buffers["color"].width
 
     @property
     def height(self) -> int:
-        return int(self.color.shape[0])
+        return self.buffers["color"].height
+
+    def array(self, name: str) -> Image | None:
+        """A buffer on the host, if the frame has it."""
+        return self.buffers[name].array() if name in self.buffers else None
+
+    @property
+    def color(self) -> Image:
+        return self.buffers["color"].array()
+
+    @property
+    def albedo(self) -> Image | None:
+        return self.array("albedo")
+
+    @property
+    def normal(self) -> Image | None:
+        return self.array("normal")
+
+    @property
+    def alpha(self) -> Image | None:
+        return self.array("alpha")
+
+    def with_arrays(self, **arrays: Any) -> "Frame":
+        """With these buffers added or replaced. None takes one away."""
+        kept = {name: picture for name, picture in self.buffers.items() if name not in arrays}
+        return replace(self, buffers=kept | pictures(**arrays))
+
+    def detached(self) -> "Frame":
+        """The same frame, free of GL, for another thread to use."""
+        buffers = {name: picture.detached() for name, picture in self.buffers.items()}
+        return self if buffers == self.buffers else replace(self, buffers=buffers)
 
 
 @dataclass(frozen=True, eq=False)

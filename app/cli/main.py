@@ -1,6 +1,7 @@
 """The `grainless` command. Each subcommand is a module here, imported only when it is run."""
 
 import importlib
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -8,11 +9,13 @@ from collections.abc import Sequence
 import click
 
 from ...weights.errors import GrainlessError
-from .options import one_line
+from .terminal import logging_to_terminal
 
 COMMANDS = ("view", "denoise", "inspect", "compare", "stats", "bench", "weights", "train", "doctor", "soak")
 DEFAULT_COMMAND = "view"
 INTERRUPTED = 130
+
+_log = logging.getLogger("grainless")
 
 
 class _Commands(click.Group):
@@ -38,10 +41,11 @@ def cli() -> None:
 
 
 def _fail(message: str, status: int) -> int:
-    click.echo(f"error: {one_line(message)}", err=True)
+    _log.error(message)
     return status
 
 
+@logging_to_terminal()
 def run(arguments: Sequence[str] | None = None) -> int:
     """Runs a command line and returns its exit status."""
     try:

@@ -33,7 +33,7 @@ def _usable(backends: tuple[str, ...], qualities: tuple[str, ...]) -> tuple[list
     return list(backends) or ["auto", "cpu"], found
 
 
-@click.command("soak")
+@click.command("soak", hidden=True)
 @click.option("--frames", type=click.IntRange(min=1), default=5000, show_default=True, help="Denoised frames to run.")
 @click.option("--every", type=click.IntRange(min=1), default=8, show_default=True, help="Mean frames between switches.")
 @click.option("--backend", "backends", type=click.Choice(BACKENDS), multiple=True, help="Default: auto and cpu.")

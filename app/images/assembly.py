@@ -9,6 +9,7 @@ import numpy as np
 
 from ...gpu.transfer import Image, srgb_decode, srgb_encode
 from ..frame import Frame, Rect
+from ..picture import pictures
 from . import roles
 from .diagnosis import diagnose
 from .errors import ImageError
@@ -72,9 +73,7 @@ def assemble(
         arrays[role], origins[role] = placed, guide.origin
 
     frame = replace(
-        frame,
-        albedo=arrays.get("albedo"),
-        normal=arrays.get("normal"),
+        frame.with_arrays(**arrays),
         origins=origins | frame.origins,
         warnings=tuple(warnings),
         notices=tuple(notices),
@@ -169,8 +168,7 @@ def _read_color(image: Layered, color: Layer, transfer: str | None, more: list[L
     plain = part.data_window == part.display_window == Rect(0, 0, values.shape[1], values.shape[0])
     frame = Frame(
         name=image.name,
-        color=values,
-        alpha=None if alpha is None else alpha[..., 0],
+        buffers=pictures(color=values, alpha=None if alpha is None else alpha[..., 0]),
         hdr=transfer == "hdr",
         srgb=transfer == "srgb",
         origins={"color": color.name} | ({"alpha": alpha_layer.name} if alpha_layer and alpha is not None else {}),

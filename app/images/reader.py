@@ -1,6 +1,7 @@
 """The one way in for image files, shared by the viewer and the command line."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ...gpu.transfer import Image
@@ -23,7 +24,7 @@ def read_frame(path: Path, options: ReadOptions = AUTOMATIC, companions: Sequenc
 
     with ImageFile(path) as image:
         image.check_complete()
-        return assemble(image, options, find_sidecar)
+        return replace(assemble(image, options, find_sidecar), path=path)
 
 
 def read_layer(path: Path, layer: str) -> Image:

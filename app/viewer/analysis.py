@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...gpu.transfer import LUMINANCE, Image, srgb_decode
 from ...weights.errors import GrainlessError
 from ..frame import Frame
+from ..picture import pictures
 from . import geometry
 from .background import Background
 from .readback import pictures_on_host, read_pixel
@@ -92,7 +93,7 @@ class Analysis:
         samples = f", {state.result.shot.samples} samples" if state.result.shot.samples else ""
         name = f"{frame.name} ({made_by}{samples})"
         color = denoised if half == "denoised" else frame.color
-        self.set_reference(Frame(name, color, alpha=frame.alpha, hdr=frame.hdr, srgb=frame.srgb))
+        self.set_reference(Frame(name, pictures(color=color, alpha=frame.alpha), hdr=frame.hdr, srgb=frame.srgb))
 
     def normalise(self) -> None:
         """Maps the darkest value to black and the brightest to white."""
@@ -210,20 +211,20 @@ def probe(state: ViewerState) -> Probe | None:
         if pixel is None or pane.content is geometry.Content.FEATURES:
             continue
         frame, reference = result.frame, state.usable_reference
-        pictures = {
+        shown = {
             "noisy": frame.color,
             "denoised": result.denoised,
             "reference": reference.color if reference else None,
         }
         if pane.content is geometry.Content.LAYER:
-            pictures = {state.layer or "": layer_picture(state)}
+            shown = {state.layer or "": layer_picture(state)}
         elif pane.content in (geometry.Content.ALBEDO, geometry.Content.NORMAL):
             role = pane.content.name.lower()
-            pictures = {role: getattr(frame, role)}
+            shown = {role: getattr(frame, role)}
         elif isinstance(frame, Frame):
-            pictures["alpha"] = frame.alpha
+            shown["alpha"] = frame.alpha
         column, row = min(pixel[0], frame.width - 1), min(pixel[1], frame.height - 1)
-        values = {name: read_pixel(picture, column, row) for name, picture in pictures.items() if picture is not None}
+        values = {name: read_pixel(picture, column, row) for name, picture in shown.items() if picture is not None}
         window = geometry.windows_of(frame)[1]
         return Probe(window.x + column, window.y + row, values)
     return None

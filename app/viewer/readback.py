@@ -10,6 +10,7 @@ from OpenGL import GL
 from ...gpu.transfer import Image
 from ..frame import Frame, TextureFrame
 from ..gl.objects import Texture, read_texture
+from ..picture import pictures
 from .state import Result
 
 _TRACER_ORIGINS = {"color": "colour", "albedo": "albedo", "normal": "normal"}
@@ -24,7 +25,7 @@ def frame_on_host(frame: Frame | TextureFrame) -> Frame:
     if isinstance(frame, Frame):
         return frame
     color, albedo, normal = (_read_rgb(t, frame.width, frame.height) for t in (frame.color, frame.albedo, frame.normal))
-    return Frame(frame.name, color, albedo, normal, origins=_TRACER_ORIGINS)
+    return Frame(frame.name, pictures(color=color, albedo=albedo, normal=normal), origins=_TRACER_ORIGINS)
 
 
 def pictures_on_host(result: Result) -> tuple[Frame, Image | None]:

@@ -16,6 +16,7 @@ from OpenGL import GL
 from ...weights.errors import GrainlessError
 from ..frame import Frame
 from ..images.writer import write_result
+from ..picture import pictures
 from ..sources.tev import parse_address
 from .state import PLAIN_VIEW, Action, ColorView, Kind, Layout, ViewerState
 from .viewer import Viewer
@@ -85,7 +86,7 @@ def write_frames(folder: Path) -> list[Path]:
     generator, paths = np.random.default_rng(0), [folder / f"frame.{number:04}.exr" for number in range(4)]
     for path in paths:
         color, alpha = generator.random((54, 96, 3), np.float32), generator.random((54, 96), np.float32)
-        write_result(path, Frame(path.name, color, alpha=alpha), color, model="none")
+        write_result(path, Frame(path.name, pictures(color=color, alpha=alpha)), color, model="none")
     return paths
 
 

@@ -8,6 +8,7 @@ import pytest
 from grainless.app.frame import Frame, Rect
 from grainless.app.images.writer import write_png
 from grainless.app.measure.metrics import common_values, compare, display_values, psnr_db
+from grainless.app.picture import pictures
 from grainless.weights.errors import GrainlessError
 
 BYTES = np.random.default_rng(0).integers(0, 256, (2, 20, 30, 3), np.uint8)
@@ -52,12 +53,12 @@ def test_a_worker_thread_gets_the_same_map_without_holding_the_gil(monkeypatch):
 
 def crop(x, y, width, height):
     windows = {"data_window": Rect(x, y, width, height), "display_window": Rect(0, 0, 30, 20)}
-    return Frame("crop", IMAGE[y : y + height, x : x + width], srgb=True, **windows)
+    return Frame("crop", pictures(color=IMAGE[y : y + height, x : x + width]), srgb=True, **windows)
 
 
 def test_crops_are_compared_where_they_overlap():
     for values in common_values(crop(2, 3, 10, 10), crop(5, 1, 10, 10)):
         np.testing.assert_array_equal(values, IMAGE[3:11, 5:12])
-    assert psnr_db(*common_values(Frame("whole", IMAGE, srgb=True), crop(5, 1, 10, 10))) is None
+    assert psnr_db(*common_values(Frame("whole", pictures(color=IMAGE), srgb=True), crop(5, 1, 10, 10))) is None
     with pytest.raises(GrainlessError, match="no pixel in common"):
         common_values(crop(0, 0, 5, 5), crop(5, 0, 5, 5))

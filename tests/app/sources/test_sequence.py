@@ -7,6 +7,7 @@ from grainless.app.frame import Frame
 from grainless.app.images import watching as watch
 from grainless.app.images.errors import ImageError
 from grainless.app.images.reader import ReadOptions
+from grainless.app.picture import pictures
 from grainless.app.sources import sequence
 from grainless.app.sources.sequence import SequenceSource, mean_brightness
 
@@ -154,6 +155,6 @@ def test_new_options_apply_to_frames_already_cached(opened):
 
 def test_brightness_is_linear_and_survives_broken_pixels():
     color = np.full((100, 100, 3), 0.5, np.float32)
-    assert mean_brightness(Frame("a", color, hdr=False, srgb=True)) == pytest.approx(0.214, abs=1e-3)
+    assert mean_brightness(Frame("a", pictures(color=color), hdr=False, srgb=True)) == pytest.approx(0.214, abs=1e-3)
     color[0, :3] = np.array([np.nan, np.inf, -1e30])[:, None]
-    assert mean_brightness(Frame("a", color)) == pytest.approx(0.5, abs=0.02)
+    assert mean_brightness(Frame("a", pictures(color=color))) == pytest.approx(0.5, abs=0.02)

@@ -1,0 +1,80 @@
+"""Slow work, kept off the thread that draws."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from typing import Any, TypeVar
+
+from ..weights.errors import GrainlessError
+
+_log = logging.getLogger(__name__)
+_Value = TypeVar("_Value")
+
+
+def describe(error: BaseException, reading: str | None = None) -> str:
+    """One line, for any error that work may raise. `reading` names the image that it was reading."""
+    text = " ".join(str(error).split())
+    if isinstance(error, GrainlessError):
+        return text
+    if reading is None:
+        return f"{type(error).__name__}: {text}"
+    if isinstance(error, MemoryError):
+        return f"{reading} does not fit in memory"
+    return f"cannot read {reading}: {text or type(error).__name__}"
+
+
+def start(work: Callable[[], _Value], name: str = "job", *, abandonable: bool = False) -> Future[_Value]:
+    """Runs `work` on a thread of its own, so that nothing idle holds a thread.
+
+    Python waits for it at exit unless it is abandonable: exiting while a thread is inside an image library aborts.
+    """
+    future: Future[_Value] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name=f"grainless-{name}", daemon=abandonable).start()
+    return future
+
+
+class Jobs:
+    """At most one job under each name, with its result delivered on the thread that calls `collect`."""
+
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self._running: dict[str, tuple[Future[Any], Callable[[Any], None], bool]] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._running)
+
+    def is_running(self, name: str) -> bool:
+        return name in self._running
+
+    def start(
+        self, name: str, work: Callable[[], _Value], deliver: Callable[[_Value], None], *, abandonable: bool = False
+    ) -> None:
+        """If `work` raises, that is logged in place of a delivery."""
+        assert name not in self._running
+        future = start(work, name, abandonable=abandonable)
+        self._running[name] = future, deliver, abandonable
+        future.add_done_callback(lambda _: self._wake())
+
+    def collect(self) -> bool:
+        """True if any job ended."""
+        ended = [name for name, (future, _, _) in self._running.items() if future.done()]
+        for name in ended:
+            future, deliver, _ = self._running.pop(name)
+            if error := future.exception():
+                _log.error(describe(error))
+            else:
+                deliver(future.result())
+        return bool(ended)
+
+    def finish(self) -> None:
+        wait([future for future, _, abandonable in self._running.values() if not abandonable])
+        self.collect()
