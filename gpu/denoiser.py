@@ -2,7 +2,9 @@
 
 import math
 import threading
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +15,7 @@ from .arrays import as_array, checked_input, checked_output, is_on_card, shape_o
 from .backends import open_engine
 from .choices import BACKENDS, KINDS, QUALITIES, check_choice
 from .engine import Engine, Job
+from .history import History
 from .models import REALTIME, Mode, Models
 from .network import Network
 from .repair import repair_image
@@ -74,18 +77,25 @@ class Denoiser:
         repair: bool = True,
         out: Any = None,
         stream: Any = None,
+        motion: Any = None,
+        history: History | None = None,
     ) -> Any:
         image = as_array("image", image)
         with self._lock:
             job = self._job(image, albedo, normal, kind, hdr, srgb, clean_aux, input_scale, repair, stream)
             target = None if out is None else checked_output(out, image)
+            run = self._runner(job, motion, history)
             if shape_of(image)[2:] == (3,):
-                result = self.engine.run(replace(job, out=target))
+                result = run(replace(job, out=target))
             else:
-                result = self._run_one_channel(job).reshape(image.shape)
+                result = _run_one_channel(run, job).reshape(image.shape)
                 if target is not None:
                     target[...] = result
         return result if out is None else out
+
+    def history(self) -> History:
+        """An empty past for one stream of frames, to pass to each of its calls."""
+        return History()
 
     def feature_maps(
         self,
@@ -208,16 +218,28 @@ class Denoiser:
         half_sums = self.quality in ("fast", "balanced")
         return Job(self.network, encoding, main, albedo, normal, scale, bool(repair), None, stream, half_sums)
 
-    def _run_one_channel(self, job: Job) -> Any:
-        if job.encoding.hdr or job.encoding.curve is Curve.PU:
-            return (self.engine.run(job) / 3).sum(axis=2)
-        # OIDN caps the mean of the three outputs, not each of them, so the cap is taken out of the engine's hands.
-        ceiling = 1 / (job.input_scale or 1)
-        channel = job.image[..., :1].astype(np.float32)
-        capped = np.minimum(repair_image(channel) if job.repair else channel, ceiling)
-        image, encoding = np.broadcast_to(capped, job.image.shape), replace(job.encoding, hdr=True)
-        uncapped = self.engine.run(replace(job, image=image, encoding=encoding, repair=False))
-        return np.minimum(uncapped.mean(axis=2), ceiling)
+    def _runner(self, job: Job, motion: Any, history: History | None) -> Callable[[Job], Any]:
+        if history is None:
+            return self.engine.run
+        if not isinstance(history, History):
+            raise TypeError(f"history must be what Denoiser.history() returns, not {type(history).__name__}")
+        if job.encoding.signed:
+            raise ValueError("a history blends light and colour: it cannot serve normals or directional lightmaps")
+        if motion is not None:
+            motion = checked_input("motion", as_array("motion", motion), job.image, channels=2)
+        return partial(history.run, self.engine, motion=motion)
+
+
+def _run_one_channel(run: Callable[[Job], Any], job: Job) -> Any:
+    if job.encoding.hdr or job.encoding.curve is Curve.PU:
+        return (run(job) / 3).sum(axis=2)
+    # OIDN caps the mean of the three outputs, not each of them, so the cap is taken out of the engine's hands.
+    ceiling = 1 / (job.input_scale or 1)
+    channel = job.image[..., :1].astype(np.float32)
+    capped = np.minimum(repair_image(channel) if job.repair else channel, ceiling)
+    image, encoding = np.broadcast_to(capped, job.image.shape), replace(job.encoding, hdr=True)
+    uncapped = run(replace(job, image=image, encoding=encoding, repair=False))
+    return np.minimum(uncapped.mean(axis=2), ceiling)
 
 
 def _check_options(kind: str, hdr: bool, srgb: bool, input_scale: float | None, *, has_guides: bool) -> None:

@@ -1,0 +1,56 @@
+"""Blends a denoised frame of a sequence with those before and after it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import blend
+from .arrays import checked_input
+from .transfer import Image
+
+REACH = 3
+
+
+@dataclass(frozen=True)
+class SequenceFrame:
+    """`dataclasses.replace` may set the motion later, or take it away."""
+
+    prepared: blend.Prepared
+    to_previous: Any = None
+    to_next: Any = None
+
+
+def prepare_frame(
+    noisy: Any,
+    denoised: Any,
+    albedo: Any = None,
+    normal: Any = None,
+    to_previous: Any = None,
+    to_next: Any = None,
+    *,
+    threads: int | None = None,
+) -> SequenceFrame:
+    given = {"noisy": noisy, "denoised": denoised, "albedo": albedo, "normal": normal}
+    images = [None if image is None else checked_input(name, image, denoised) for name, image in given.items()]
+    return SequenceFrame(blend.prepare(*images), to_previous, to_next)
+
+
+def blend_neighbours(
+    frame: SequenceFrame, before: Sequence[SequenceFrame], after: Sequence[SequenceFrame], *, threads: int | None = None
+) -> Image:
+    """`before` and `after` run outward from the frame, with no gaps."""
+    now = frame.prepared
+    total, count = now.root.copy(), np.ones_like(now.noise)
+    for others, direction in (before, "to_previous"), (after, "to_next"):
+        at, last = blend.grid(now.root.shape), frame
+        for other in others[:REACH]:
+            if other.prepared.root.shape != now.root.shape:
+                break
+            if (motion := getattr(last, direction)) is not None:
+                at = at + blend.fetch(motion, at)
+            warped = blend.fetch(other.prepared.root, at, sharp=True)
+            weight = blend.trust(now, other.prepared.guides, at, warped)
+            total, count, last = total + weight * warped, count + weight, other
+    return np.square(np.maximum(total / count, 0))
