@@ -63,8 +63,8 @@ def command(
     except NoDisplayError:
         surface = open_surface(ViewOptions(headless=True))
     with closing(surface), tempfile.TemporaryDirectory() as folder:
+        from ..viewer.loop import Viewer
         from ..viewer.soak import RENDER_SIZES, Soak, growth
-        from ..viewer.viewer import Viewer
 
         options = ViewOptions(
             size=RENDER_SIZES[0], frames=frames, listen="0", backend=backend_list[0], quality=quality_list[0]

@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from ..images.options import ReadOptions
+from ..state.viewer import Layout
 from ..tracer.catalogue import scene_names
 from ..viewer.options import ViewOptions
-from ..viewer.state import Layout
 from .options import SIZE, denoiser_options, warn
 from .read_options import read_options
 

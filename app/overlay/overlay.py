@@ -7,17 +7,17 @@ import imgui
 from imgui.integrations.opengl import ProgrammablePipelineRenderer
 
 from ..gl.events import Button, Event, Key, Moved, Scrolled, Typed
-from ..viewer.geometry import regions
-from ..viewer.state import Action, ViewerState
-from .captions import draw_captions
-from .file_dialog import FileDialog
+from ..state.geometry import regions
+from ..state.viewer import Action, ViewerState
 from .fonts import Fonts
-from .help_panel import draw_help
-from .sidebar import draw_sidebar
-from .status_bar import draw_notes, draw_status
+from .panels.captions import draw_captions
+from .panels.file_dialog import FileDialog
+from .panels.help import draw_help
+from .panels.sidebar import draw_sidebar
+from .panels.status_bar import draw_notes, draw_status
+from .panels.timeline import draw_timeline
+from .panels.toolbar import draw_toolbar
 from .theme import apply_theme
-from .timeline import draw_timeline
-from .toolbar import draw_toolbar
 from .widgets import Ui
 
 _EDITING_KEYS = {

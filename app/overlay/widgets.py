@@ -8,7 +8,7 @@ from typing import Any
 
 import imgui
 
-from ..viewer.geometry import Box
+from ..state.geometry import Box
 from . import theme
 from .fonts import Fonts
 from .theme import Color, packed

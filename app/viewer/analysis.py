@@ -12,10 +12,10 @@ from ...gpu.transfer import LUMINANCE, Image, srgb_decode
 from ...weights.errors import GrainlessError
 from ..frame import Frame
 from ..picture import pictures
-from . import geometry
+from ..state import geometry
+from ..state.viewer import ErrorPoint, Kind, Measurement, OpenImage, Probe, Result, Scores, ViewerState
 from .background import Background
 from .readback import pictures_on_host, read_pixel
-from .state import ErrorPoint, Kind, Measurement, OpenImage, Probe, Result, Scores, ViewerState
 
 HISTOGRAM_STOPS = (-12, 6)
 HISTOGRAM_BINS = 72

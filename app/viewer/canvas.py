@@ -12,10 +12,10 @@ from OpenGL import GL
 
 from ..frame import Frame
 from ..gl.objects import Framebuffer, ScreenProgram, Texture, shader_text
+from ..state.geometry import Box, Content, Pane, panes, regions
+from ..state.viewer import ViewerState
 from .analysis import layer_picture
 from .color_views import ToneProgram
-from .geometry import Box, Content, Pane, panes, regions
-from .state import ViewerState
 
 PANEL_COLOR = (0.105, 0.113, 0.133)
 CANVAS_COLOR = (0.055, 0.06, 0.07)

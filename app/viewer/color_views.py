@@ -10,7 +10,7 @@ from OpenGL import GL
 
 from ...weights.errors import GrainlessError
 from ..gl.objects import ScreenProgram, shader_text
-from .state import PLAIN_VIEW, ColorView
+from ..state.viewer import PLAIN_VIEW, ColorView
 
 BUILT_IN_CONFIG = "ocio://default"
 BUILT_IN_INPUT = "Linear Rec.709 (sRGB)"

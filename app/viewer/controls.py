@@ -6,8 +6,8 @@ from functools import partial
 from typing import TypeVar
 
 from ..gl.events import LEFT, MIDDLE, RIGHT, Button, Dropped, Event, Key, Moved, Scrolled, Typed
-from . import geometry
-from .state import Action, Kind, Layout, ViewerState
+from ..state import geometry
+from ..state.viewer import Action, Kind, Layout, ViewerState
 
 EXPOSURE_LIMIT_STOPS = 40.0
 ZOOM_STEP = 2**0.5

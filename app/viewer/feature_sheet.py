@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...gpu.transfer import Image
-from .state import FeatureSheet
+from ..state.viewer import FeatureSheet
 
 MAX_SHEET_PX = 2048
 SHEET_ASPECT = 1.45

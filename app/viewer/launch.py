@@ -11,9 +11,9 @@ from typing import Any
 
 from ...weights.errors import GrainlessError
 from ..gl.surface import DEFAULT_WINDOW_PX, NoDisplayError, Surface
+from ..state.viewer import ViewerState
 from .options import ViewOptions
 from .saving import save_screenshot
-from .state import ViewerState
 
 HEADLESS_TRACER_FRAMES = 8
 
@@ -106,7 +106,7 @@ def launch(options: ViewOptions, warn: Callable[[str], None], tell: Callable[[st
     options = _with_an_end(options)
     with closing(surface), _explaining_gl_memory():
         # Only now is it known which API PyOpenGL must load.
-        from .viewer import Viewer
+        from .loop import Viewer
 
         with closing(Viewer(surface, options, warn)) as viewer, _quitting_on_signals(viewer.state):
             if viewer.state.listening_on:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..images.options import ReadOptions
-from .state import Layout
+from ..state.viewer import Layout
 
 
 @dataclass(frozen=True)

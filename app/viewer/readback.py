@@ -11,7 +11,7 @@ from ...gpu.transfer import Image
 from ..frame import Frame, TextureFrame
 from ..gl.objects import Texture, read_texture
 from ..picture import pictures
-from .state import Result
+from ..state.viewer import Result
 
 _TRACER_ORIGINS = {"color": "colour", "albedo": "albedo", "normal": "normal"}
 

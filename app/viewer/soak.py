@@ -18,8 +18,8 @@ from ..frame import Frame
 from ..images.writer import write_result
 from ..picture import pictures
 from ..sources.tev import parse_address
-from .state import PLAIN_VIEW, Action, ColorView, Kind, Layout, ViewerState
-from .viewer import Viewer
+from ..state.viewer import PLAIN_VIEW, Action, ColorView, Kind, Layout, ViewerState
+from .loop import Viewer
 
 CHECKPOINTS = 10
 MEMORY_ALLOWANCE_MB = 48.0

@@ -3,10 +3,10 @@
 import os
 
 from ...weights.errors import GrainlessError
+from ..state.viewer import PLAIN_VIEW, ColorView, ViewerState
 from .background import Background
 from .canvas import Canvas
 from .color_views import ColorConfig, ToneProgram
-from .state import PLAIN_VIEW, ColorView, ViewerState
 
 
 class ViewSwitch:

@@ -11,9 +11,9 @@ from ...gpu.models import REALTIME
 from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from ..frame import Frame
+from ..state.viewer import DenoiserSettings, FeatureSheet, ModelInfo, OpenImage, Result, Shot
 from .background import describe
 from .feature_sheet import make_sheet
-from .state import DenoiserSettings, FeatureSheet, ModelInfo, OpenImage, Result, Shot
 
 _CLOSE_WAIT_S = 10.0
 

@@ -35,7 +35,7 @@ def start(display, own_context, monkeypatch, tmp_path):
     with ExitStack() as stack:
 
         def start_viewer(*paths, **settings):
-            from grainless.app.viewer.viewer import Viewer
+            from grainless.app.viewer.loop import Viewer
 
             defaults = {"window": (1280, 720), "size": (64, 36), "backend": "cpu", "quality": "fast"}
             options, reports = ViewOptions(paths=paths, **defaults | settings), []

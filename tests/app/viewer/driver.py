@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 import OpenImageIO as oiio
 
-from grainless.app.viewer import geometry
+from grainless.app.state import geometry
 from grainless.gpu.transfer import srgb_encode
 
 PATIENCE_S = 45

@@ -9,10 +9,10 @@ import pytest
 
 from grainless.app.cli.main import run
 from grainless.app.images.reader import read_frame
+from grainless.app.state.geometry import Content
+from grainless.app.state.viewer import Layout
 from grainless.app.viewer.analysis import HISTOGRAM_STOPS, histogram
 from grainless.app.viewer.feature_sheet import GUTTER, MAX_SHEET_PX, make_sheet
-from grainless.app.viewer.geometry import Content
-from grainless.app.viewer.state import Layout
 from grainless.gpu import Denoiser
 
 from .driver import assert_shows, bytes_of, flat, write_exr

@@ -7,8 +7,8 @@ import PyOpenColorIO as ocio
 import pytest
 
 from grainless.app.images.writer import write_png
-from grainless.app.viewer.geometry import Content, regions
-from grainless.app.viewer.state import Layout
+from grainless.app.state.geometry import Content, regions
+from grainless.app.state.viewer import Layout
 from tests.support.oracle import oidn_denoise
 
 from .driver import assert_shows, bytes_of, flat, write_exr

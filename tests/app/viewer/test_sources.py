@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 import tevclient
 
-from grainless.app.viewer import library, worker
-from grainless.app.viewer.state import Action, Kind, Layout
+from grainless.app.state.viewer import Action, Kind, Layout
+from grainless.app.viewer import open_images as library
+from grainless.app.viewer import worker
 from grainless.gpu import Denoiser
 
 from .driver import assert_shows, bytes_of, flat, write_exr

@@ -2,16 +2,16 @@
 
 import imgui
 
-from ..viewer.geometry import Box
-from ..viewer.state import ViewerState
-from .compare_panel import draw_compare
-from .denoiser_panel import draw_denoiser
-from .display_panel import draw_display
-from .frame_time_panel import draw_frame_times
-from .images_panel import draw_images
-from .layers_panel import draw_layers
-from .source_panel import draw_source
-from .widgets import Ui
+from ...state.geometry import Box
+from ...state.viewer import ViewerState
+from ..widgets import Ui
+from .compare import draw_compare
+from .denoiser import draw_denoiser
+from .display import draw_display
+from .frame_times import draw_frame_times
+from .images import draw_images
+from .layers import draw_layers
+from .source import draw_source
 
 _TABS = {
     "Denoise": (draw_denoiser, draw_frame_times, draw_layers),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from ..frame import Frame, Rect, TextureFrame
-from .state import Kind, Layout, ViewerState
+from .viewer import Kind, Layout, ViewerState
 
 # At a UI scale of 1.
 SIDEBAR_PX = 348

@@ -4,11 +4,11 @@ import math
 
 import imgui
 
-from ..viewer.state import Action, ErrorPoint, Kind, ViewerState
-from . import theme
+from ...state.viewer import Action, ErrorPoint, Kind, ViewerState
+from .. import theme
+from ..theme import packed
+from ..widgets import Ui
 from .captions import psnr_text
-from .theme import packed
-from .widgets import Ui
 
 PLOT_PX = 190
 

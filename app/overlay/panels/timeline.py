@@ -5,12 +5,12 @@ from typing import Any
 
 import imgui
 
-from ..viewer.controls import play_or_pause, step_frames
-from ..viewer.geometry import Box
-from ..viewer.state import Kind, ViewerState
-from . import theme
-from .theme import packed
-from .widgets import Ui
+from ...state.geometry import Box
+from ...state.viewer import Kind, ViewerState
+from ...viewer.controls import play_or_pause, step_frames
+from .. import theme
+from ..theme import packed
+from ..widgets import Ui
 
 FRAME_RATES = (6, 12, 24, 25, 30, 60)
 STRIP_PX = 34

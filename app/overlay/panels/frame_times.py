@@ -5,11 +5,11 @@ from pathlib import Path
 
 import imgui
 
-from ..measure.stats import percentiles
-from ..viewer.geometry import Box
-from ..viewer.state import Action, ViewerState
-from . import theme
-from .widgets import Ui
+from ...measure.stats import percentiles
+from ...state.geometry import Box
+from ...state.viewer import Action, ViewerState
+from .. import theme
+from ..widgets import Ui
 
 GRAPH_PX = 64
 

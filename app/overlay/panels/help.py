@@ -2,10 +2,10 @@
 
 import imgui
 
-from ..viewer.geometry import Box
-from ..viewer.state import ViewerState
-from . import theme
-from .widgets import Ui
+from ...state.geometry import Box
+from ...state.viewer import ViewerState
+from .. import theme
+from ..widgets import Ui
 
 KEYS = {
     "Picture": (

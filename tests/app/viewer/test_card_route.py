@@ -3,7 +3,7 @@
 import pytest
 
 from grainless.app.frame import TextureFrame
-from grainless.app.viewer.state import Action, Layout
+from grainless.app.state.viewer import Action, Layout
 from tests.gpu.cuda.conftest import (  # noqa: F401
     card,
     cuda_extra,

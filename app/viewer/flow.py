@@ -8,10 +8,10 @@ from ...gpu.backends import unused_card_hint
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ...weights.store import WeightStore, is_offline
 from ..frame import TextureFrame
+from ..state.viewer import DenoiserSettings, FeatureSheet, Kind, OpenImage, Result, Shot, ViewerState
 from .background import Background, describe
-from .device_route import DeviceRoute
+from .card_route import DeviceRoute
 from .readback import frame_on_host
-from .state import DenoiserSettings, FeatureSheet, Kind, OpenImage, Result, Shot, ViewerState
 from .worker import DenoiseWorker, Outcome, Task
 
 FEATURE_INTERVAL_S = 0.4

@@ -5,12 +5,12 @@ from dataclasses import replace
 import imgui
 import numpy as np
 
-from ..viewer.analysis import HISTOGRAM_BINS, HISTOGRAM_STOPS
-from ..viewer.controls import reset_tone
-from ..viewer.state import PLAIN_VIEW, Action, ViewerState
-from . import theme
-from .theme import packed
-from .widgets import Ui
+from ...state.viewer import PLAIN_VIEW, Action, ViewerState
+from ...viewer.analysis import HISTOGRAM_BINS, HISTOGRAM_STOPS
+from ...viewer.controls import reset_tone
+from .. import theme
+from ..theme import packed
+from ..widgets import Ui
 
 HISTOGRAM_PX = 120
 _TICKS = {-10: "0.001", -6.644: "0.01", -3.322: "0.1", 0: "1", 3.322: "10"}

@@ -7,7 +7,7 @@ from pathlib import Path
 from OpenGL import GL
 
 from ..measure.record import FrameTimes, Recorder, Setup
-from .state import Counters, Result, ViewerState
+from ..state.viewer import Counters, Result, ViewerState
 
 
 class Timekeeper:

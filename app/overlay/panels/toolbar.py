@@ -2,11 +2,11 @@
 
 import imgui
 
-from ..viewer.controls import actual_size, reset_tone
-from ..viewer.geometry import Box
-from ..viewer.state import Layout, ViewerState
-from . import theme
-from .widgets import Ui
+from ...state.geometry import Box
+from ...state.viewer import Layout, ViewerState
+from ...viewer.controls import actual_size, reset_tone
+from .. import theme
+from ..widgets import Ui
 
 SLIDER_STOPS = 8.0
 _LAYOUTS = {layout.value.replace("-", " ").capitalize(): layout for layout in Layout}

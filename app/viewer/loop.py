@@ -14,19 +14,19 @@ from ...weights.errors import GrainlessError
 from ..gl.events import Button, Key, Moved, Scrolled
 from ..gl.surface import Surface
 from ..overlay.overlay import Overlay
+from ..state.geometry import scale_that_fits
+from ..state.viewer import Action, DenoiserSettings, Kind, Result, ViewerState
 from ..tracer.catalogue import scene_names
 from .analysis import Analysis, probe
 from .background import Background
 from .canvas import Canvas
 from .controls import Controls
-from .geometry import scale_that_fits
-from .library import Library
+from .flow import Pipeline
+from .frame_times import Timekeeper
+from .open_images import Library
 from .options import ViewOptions
-from .pipeline import Pipeline
 from .readback import pictures_on_host, read_screen
 from .saving import save_result, save_screenshot
-from .state import Action, DenoiserSettings, Kind, Result, ViewerState
-from .timekeeper import Timekeeper
 from .view_switch import ViewSwitch
 
 POLL_INTERVAL_S = 0.02

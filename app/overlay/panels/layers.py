@@ -2,11 +2,11 @@
 
 import imgui
 
-from ...gpu.network import Layer, padded_px
-from ..viewer.state import Result, ViewerState
-from . import theme
-from .theme import packed
-from .widgets import Ui
+from ....gpu.network import Layer, padded_px
+from ...state.viewer import Result, ViewerState
+from .. import theme
+from ..theme import packed
+from ..widgets import Ui
 
 # Each column's right edge, as a share of the width.
 _COLUMNS = {"output": 0.53, "ms": 0.68, "share": 0.815, "GFLOP/s": 0.995}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ...weights.errors import GrainlessError
 from ..frame import Frame, Source
 from ..images.options import ReadOptions
-from .state import Kind, OpenImage, ViewerState
+from ..state.viewer import Kind, OpenImage, ViewerState
 
 if TYPE_CHECKING:
     from ..sources.tev import TevServer

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import imgui
 
-from ..viewer.geometry import Box
-from ..viewer.state import Action, Kind, ViewerState
-from . import theme
-from .widgets import Ui
+from ...state.geometry import Box
+from ...state.viewer import Action, Kind, ViewerState
+from .. import theme
+from ..widgets import Ui
 
 _TITLES = {
     Action.OPEN: ("Open an image, or a folder of frames", "Open"),

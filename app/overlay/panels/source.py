@@ -4,11 +4,11 @@ from typing import Any
 
 import imgui
 
-from ..frame import Frame
-from ..viewer.controls import reset_camera
-from ..viewer.state import Action, Kind, ViewerState
-from . import theme
-from .widgets import Ui
+from ...frame import Frame
+from ...state.viewer import Action, Kind, ViewerState
+from ...viewer.controls import reset_camera
+from .. import theme
+from ..widgets import Ui
 
 RENDER_SIZES = ((320, 180), (480, 270), (640, 360), (960, 540), (1280, 720), (1920, 1080), (2560, 1440), (3840, 2160))
 MOST_SAMPLES_A_FRAME = 16

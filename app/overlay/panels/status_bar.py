@@ -2,11 +2,11 @@
 
 import imgui
 
-from ..viewer.geometry import NOTE_PX, Box, panes
-from ..viewer.state import Kind, Probe, ViewerState
-from . import theme
-from .theme import Color, packed
-from .widgets import Ui
+from ...state.geometry import NOTE_PX, Box, panes
+from ...state.viewer import Kind, Probe, ViewerState
+from .. import theme
+from ..theme import Color, packed
+from ..widgets import Ui
 
 _PROBE_COLORS = {"noisy": theme.NOISY, "denoised": theme.ACCENT, "reference": theme.GOOD}
 _HINTS = {

@@ -5,11 +5,11 @@ from typing import Any
 import imgui
 import numpy as np
 
-from ..viewer.geometry import CAPTION_PX, Box, Content, Pane, panes, regions, wipe_x
-from ..viewer.state import ViewerState
-from . import theme
-from .theme import packed
-from .widgets import Ui
+from ...state.geometry import CAPTION_PX, Box, Content, Pane, panes, regions, wipe_x
+from ...state.viewer import ViewerState
+from .. import theme
+from ..theme import packed
+from ..widgets import Ui
 
 MOST_RINGS = 200
 _NAMES = {

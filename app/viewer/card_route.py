@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from ...gpu import Denoiser
 from ..frame import TextureFrame
 from ..gl.objects import Texture
+from ..state.viewer import Result, Shot
 from .background import describe
 from .readback import copy_texture
-from .state import Result, Shot
 from .worker import model_info
 
 if TYPE_CHECKING:

@@ -2,10 +2,10 @@
 
 import imgui
 
-from ..viewer.library import SAMPLE_RENDER
-from ..viewer.state import Action, Kind, OpenImage, ViewerState
-from . import theme
-from .widgets import Ui
+from ...state.viewer import Action, Kind, OpenImage, ViewerState
+from ...viewer.open_images import SAMPLE_RENDER
+from .. import theme
+from ..widgets import Ui
 
 MOST_ROWS = 4
 _KIND_NAMES = {Kind.SEQUENCE: "folder", Kind.STREAM: "live"}

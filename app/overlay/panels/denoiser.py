@@ -2,9 +2,9 @@
 
 import imgui
 
-from ..viewer.state import Kind, ViewerState
-from . import theme
-from .widgets import Ui
+from ...state.viewer import Kind, ViewerState
+from .. import theme
+from ..widgets import Ui
 
 BACKENDS = ("auto", "cuda", "vulkan", "cpu")
 QUALITIES = ("auto", "realtime", "fast", "balanced", "high")
