@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from ..gpu.transfer import Image
 from .picture import Picture, pictures
 
+GUIDES = ("albedo", "normal")
+
 
 @dataclass(frozen=True)
 class Rect:
@@ -45,6 +47,16 @@ class Frame:
     path: Path | None = None  # the file that it was read from
     samples: int | None = None  # for each pixel, where the source counts them
     view_id: int | None = None  # frames of one source that share it show the same scene from the same camera
+    lossy: str = ""  # the compression's name, if the colour lost detail to it
+    denoised_with: str | None = None  # the model named in a file that grainless wrote
+    missing_guides: tuple[str, ...] = ()  # those that were asked for, or that the rest of its sequence has
+    useless_guides: tuple[str, ...] = ()  # those that it has, but that would do harm
+
+    @property
+    def guides(self) -> tuple[str, ...]:
+        """The buffers that guide the denoiser. No network takes a normal without an albedo."""
+        usable = tuple(role for role in GUIDES if role in self.buffers and role not in self.useless_guides)
+        return usable if "albedo" in usable else ()
 
     @property
     def width(self) -> int:

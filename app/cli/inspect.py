@@ -10,7 +10,6 @@ import click
 from ..images.diagnosis import mean_brightness
 from ..images.image_file import ImageFile
 from ..images.reader import ReadOptions, read_frame
-from ..images.writer import model_of
 from .options import one_line
 from .read_options import read_options
 from .table import print_table
@@ -72,7 +71,7 @@ def _report(path: Path, options: ReadOptions) -> dict[str, Any]:
             "transfer": "hdr" if frame.hdr else "srgb" if frame.srgb else "linear",
             **{role: frame.origins.get(role) for role in _ROLES},
             "mean_brightness": mean_brightness(frame),
-            "denoised_with": model_of(image),
+            "denoised_with": frame.denoised_with,
             "layers": list(frame.layers),
             "layer_details": details,
             "warnings": list(frame.warnings),

@@ -1,4 +1,4 @@
-"""Makes a diagnosed frame out of a layered image and any guide files."""
+"""Makes a frame out of a layered image and any guide files."""
 
 import os
 from collections.abc import Callable
@@ -11,7 +11,6 @@ from ...gpu.transfer import Image, srgb_decode, srgb_encode
 from ..frame import Frame, Rect
 from ..picture import pictures
 from . import roles
-from .diagnosis import diagnose
 from .errors import ImageError
 from .layers import Layer, Layered, Part, as_three_channels
 from .names import NEVER_GUESSED
@@ -30,7 +29,7 @@ class _Guide:
 def assemble(
     image: Layered, options: ReadOptions, find_sidecar: Callable[[str], Sidecar | None] = lambda role: None
 ) -> Frame:
-    """`find_sidecar` is asked, by role, only for a guide that the image itself lacks."""
+    """The frame, not yet diagnosed. `find_sidecar` is asked, by role, only for a guide that the image itself lacks."""
     color = roles.choose_color(image.name, image.layers, options.color)
     part = image.parts[color.part]
     notices = _color_notices(image, color) if options.color is None else []
@@ -72,13 +71,12 @@ def assemble(
             warnings.append(f"the {role} {guide.origin} is a JPEG, which is lossy; render it to EXR or PNG")
         arrays[role], origins[role] = placed, guide.origin
 
-    frame = replace(
+    return replace(
         frame.with_arrays(**arrays),
         origins=origins | frame.origins,
         warnings=tuple(warnings),
         notices=tuple(notices),
     )
-    return diagnose(frame, lossy=part.lossy, signed=options.signed)
 
 
 def picture(image: Layered) -> Frame:
@@ -175,6 +173,7 @@ def _read_color(image: Layered, color: Layer, transfer: str | None, more: list[L
         layers=tuple(layer.name for layer in image.layers),
         data_window=None if plain else part.data_window,
         display_window=None if plain else part.display_window,
+        lossy=part.lossy,
     )
     return frame, [pixels[layer] for layer in more]
 

@@ -1,15 +1,22 @@
-"""Frames from named channels already in memory, with the same choices as for a file."""
+"""Frames from named channels or arrays already in memory, with the same choices as for a file."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
 
 import numpy as np
 
+from ...gpu.arrays import as_array, checked_input, is_on_card
 from ...gpu.transfer import Image
 from ..frame import Frame, Rect
+from ..picture import pictures
 from . import roles
 from .assembly import assemble
+from .diagnosis import diagnose
 from .errors import ImageError
 from .layers import Layer, Part, as_three_channels, find_layers
+from .names import CYCLES_MOTION, MOTION_NAMES
 from .options import AUTOMATIC, ReadOptions
 
 
@@ -29,9 +36,53 @@ class _Channels:
         return [np.stack([self._planes[index] for index in layer.channels], 2, dtype=np.float32) for layer in layers]
 
 
-def frame_from_channels(name: str, channels: Mapping[str, Image], options: ReadOptions = AUTOMATIC) -> Frame:
+def frame_from_channels(
+    name: str, channels: Mapping[str, Image], options: ReadOptions = AUTOMATIC, *, diagnosed: bool = True
+) -> Frame:
     """Each channel is (H, W). The frame holds copies, so the caller may go on writing to them."""
-    return assemble(_Channels(name, channels), options)
+    image = _Channels(name, channels)
+    frame = assemble(image, options)
+    color = roles.choose_color(name, image.layers, frame.origins["color"])
+    if found := _motion(channels, roles.guide_view(image.layers, color)):
+        frame = replace(frame.with_arrays(motion=found[1]), origins=frame.origins | {"motion": found[0]})
+    return diagnose(frame, signed=options.signed) if diagnosed else frame
+
+
+def _motion(channels: Mapping[str, Image], view: str) -> tuple[str, Image] | None:
+    """The name and pixels of the view layer's motion vectors. They have two channels, so they are no `Layer`."""
+    named = {name.casefold(): name for name in channels}
+    for label, (first, second) in product(MOTION_NAMES, (("x", "y"), ("r", "g"), ("u", "v"))):
+        prefix = f"{view}.{label}".lstrip(".").casefold()
+        x, y = named.get(f"{prefix}.{first}"), named.get(f"{prefix}.{second}")
+        if x and y:
+            motion = np.stack([channels[x], channels[y]], 2, dtype=np.float32)
+            if label == CYCLES_MOTION:
+                motion[..., 1] *= -1
+            return x.rpartition(".")[0], motion
+    return None
+
+
+def frame_from_arrays(name: str, color: Any, albedo: Any = None, normal: Any = None, motion: Any = None) -> Frame:
+    """A caller's linear HDR arrays or tensors, checked as `Denoiser` checks them, and not diagnosed.
+
+    The frame holds float32 copies, on the card if that is where they were, so the caller may go on writing to them.
+    """
+    color = as_array("color", color)
+    given = {"color": color, "albedo": albedo, "normal": normal, "motion": motion}
+    arrays = {
+        role: _copy(checked_input(role, as_array(role, value), color, channels=2 if role == "motion" else 3))
+        for role, value in given.items()
+        if value is not None
+    }
+    return Frame(name, pictures(**arrays), origins={role: role for role in arrays})
+
+
+def _copy(pixels: Any) -> Any:
+    if not is_on_card(pixels):
+        return np.array(pixels, np.float32, order="C")
+    from ...gpu.cuda.libraries import cupy
+
+    return cupy().asarray(pixels).astype(np.float32, order="C")
 
 
 def layer_from_channels(name: str, channels: Mapping[str, Image], layer: str) -> Image:

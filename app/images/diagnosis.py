@@ -18,7 +18,7 @@ _NEGLIGIBLE_NEGATIVE = 0.01
 _NEGLIGIBLE_NEGATIVE_IF_LOSSY = 0.5
 
 
-def diagnose(frame: Frame, *, lossy: str = "", signed: bool = False) -> Frame:
+def diagnose(frame: Frame, *, signed: bool = False) -> Frame:
     """The same frame with its warnings, notices and marks. No pixel changes: repair is the denoiser's job."""
     warnings, notices = list(frame.warnings), list(frame.notices)
     faults = np.zeros(frame.color.shape[:2], bool)
@@ -34,7 +34,7 @@ def diagnose(frame: Frame, *, lossy: str = "", signed: bool = False) -> Frame:
         mark(np.isinf(color), "infinite; repaired from the neighbours")
     mark(find_faults(color) & finite, "over a million times too bright; repaired from the neighbours")
     if not signed and (negative := (color < 0) & finite).any():
-        share = _NEGLIGIBLE_NEGATIVE_IF_LOSSY if lossy else _NEGLIGIBLE_NEGATIVE
+        share = _NEGLIGIBLE_NEGATIVE_IF_LOSSY if frame.lossy else _NEGLIGIBLE_NEGATIVE
         clearly = negative & (color < -share * typical_brightness(color))
         if clearly.any():
             mark(negative, "negative; denoised as 0")
@@ -46,7 +46,7 @@ def diagnose(frame: Frame, *, lossy: str = "", signed: bool = False) -> Frame:
         if pixels is not None:
             mark(~np.isfinite(pixels), f"NaN or infinite in the {role}")
 
-    if lossy == "jpeg":
+    if frame.lossy == "jpeg":
         warnings.append("JPEG is lossy and smears the noise, so less of it can be removed; render to EXR or PNG")
     elif noise_is_correlated(color, frame.albedo):
         warnings.append(
@@ -54,12 +54,31 @@ def diagnose(frame: Frame, *, lossy: str = "", signed: bool = False) -> Frame:
             "render with a box pixel filter (not Mitsuba's default Gaussian), and do not resize before denoising"
         )
     if frame.normal is not None and is_too_long(frame.normal):
-        warnings.append(f"{frame.origins['normal']!r} does not look like normals: most vectors are longer than 1")
+        warnings.append(
+            f"{frame.origins.get('normal', 'normal')!r} does not look like normals: most vectors are longer than 1"
+        )
     if frame.albedo is not None:
         notices += _albedo_notices(frame.albedo)
     elif frame.normal is not None:
         notices.append("there is a normal but no albedo, and the network takes no normal alone; denoising without it")
     return replace(frame, warnings=tuple(warnings), notices=tuple(notices), faults=faults if faults.any() else None)
+
+
+def with_diagnosis_of(frame: Frame, earlier: Frame | None) -> Frame:
+    """A live frame with what `diagnose` found in an earlier one of its stream, if that was of the same make."""
+    if earlier is None or _make(earlier) != _make(frame):
+        return frame
+    return replace(
+        frame,
+        warnings=tuple(dict.fromkeys(frame.warnings + earlier.warnings)),
+        notices=tuple(dict.fromkeys(frame.notices + earlier.notices)),
+        faults=earlier.faults,
+        useless_guides=earlier.useless_guides,
+    )
+
+
+def _make(frame: Frame) -> object:
+    return frame.width, frame.height, frame.origins, frame.hdr, frame.srgb, frame.buffers.keys() - {"motion"}
 
 
 def _count(values: Mask) -> str:

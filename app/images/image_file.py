@@ -1,5 +1,6 @@
 """An image file opened through OpenImageIO, with its failures turned into plain errors."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -14,6 +15,8 @@ from .errors import ImageError
 from .exr_container import ContainerError, read_container
 from .layers import Layer, Part, find_layers
 from .precheck import check_size, incomplete, precheck, too_large
+
+MODEL_KEY = "grainless_model"
 
 _STRIP_ROWS = 256  # a multiple of every EXR compression's block
 _LOSSY = ("jpeg", "dwaa", "dwab", "b44", "b44a")
@@ -57,6 +60,17 @@ class ImageFile:
     def close(self) -> None:
         _reason(self._input.geterror)  # an error never collected is printed at exit
         self._input.close()
+
+    @property
+    def denoised_with(self) -> str | None:
+        """The model named in a file that grainless wrote."""
+        spec = self.specs[0]
+        text = spec.get_string_attribute("ImageDescription")
+        if self.format == "hdr":
+            with self.path.open("rb") as file:
+                text = file.read(1024).partition(b"\n\n")[0].decode(errors="replace")
+        line = re.search(f"{MODEL_KEY}=(.+)", text)
+        return spec.get_string_attribute(MODEL_KEY) or (line[1] if line else None)
 
     def read(self, layers: Sequence[Layer]) -> list[Image]:
         """Each layer as stored. Only the parts that hold them are decoded, and each once."""

@@ -7,6 +7,8 @@ from importlib.resources import files
 _TABLE = tomllib.loads(files(__package__).joinpath("names.toml").read_text(encoding="utf-8"))
 
 NEVER_GUESSED = frozenset(name.casefold() for name in _TABLE["layers"]["never"])
+CYCLES_MOTION: str = _TABLE["motion"]["cycles"].casefold()
+MOTION_NAMES = (*(name.casefold() for name in _TABLE["motion"]["names"]), CYCLES_MOTION)
 FILE_WORDS: dict[str, list[tuple[str, ...]]] = {
     role: [tuple(phrase.split()) for phrase in phrases] for role, phrases in _TABLE["files"].items()
 }

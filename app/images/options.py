@@ -1,6 +1,6 @@
 """The user's overrides of what the reader would choose."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 TRANSFERS = ("hdr", "linear", "srgb")
 
@@ -18,6 +18,9 @@ class ReadOptions:
     def __post_init__(self) -> None:
         if self.transfer is not None and self.transfer not in TRANSFERS:
             raise ValueError(f"transfer must be one of {', '.join(TRANSFERS)}, not {self.transfer!r}")
+
+    def without(self, guide: str) -> "ReadOptions":
+        return replace(self, albedo="none") if guide == "albedo" else replace(self, normal="none")
 
 
 AUTOMATIC = ReadOptions()

@@ -8,6 +8,7 @@ from ...gpu.transfer import Image
 from ..frame import Frame
 from . import roles
 from .assembly import assemble, move_to_window, picture
+from .diagnosis import diagnose
 from .image_file import ImageFile
 from .layers import as_three_channels
 from .options import AUTOMATIC, ReadOptions
@@ -24,7 +25,8 @@ def read_frame(path: Path, options: ReadOptions = AUTOMATIC, companions: Sequenc
 
     with ImageFile(path) as image:
         image.check_complete()
-        return replace(assemble(image, options, find_sidecar), path=path)
+        frame = replace(assemble(image, options, find_sidecar), path=path, denoised_with=image.denoised_with)
+    return diagnose(frame, signed=options.signed)
 
 
 def read_layer(path: Path, layer: str) -> Image:
@@ -38,4 +40,4 @@ def read_layer(path: Path, layer: str) -> Image:
 def read_picture(path: Path) -> Frame:
     """The beauty layer alone, such as a reference or a result: `Combined` rather than `Noisy Image`."""
     with ImageFile(path) as image:
-        return picture(image)
+        return replace(picture(image), denoised_with=image.denoised_with)

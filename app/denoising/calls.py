@@ -1,0 +1,35 @@
+"""The calls to the denoiser that one frame takes, and what they cost."""
+
+import time
+from typing import Any
+
+from ...gpu import Denoiser
+from ...gpu.arrays import is_on_card
+
+
+class Calls:
+    """Stands in front of a denoiser for one frame. It never waits for a frame that is in CUDA memory."""
+
+    def __init__(self, denoiser: Denoiser, stream: Any = None) -> None:
+        self.denoiser = denoiser
+        self.stream = stream
+        self.layer_ms: dict[str, float] = {}  # of the newest call
+        self._call_ms: list[float | None] = []
+
+    def __call__(self, image: Any, *guides: Any, **options: Any) -> Any:
+        started_s = time.perf_counter()
+        result = self.denoiser(image, *guides, stream=self.stream, **options)
+        if is_on_card(image):
+            layer_ms = self.denoiser.poll_timings()
+            self._call_ms.append(None if layer_ms is None else self.denoiser.total_ms)
+        else:
+            wall_ms = (time.perf_counter() - started_s) * 1000
+            layer_ms = self.denoiser.timings
+            self._call_ms.append(self.denoiser.total_ms or wall_ms)
+        self.layer_ms = dict(layer_ms or {})
+        return result
+
+    @property
+    def total_ms(self) -> float | None:
+        """None while the card has finished no call."""
+        return None if None in self._call_ms else sum(filter(None, self._call_ms))

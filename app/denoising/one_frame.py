@@ -1,0 +1,104 @@
+"""Denoises one frame. It looks at no pixels itself: what depends on them is already recorded in the Frame."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...gpu import Denoiser
+from ...gpu.history import History
+from ...gpu.models import REALTIME
+from ...gpu.repair import repair_image
+from ...gpu.transfer import DARKEST, Image, auto_exposure, srgb_decode, srgb_encode
+from ..frame import Frame
+from ..picture import Picture, picture_of
+from .alpha import denoise_alpha
+from .calls import Calls
+from .recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Denoised:
+    color: Picture  # encoded as the frame's is, and in CUDA memory if the frame's is
+    alpha: Picture | None  # None unless the recipe asks for it and the frame has one
+    model: str
+    notes: tuple[str, ...]
+    layer_ms: dict[str, float]  # of the colour's call
+    denoise_ms: float | None  # every call together; on CUDA those of the newest finished calls, or None
+
+
+def denoise(
+    denoiser: Denoiser,
+    frame: Frame,
+    recipe: Recipe,
+    *,
+    scale: float | None = None,
+    history: History | None = None,
+    stream: Any = None,
+) -> Denoised:
+    """`scale` is a locked exposure; without one it is the recipe's, or else measured."""
+    call = Calls(denoiser, stream)
+    images, options = _network_inputs(call, frame, recipe, scale)
+    if history is not None and recipe.kind != "directional":
+        motion = frame.buffers.get("motion")
+        options |= {"history": history, "motion": motion.data() if motion else None}
+    color = call(*images, **options)
+    if recipe.kind != "color" and frame.srgb:
+        color = srgb_encode(color)
+    model, layer_ms, notes = str(denoiser.model), call.layer_ms, _notes(denoiser, frame, recipe)
+    alpha = picture_of(denoise_alpha(call, frame.alpha)) if recipe.alpha and frame.alpha is not None else None
+    return Denoised(picture_of(color), alpha, model, notes, layer_ms, call.total_ms)
+
+
+def feature_maps(denoiser: Denoiser, frame: Frame, recipe: Recipe, layer: str) -> Image:
+    """What a layer of the network puts out while `denoise` works on this frame's colour."""
+    images, options = _network_inputs(Calls(denoiser), frame, recipe, None)
+    return denoiser.feature_maps(layer, *images, **options)
+
+
+def measure_exposure(frame: Frame) -> float | None:
+    """The scale that the denoiser would choose for this frame; None for a black one, which says nothing."""
+    color = repair_image(frame.color)
+    linear = srgb_decode(np.clip(color, 0, 1)) if frame.srgb else color
+    return auto_exposure(linear) if linear.max() > DARKEST else None
+
+
+def _can_prefilter(denoiser: Denoiser) -> bool:
+    return denoiser.quality != REALTIME
+
+
+def _network_inputs(call: Calls, frame: Frame, recipe: Recipe, scale: float | None) -> tuple[list[Any], dict[str, Any]]:
+    """The images and keywords of the colour's call."""
+    scale = scale or recipe.exposure_scale
+    if recipe.kind != "color":
+        hdr = recipe.kind == "lightmap"
+        linear = srgb_decode(frame.color) if frame.srgb else frame.buffers["color"].data()
+        return [linear], {"kind": recipe.kind, "hdr": hdr, "input_scale": scale if hdr else None}
+
+    prefilter = recipe.prefilter and _can_prefilter(call.denoiser)
+    guides = {role: frame.buffers[role].data() for role in frame.guides}
+    if prefilter:
+        guides = {role: call(pixels, kind=role) for role, pixels in guides.items()}
+    # Intel's LDR models take values as they are; the built-in one exposes every image.
+    exposed = frame.hdr or call.denoiser.quality == REALTIME
+    return [frame.buffers["color"].data(), *guides.values()], {
+        "hdr": frame.hdr,
+        "srgb": frame.srgb,
+        "clean_aux": (prefilter or recipe.clean_guides) and "normal" in guides,
+        "input_scale": scale if exposed else None,
+    }
+
+
+def _notes(denoiser: Denoiser, frame: Frame, recipe: Recipe) -> tuple[str, ...]:
+    """To be called straight after the colour's call."""
+    notes = []
+    if denoiser.high_is_balanced:
+        cure = "--prefilter, or --clean-guides if the guides are free of noise"
+        if not frame.hdr:
+            cure = "an HDR image with an albedo and a normal, and --prefilter"
+        elif len(frame.guides) < 2:
+            cure = "an albedo and a normal, and --prefilter"
+        notes.append(f"--quality high equals balanced here; its larger network needs {cure}")
+    if recipe.prefilter and frame.guides and not _can_prefilter(denoiser):
+        notes.append("the realtime model cannot prefilter the guides; that needs --quality fast, balanced or high")
+    return tuple(notes)
