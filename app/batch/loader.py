@@ -8,8 +8,8 @@ from ..denoising import Recipe, measure_exposure
 from ..frame import Frame
 from ..images.diagnosis import mean_brightness
 from ..images.errors import ImageError, MissingLayerError
+from ..images.frame_files import FrameFile
 from ..images.reader import ReadOptions, read_frame
-from .plan import Item
 
 _GUIDES = ("albedo", "normal")
 _MOST_WITNESSES = 3
@@ -27,14 +27,14 @@ class Loader:
     """Used from one thread. Keeps a few names and numbers for each sequence, and no pixels."""
 
     def __init__(self, options: ReadOptions, recipe: Recipe) -> None:
-        self.items: Sequence[Item] = ()  # the whole batch, so that every shard judges alike
+        self.items: Sequence[FrameFile] = ()  # the whole batch, so that every shard judges alike
         self._options = options
         self._recipe = recipe
         self._guides_seen: dict[str, set[str]] = {}
         self._names_seen: set[tuple[str, str, str | None]] = set()  # sequence, role, layer option
         self._scales: dict[tuple[str, str | None], float] = {}
 
-    def load(self, item: Item) -> Loaded:
+    def load(self, item: FrameFile) -> Loaded:
         flags: list[str] = []
         frames: list[Frame] = []
         scales = []
@@ -58,10 +58,10 @@ class Loader:
             flags.append(f"has no {role}, unlike other frames of its sequence; denoised without it")
         return Loaded(frames, scales, flags, mean_brightness(frames[0]))
 
-    def _read(self, item: Item, options: ReadOptions) -> Frame:
+    def _read(self, item: FrameFile, options: ReadOptions) -> Frame:
         return read_frame(item.path, item.options(options), item.companions)
 
-    def _read_with_what_it_has(self, item: Item, layer: str | None) -> Frame:
+    def _read_with_what_it_has(self, item: FrameFile, layer: str | None) -> Frame:
         """A named guide that other frames have is a gap in this one. One that none has is a wrong name."""
         options = replace(self._options, color=layer)
         while True:
@@ -76,10 +76,10 @@ class Loader:
                 self._names_seen |= {(item.sequence, role, layer) for role in frame.origins}
                 return frame
 
-    def _others(self, item: Item) -> list[Item]:
+    def _others(self, item: FrameFile) -> list[FrameFile]:
         return [other for other in self.items if other.sequence == item.sequence and other != item]
 
-    def _others_have(self, item: Item, role: str, layer: str | None) -> bool:
+    def _others_have(self, item: FrameFile, role: str, layer: str | None) -> bool:
         if (item.sequence, role, layer) in self._names_seen:
             return True
         for other in self._others(item)[:_MOST_WITNESSES]:
@@ -88,14 +88,14 @@ class Loader:
                 return True
         return False
 
-    def _guides_of_next(self, item: Item) -> set[str]:
+    def _guides_of_next(self, item: FrameFile) -> set[str]:
         """So that the first frame read is flagged too, if it is the odd one."""
         for other in self._others(item)[:_MOST_WITNESSES]:
             with suppress(ImageError):
                 return set(_GUIDES) & set(self._read(other, self._options).origins)
         return set()
 
-    def _scale(self, item: Item, layer: str | None, frame: Frame) -> float | None:
+    def _scale(self, item: FrameFile, layer: str | None, frame: Frame) -> float | None:
         """From the sequence's first sound frame, whatever the range, the shard or what is already done."""
         if not self._recipe.lock_exposure:
             return self._recipe.exposure_scale

@@ -9,10 +9,11 @@ from itertools import islice
 from pathlib import Path
 
 from ...weights.errors import GrainlessError
+from ..images.frame_files import FrameFile, inputs_of, numbered
 from ..images.listing import frames_among, group_files, list_images, natural_key
 from ..images.options import ReadOptions
-from ..images.sequences import FrameRange, Pattern, Shard, describe, numbering
-from ..images.sidecars import is_image_name, pass_name, sidecar_files
+from ..images.sequences import FrameRange, Pattern, Shard, describe
+from ..images.sidecars import is_image_name, pass_name
 from ..images.writer import plugin_for
 
 _MOST_MISSING_LISTED = 10_000
@@ -23,27 +24,8 @@ class PlanError(GrainlessError):
 
 
 @dataclass(frozen=True)
-class Item:
-    path: Path
-    sequence: str  # the same for every frame of a sequence
-    number: int | None
-    companions: tuple[Path, ...] = ()
-
-    def options(self, options: ReadOptions) -> ReadOptions:
-        """With this frame's number put into guides such as `albedo.####.exr`."""
-
-        def filled(guide: str | None) -> str | None:
-            pattern = Pattern.parse(guide) if guide and is_image_name(Path(guide).name) else None
-            if pattern is None or self.number is None or os.path.lexists(guide or ""):
-                return guide
-            return str(pattern.path(self.number))
-
-        return replace(options, albedo=filled(options.albedo), normal=filled(options.normal))
-
-
-@dataclass(frozen=True)
 class Task:
-    item: Item
+    item: FrameFile
     output: Path
     reads: tuple[Path, ...]  # the input, and every file that may guide it
     in_place: bool = False
@@ -51,7 +33,7 @@ class Task:
 
 @dataclass
 class Plan:
-    items: list[Item] = field(default_factory=list)  # whatever the range and shard
+    items: list[FrameFile] = field(default_factory=list)  # whatever the range and shard
     tasks: list[Task] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)  # a line for each input that is not there
     warnings: list[str] = field(default_factory=list)
@@ -122,10 +104,7 @@ def make_plan(request: Request) -> Plan:
     if not request.output_folder():
         plugin_for(Path(request.output))
 
-    beside = sidecar_files([item.path for item in plan.items])
-    reads = {
-        item: (item.path, *item.companions, *beside[item.path], *_named_guides(request, item)) for item in plan.items
-    }
+    reads = inputs_of(plan.items, request.options)
     inputs = {_identity(path) for paths in (seen, *reads.values()) for path in paths} - {None}
     used = {path for paths in reads.values() for path in paths}
     if strays := [path for path in seen if path not in used and (name := pass_name(path)) and name.role != "other"]:
@@ -158,12 +137,7 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return status.st_dev, status.st_ino
 
 
-def _named_guides(request: Request, item: Item) -> list[Path]:
-    options = item.options(request.options)
-    return [Path(guide) for guide in (options.albedo, options.normal) if guide]
-
-
-def _output_for(request: Request, item: Item) -> Path:
+def _output_for(request: Request, item: FrameFile) -> Path:
     if folder := request.output_folder():
         return folder / item.path.name
     if pattern := request.output_pattern():
@@ -175,7 +149,7 @@ def _output_for(request: Request, item: Item) -> Path:
 
 def _find_items(request: Request, plan: Plan) -> list[Path]:
     """Fills in the plan's items, and returns every file that the inputs name, guides included."""
-    items: list[Item] = []
+    items: list[FrameFile] = []
     files: list[Path] = []
     seen: list[Path] = []
     for text in request.inputs:
@@ -188,24 +162,22 @@ def _find_items(request: Request, plan: Plan) -> list[Path]:
         # An earlier run's results may lie among the inputs.
         found = [path for path in found if not _is_result(request, path)] or found
         seen += found
-        if pattern:
-            new = sorted((Item(path, text, pattern.number(path.name)) for path in found), key=lambda it: it.number or 0)
-        else:
-            frames = frames_among(found)
-            new = [
-                Item(path, *numbering(path))
-                for path in (frames if kind == "folder" or request.watch else frames or found)
-            ]
+        frames = found if pattern else frames_among(found)
+        if kind == "glob" and not request.watch:
+            frames = frames or found
+        new = numbered(frames, pattern)
         items += new
         if not new:
             plan.absent.append(f"{text} holds no frames" if kind == "folder" else f"no file matches {text}")
 
     present = [path for path in files if os.path.lexists(path)]
     plan.absent += [f"cannot read {path}: No such file or directory" for path in files if not os.path.lexists(path)]
-    items += [Item(path, *numbering(path), companions) for path, companions in group_files(present)]
-    unique: dict[Path, Item] = {}
+    groups = dict(group_files(present))
+    items += [replace(item, companions=groups[item.path]) for item in numbered(groups)]
+    unique: dict[Path, FrameFile] = {}
+    folders = {folder: Path(os.path.realpath(folder)) for folder in {item.path.parent for item in items}}
     for item in items:
-        unique.setdefault(item.path.parent.resolve() / item.path.name, item)
+        unique.setdefault(folders[item.path.parent] / item.path.name, item)
     plan.items = list(unique.values())
     _find_gaps(request, plan)
     return seen + present
@@ -214,9 +186,11 @@ def _find_items(request: Request, plan: Plan) -> list[Path]:
 def _matches(text: str, kind: str, pattern: Pattern | None) -> list[Path]:
     if kind == "glob":
         paths = map(Path, glob.glob(text, recursive=True))  # noqa: PTH207  (Path.glob takes no absolute pattern)
-        return sorted((path for path in paths if is_image_name(path.name) and path.is_file()), key=natural_key)
+        return sorted(
+            (path for path in paths if is_image_name(path.name) and not _is_folder(str(path))), key=natural_key
+        )
     folder = pattern.folder if pattern else Path(text)
-    paths_in_folder = list_images(folder) if folder.is_dir() else []
+    paths_in_folder = list_images(folder) if _is_folder(str(folder)) else []
     return [path for path in paths_in_folder if not pattern or pattern.number(path.name) is not None]
 
 
@@ -235,6 +209,7 @@ def _find_gaps(request: Request, plan: Plan) -> None:
             sequences.setdefault(item.sequence, set()).add(item.number)
     if request.frames and plan.items and not sequences:
         plan.absent.append(f"--frames needs numbered files, and {plan.items[0].path} has no frame number")
+    patterns = {str(Pattern.parse(text)) for text in request.inputs}
     for name, numbers in sequences.items():
         wanted = request.wanted_numbers() if request.frames else range(min(numbers), max(numbers))
         missing = list(islice((number for number in wanted if number not in numbers), _MOST_MISSING_LISTED))
@@ -245,5 +220,5 @@ def _find_gaps(request: Request, plan: Plan) -> None:
             line = f"{name} lacks frame{'s' * (len(missing) > 1)} {shown}{more}"
             if request.frames:
                 plan.absent.append(line)
-            elif name in request.inputs:
+            elif name in patterns:
                 plan.warnings.append(line)

@@ -1,64 +1,44 @@
 """Follows a running render, and hands out each frame once its files have stopped changing."""
 
+import os
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-import watchfiles
-
+from ..images.stamps import Stamp, stamp_of
+from ..images.watching import FolderWatch, wait_until_due
 from .plan import Plan, Request, Task, make_plan
 
 SETTLE_S = 1.0
-_RESCAN_MS = 500  # a network drive sends no events for another machine's writes
-
-Signature = tuple[tuple[int, int] | None, ...]
+_RESCAN_S = 0.5
 
 
-def _signature(task: Task) -> Signature:
-    def of(path: Path) -> tuple[int, int] | None:
-        try:
-            status = path.stat()
-        except OSError:
-            return None
-        return status.st_size, status.st_mtime_ns
-
-    return tuple(map(of, task.reads))
-
-
-def _wakeups(request: Request) -> Iterator[object]:
-    yield None
-    # A folder that the renderer has yet to make is found by the rescans.
-    folders = {
-        next(folder for folder in (path, *path.parents) if folder.is_dir())
-        for path in (Path(text).absolute() for text in request.inputs)
-    }
-    yield from watchfiles.watch(
-        *folders,
-        watch_filter=None,
-        recursive=False,
-        debounce=_RESCAN_MS,
-        rust_timeout=_RESCAN_MS,
-        yield_on_timeout=True,
-        ignore_permission_denied=True,
-    )
+def _wakeups(request: Request) -> Iterator[None]:
+    folders = {Path(text) if os.path.isdir(text) else Path(text).parent for text in request.inputs}  # noqa: PTH112
+    with ExitStack() as stack:
+        watches = [stack.enter_context(closing(FolderWatch(folder, _RESCAN_S))) for folder in folders]
+        while True:
+            yield
+            wait_until_due(watches)
 
 
 def follow(request: Request, idle_timeout_s: float | None) -> Iterator[tuple[Plan, list[Task], bool]]:
     """Yields the plan, the tasks now ready, and whether all have settled. A changed frame or guide comes again."""
-    changed_at: dict[Path, tuple[Signature, float]] = {}
-    handed_out: dict[Path, Signature] = {}
+    changed_at: dict[Path, tuple[Stamp, float]] = {}
+    handed_out: dict[Path, Stamp] = {}
     active_at = time.monotonic()
     for _ in _wakeups(request):
         plan, now = make_plan(request), time.monotonic()
         ready, settled = [], True
         for task in plan.tasks:
-            path, signature = task.item.path, _signature(task)
-            if path not in changed_at or changed_at[path][0] != signature:
-                changed_at[path] = signature, now
+            path, stamp = task.item.path, stamp_of(task.reads)
+            if path not in changed_at or changed_at[path][0] != stamp:
+                changed_at[path] = stamp, now
             if now - changed_at[path][1] < SETTLE_S:
                 settled = False
-            elif handed_out.get(path) != signature:
-                handed_out[path] = signature
+            elif handed_out.get(path) != stamp:
+                handed_out[path] = stamp
                 ready.append(task)
         yield plan, ready, settled
         if ready or not settled:

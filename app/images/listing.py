@@ -1,5 +1,6 @@
 """Sorts files into frames and the guide files that go with them."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -15,12 +16,20 @@ def natural_key(path: Path) -> tuple[list[str | int], str]:
 
 
 def list_images(folder: Path) -> list[Path]:
+    """A link that leads nowhere is listed too, so that reading it reports the frame as missing."""
     try:
-        return sorted(
-            (path for path in folder.iterdir() if is_image_name(path.name) and path.is_file()), key=natural_key
-        )
+        with os.scandir(folder) as entries:
+            names = [entry.name for entry in entries if is_image_name(entry.name) and not _is_folder(entry)]
     except OSError as error:
         raise ImageError(f"cannot list {folder}: {error.strerror}") from None
+    return sorted((folder / name for name in names), key=natural_key)
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:
+        return False
 
 
 def list_frames(folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """Frame numbers: in names, patterns, ranges and shards."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,8 +8,8 @@ from pathlib import Path
 
 _PLACEHOLDER = re.compile(r"#+|%(?:0([1-9]))?d")
 _RANGE = re.compile(r"(-?[0-9]{1,9})(?:(?:-|:|\.\.)(-?[0-9]{1,9})(?:[x:]([0-9]{1,9}))?)?")
-# A minus counts only after a dot: `shot-0001` is frame 1.
-_LAST_NUMBER = re.compile(r"((?:(?<=\.)-)?[0-9]+)([^0-9]*)$")
+# A minus straight after a letter or digit is a hyphen: `shot-0001` is frame 1, and `shot_-001` is frame -1.
+_LAST_NUMBER = re.compile(r"((?:(?<![^\W_])-(?=0*[1-9]))?[0-9]+)([^0-9]*)$")
 _SAMPLE_COUNT = re.compile(r"spp|\.(hdr|ldr|alb|nrm|sh1[xyz])$", re.IGNORECASE)
 
 
@@ -31,13 +32,25 @@ class Pattern:
         digits = len(place[0]) if place[0].startswith("#") else int(place[1] or 1)
         return Pattern(path.parent, path.name[: place.start()], digits, path.name[place.end() :])
 
+    def __str__(self) -> str:
+        return str(self.folder / f"{self.head}{'#' * self.digits}{self.tail}")
+
     def path(self, number: int) -> Path:
         return self.folder / f"{self.head}{number:0{self.digits}d}{self.tail}"
+
+    def spellings(self, number: int) -> tuple[Path, Path]:
+        """Renderers differ on whether a minus counts towards the padding: `-001` or `-0001`."""
+        wide = f"{self.head}{'-' * (number < 0)}{abs(number):0{self.digits}d}{self.tail}"
+        return self.path(number), self.folder / wide
+
+    def find(self, number: int) -> Path:
+        """The frame's file as it is spelt on disk, or would be."""
+        return next(filter(os.path.lexists, self.spellings(number)), self.path(number))
 
     def number(self, name: str) -> int | None:
         """The frame that a file name stands for, if it is this pattern's, padding included."""
         middle = name[len(self.head) : len(name) - len(self.tail)]
-        if re.fullmatch(r"-?[0-9]+", middle) and self.path(int(middle)).name == name:
+        if re.fullmatch(r"-?[0-9]+", middle) and any(path.name == name for path in self.spellings(int(middle))):
             return int(middle)
         return None
 
@@ -48,6 +61,17 @@ def numbering(path: Path) -> tuple[str, int | None]:
     if not match or _SAMPLE_COUNT.match(match[2]) or path.stem[: match.start()].casefold().endswith("spp"):
         return str(path), None
     return str(path.parent / f"{path.stem[: match.start()]}#{match[2]}{path.suffix}"), int(match[1])
+
+
+def number_together(paths: Iterable[Path]) -> dict[Path, tuple[str, int | None]]:
+    """Each file's `numbering`, but `shot-001` is frame -1 where it stands beside `shot0000`."""
+    found = {path: numbering(path) for path in paths}
+    with_zero = {sequence for sequence, number in found.values() if number == 0}
+    for path, (sequence, number) in found.items():
+        head, hyphen, tail = sequence.rpartition("-#")
+        if number and hyphen and f"{head}#{tail}" in with_zero and sequence not in with_zero:
+            found[path] = f"{head}#{tail}", -number
+    return found
 
 
 @dataclass(frozen=True)

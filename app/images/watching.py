@@ -1,9 +1,10 @@
-"""Tells a source when to look at its folder again."""
+"""Tells the viewer's sources and a watching batch when to look at a folder again."""
 
 import atexit
 import contextlib
 import threading
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import watchfiles
@@ -13,6 +14,7 @@ RESCAN_INTERVAL_S = 2.0
 DEBOUNCE_MS = 300
 REST_FACTOR = 5
 LONGEST_REST_S = 5.0
+_WAITING_STEP_S = 0.05
 
 
 class _Watcher(threading.Thread):
@@ -47,9 +49,10 @@ def _stop_watchers() -> None:
 
 
 class FolderWatch:
-    """Used from the thread that polls."""
+    """Used from the thread that polls. The folder need not exist yet."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, rescan_interval_s: float | None = None) -> None:
+        self._rescan_interval_s = rescan_interval_s or RESCAN_INTERVAL_S
         folder = folder.absolute()
         if folder not in _watchers:
             _watchers[folder] = _Watcher(folder)
@@ -66,7 +69,7 @@ class FolderWatch:
         changes, now_s = self._watcher.changes, time.monotonic()
         if now_s < self._resting_until_s:
             return False
-        if changes == self._seen_changes and now_s - self._looked_s < RESCAN_INTERVAL_S:
+        if changes == self._seen_changes and now_s - self._looked_s < self._rescan_interval_s:
             return False
         self._seen_changes, self._looked_s = changes, now_s
         return True
@@ -83,3 +86,9 @@ class FolderWatch:
         self._watcher.users -= 1
         if self._watcher.users == 0:
             _watchers.pop(self._watcher.folder).stop.set()
+
+
+def wait_until_due(watches: Sequence[FolderWatch]) -> None:
+    """For a caller with nothing else to do. Returns at the next change or rescan of any of the folders."""
+    while not [watch for watch in watches if watch.is_due()]:
+        time.sleep(_WAITING_STEP_S)
