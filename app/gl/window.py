@@ -60,8 +60,6 @@ def _default_size(ui_scale: float | None) -> tuple[int, int]:
 
 
 class WindowSurface:
-    vsync = True
-
     def __init__(self, size: tuple[int, int] | None, ui_scale: float | None = None) -> None:
         glfw.ERROR_REPORTING = "ignore"
         if not glfw.init():
@@ -88,7 +86,7 @@ class WindowSurface:
             glfw.terminate()
             raise NoOpenGLError(f"cannot open an OpenGL 3.3 window ({reason}): update the driver, or try --headless")
         glfw.make_context_current(self.handle)
-        glfw.swap_interval(1)
+        self.set_vsync(True)
         self.events: deque[Event] = deque()
         self._title = ""
         self._closing = threading.Lock()
@@ -139,6 +137,10 @@ class WindowSurface:
         from OpenGL import GL
 
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, 0)
+
+    def set_vsync(self, on: bool) -> None:
+        self.vsync = on
+        glfw.swap_interval(int(on))
 
     def present(self) -> None:
         glfw.swap_buffers(self.handle)
