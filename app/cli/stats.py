@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from ..measure.record import COUNTS
+from ..measure.record_format import COUNTS
 from ..measure.record_reader import Column, Record, read_record, run_labels
 from ..measure.stats import LOW_DEFINITION, Percentiles, percentiles
 from .options import warn

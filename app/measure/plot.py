@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from ...weights.atomic import replacing
 from ...weights.errors import GrainlessError
-from .record import STAGES
+from .record_format import STAGES
 from .record_reader import Column, Record, run_labels
 from .stats import percentiles
 

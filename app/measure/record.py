@@ -1,6 +1,7 @@
-"""Writes frame-time records: a CSV with a row for each denoised frame, and a JSON file beside it."""
+"""Writes frame-time records. record_format.py names their files and columns."""
 
 import contextlib
+import copy
 import csv
 import io
 import json
@@ -9,36 +10,45 @@ import os
 import platform
 import threading
 import time
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Self
 
+import psutil
+
 from ...weights.atomic import write_atomically
 from ...weights.errors import GrainlessError
-
-FORMAT = 1
-STAGES = ("frame", "source", "upload", "denoise", "display")
-COLUMNS = ("frame", "time_s", "width", "height", *(f"{stage}_ms" for stage in STAGES))
-COUNTS = ("window", "source", "denoised", "dropped")
-# A spreadsheet would run a cell that starts with one of these, so such a layer's name gets a quote before it.
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
-SYNC_INTERVAL_S = 0.5
-PACKAGES = (
-    *("grainless", "numpy", "ncnn", "PyOpenGL", "glfw", "imgui"),
-    *("cupy-cuda12x", "cupy-cuda13x", "nvidia-cudnn-cu12", "nvidia-cudnn-cu13"),
+from .record_format import (
+    COLUMNS,
+    COUNTS,
+    EXTRA_COLUMNS,
+    FORMAT,
+    GL_STAGES,
+    STAGES,
+    TEMPORAL,
+    RecordError,
+    details_path,
+    extra_path,
+    text_to_cell,
 )
 
+__all__ = ["FrameTimes", "RecordError", "Recorder", "Setup", "environment"]
 
-class RecordError(GrainlessError):
-    """A record cannot be written or read."""
+SYNC_INTERVAL_S = 0.5
+PACKAGES = (
+    *("grainless", "numpy", "ncnn", "PyOpenGL", "glfw", "imgui", "imgui-bundle"),
+    *("cupy-cuda12x", "cupy-cuda13x", "nvidia-cudnn-cu12", "nvidia-cudnn-cu13"),
+)
+_SETUP_KEYS = ("model", "backend", "device", "driver", "vsync", "layers", "temporal", "settings", "clocks")
 
 
 @dataclass(frozen=True)
 class FrameTimes:
-    """One denoised frame. None is an unknown time."""
+    """One denoised frame. None is an unknown value. `time_s` and `start_s` are readings of `time.perf_counter`."""
 
     width: int
     height: int
@@ -47,7 +57,19 @@ class FrameTimes:
     upload_ms: float | None = None
     denoise_ms: float | None = None
     display_ms: float | None = None
-    layer_ms: dict[str, float] = field(default_factory=dict)
+    layer_ms: Mapping[str, float] = field(default_factory=dict)
+    time_s: float | None = None  # when it was shown; None is now
+    temporal_ms: float | None = None
+    source_gl_ms: float | None = None
+    upload_gl_ms: float | None = None
+    display_gl_ms: float | None = None
+    latency_ms: float | None = None
+    host_memory_mb: float | None = None  # None: the recorder reads it
+    card_memory_mb: float | None = None
+    kernels: Mapping[str, str] = field(default_factory=dict)  # by layer: "own" or "cudnn"
+    warm_up: str = ""  # why the row holds work of our own, such as "start-up" or "tuning"
+    marker: str = ""
+    start_s: Mapping[str, float] = field(default_factory=dict)  # by stage: when the host began it
 
 
 @dataclass(frozen=True)
@@ -60,23 +82,33 @@ class Setup:
     driver: str | None
     vsync: bool
     layers: tuple[str, ...]
+    temporal: bool = False
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def steps(self) -> tuple[str, ...]:
+        return (*self.layers, TEMPORAL) if self.temporal else self.layers
 
-def details_path(path: Path) -> Path:
-    return path.with_suffix(".json")
+    @property
+    def clocks(self) -> dict[str, str]:
+        denoiser_clock = "cuda" if self.backend == "cuda" else "host"
+        clocks = dict.fromkeys((*self.steps, "denoise"), denoiser_clock) | dict.fromkeys(GL_STAGES, "gl")
+        clocks |= dict.fromkeys(("frame", "source", "upload", "display", "latency"), "host")
+        return {"time_s": "host"} | {f"{name}_ms": clock for name, clock in clocks.items()}
 
 
 @cache
-def _versions() -> dict[str, str]:
+def environment() -> dict[str, Any]:
+    """The first call takes many milliseconds, so make it before any frame that is timed."""
     versions = {"python": platform.python_version()}
     for package in PACKAGES:
         with contextlib.suppress(metadata.PackageNotFoundError):
             versions[package] = metadata.version(package)
-    return versions
+    return {"platform": platform.platform(), "versions": versions}
 
 
-def _cell(time_ms: float | None) -> str:
-    return f"{time_ms:.4f}" if time_ms is not None and math.isfinite(time_ms) else ""
+def _cell(value: float | None, decimals: int = 4) -> str:
+    return f"{value:.{decimals}f}" if value is not None and math.isfinite(value) else ""
 
 
 def _describes_a_record(path: Path) -> bool:
@@ -87,132 +119,185 @@ def _describes_a_record(path: Path) -> bool:
 
 
 def _obstacle(path: Path) -> Path | None:
-    """The file that a record at `path` would destroy. A deleted record's leftover JSON does not count."""
+    """The file that a record at `path` would destroy. What is left beside a deleted record does not count."""
     if path.exists() and not (path.is_file() and path.stat().st_size == 0):
         return path
-    details = details_path(path)
-    return details if details.exists() and not _describes_a_record(details) else None
+    if _describes_a_record(details_path(path)):
+        return None
+    return next((other for other in (details_path(path), extra_path(path)) if other.exists()), None)
+
+
+class _Rows:
+    """A text table. Each row goes to the system at once."""
+
+    def __init__(self, path: Path, delimiter: str) -> None:
+        self.file = path.open("w", buffering=1, encoding="utf-8", errors="backslashreplace", newline="")
+        self._delimiter = delimiter
+
+    def write(self, cells: Iterable[object]) -> None:
+        # Only a writer whose lines end in CR LF quotes a cell that holds either.
+        line = io.StringIO()
+        csv.writer(line, delimiter=self._delimiter).writerow(cells)
+        self.file.write(line.getvalue().removesuffix("\r\n") + "\n")
 
 
 class _Part:
-    """One CSV and its JSON. Each row goes to the system at once; a thread does the slow flushing to disk."""
+    """The files of one setup. A thread does all the slow flushing to disk, the last included."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.setup: Setup | None = None
         self.counts = dict.fromkeys(COUNTS, 0)
-        self.continued_in: str | None = None
+        self._continued_in: str | None = None
+        self._kernels: dict[str, str] = {}
+        self._failure: OSError | GrainlessError | None = None
         self._started = datetime.now(UTC).isoformat(timespec="seconds")
         self._start_s = time.perf_counter()
-        self._file = path.open("a", buffering=1, encoding="utf-8", errors="backslashreplace", newline="")
-        self._rows = csv.writer(self._file, lineterminator="\n")
+        self._end_s: float | None = None
+        self._times = _Rows(path, ",")
+        try:
+            self._extra = _Rows(extra_path(path), "\t")
+        except OSError:
+            self._times.file.close()
+            raise
         self._closing = threading.Event()
         self._syncer = threading.Thread(target=self._keep_synced, name="record", daemon=True)
         self._syncer.start()
 
-    def _write_header(self, layers: tuple[str, ...]) -> None:
-        names = ("'" + layer if layer.startswith(FORMULA_STARTS) else layer for layer in layers)
-        # Only a writer whose lines end in CR LF quotes a name that holds either.
-        line = io.StringIO()
-        csv.writer(line).writerow([*COLUMNS, *(f"{name}_ms" for name in names)])
-        self._file.write(line.getvalue().removesuffix("\r\n") + "\n")
+    def _write_headers(self, steps: Iterable[str], layers: Iterable[str]) -> None:
+        self._times.write([*COLUMNS, *(text_to_cell(f"{step}_ms") for step in steps)])
+        self._extra.write([*EXTRA_COLUMNS, *(text_to_cell(f"{layer}_kernel") for layer in layers)])
 
-    def add(self, row: FrameTimes, setup: Setup) -> None:
+    def add(self, row: FrameTimes, shown_s: float, setup: Setup) -> None:
         if self.setup is None:
-            self._write_header(setup.layers)
-            self.setup = setup
+            self._write_headers(setup.steps, setup.layers)
+            # A copy, or a caller who changes its dict would change what the earlier rows claim.
+            self.setup = replace(setup, settings=copy.deepcopy(dict(setup.settings)))
+            self._start_s = min(self._start_s, shown_s)  # rows arrive a few frames late
+        key = [self.counts["denoised"], _cell(shown_s - self._start_s, 6)]
         times_ms = [row.frame_ms, row.source_ms, row.upload_ms, row.denoise_ms, row.display_ms]
         times_ms += [row.layer_ms.get(layer) for layer in setup.layers]
-        time_s = time.perf_counter() - self._start_s
-        self._rows.writerow([self.counts["denoised"], f"{time_s:.6f}", row.width, row.height, *map(_cell, times_ms)])
+        times_ms += [row.temporal_ms] if setup.temporal else []
+        self._extra.write(
+            [
+                *key,
+                *map(_cell, (row.source_gl_ms, row.upload_gl_ms, row.display_gl_ms, row.latency_ms)),
+                *(_cell(memory_mb, 1) for memory_mb in (row.host_memory_mb, row.card_memory_mb)),
+                *map(text_to_cell, (row.warm_up, row.marker)),
+                *(_cell(row.start_s.get(stage, math.nan) - self._start_s, 6) for stage in STAGES[1:]),
+                *(row.kernels.get(layer, "") for layer in setup.layers),
+            ]
+        )
+        self._times.write([*key, row.width, row.height, *map(_cell, times_ms)])
+        self._kernels = dict(row.kernels)
         self.counts["denoised"] += 1
 
     def _details(self, complete: bool) -> dict[str, Any]:
+        setup = self.setup
         return {
             "format": FORMAT,
             "started": self._started,
-            "duration_s": round(time.perf_counter() - self._start_s, 3),
+            "duration_s": round((self._end_s or time.perf_counter()) - self._start_s, 3),
             "complete": complete,
-            **(asdict(self.setup) if self.setup else dict.fromkeys(Setup.__annotations__)),
-            "platform": platform.platform(),
-            "versions": _versions(),
+            **{key: getattr(setup, "steps" if key == "layers" else key, None) for key in _SETUP_KEYS},
+            "kernels": self._kernels,
+            **environment(),
             "frames": dict(self.counts),
-            "continued_in": self.continued_in,
+            "continued_in": self._continued_in,
         }
 
     def _sync(self, complete: bool) -> None:
-        os.fsync(self._file.fileno())
-        write_atomically(details_path(self.path), json.dumps(self._details(complete), indent=2).encode() + b"\n")
+        for rows in (self._times, self._extra):
+            os.fsync(rows.file.fileno())
+        # Indenting is done in Python, which would hold up the frames for several times as long.
+        text = json.dumps(self._details(complete), indent=2 if complete else None, default=str)
+        write_atomically(details_path(self.path), text.encode() + b"\n")
 
     def _keep_synced(self) -> None:
         while not self._closing.is_set():
-            # A passing failure (on Windows, a reader of the JSON) is ignored; close() reports a lasting one.
+            # A passing failure (on Windows, a reader of the JSON) is ignored; wait() reports a lasting one.
             with contextlib.suppress(OSError, GrainlessError):
                 self._sync(complete=False)
             self._closing.wait(SYNC_INTERVAL_S)
+        try:
+            with self._times.file, self._extra.file:
+                if self.setup is None:
+                    self._write_headers((), ())
+                self._sync(complete=True)
+        except (OSError, GrainlessError) as error:
+            self._failure = error
 
-    def close(self) -> None:
-        if self._closing.is_set():
-            return
-        self._closing.set()
+    def finish(self, continued_in: str | None = None) -> None:
+        """Returns at once."""
+        if not self._closing.is_set():
+            self._continued_in, self._end_s = continued_in, time.perf_counter()
+            self._closing.set()
+
+    def wait(self) -> str | None:
+        """Waits until the files are whole on disk. Gives the reason, once, if they are not."""
         self._syncer.join()
-        with self._file:
-            if self.setup is None:
-                self._write_header(())
-            self._file.flush()
-            self._sync(complete=True)
+        failure, self._failure = self._failure, None
+        return None if failure is None else f"cannot finish {self.path}: {getattr(failure, 'strerror', failure)}"
 
 
 class Recorder:
     """Raises RecordError rather than replace a file, and when the disk refuses a write."""
 
     def __init__(self, path: Path | str) -> None:
-        self._first_path = path = Path(path)
+        path = Path(path)
         if path.suffix.lower() == ".json" or not path.name:
             raise RecordError(f"cannot record to {path}: give a name that ends in .csv")
+        environment()
+        self._process = psutil.Process()
         try:
             if obstacle := _obstacle(path):
                 raise RecordError(f"{obstacle} already exists; record under another name, or delete it first")
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._part = _Part(path)
+            self._parts = [_Part(path)]
         except OSError as error:
             raise RecordError(f"cannot record to {path}: {error.strerror}") from None
-        self.paths = [path]
+
+    @property
+    def paths(self) -> list[Path]:
+        return [part.path for part in self._parts]
 
     @property
     def path(self) -> Path:
         """The file being written: RUN.csv, then RUN.2.csv after a change of setup, and so on."""
-        return self.paths[-1]
+        return self._parts[-1].path
 
     def add(self, row: FrameTimes, setup: Setup) -> None:
+        """`setup` is the one that the frame was made with, which for a late row may not be today's."""
+        shown_s = time.perf_counter() if row.time_s is None else row.time_s
+        if row.host_memory_mb is None:
+            row = replace(row, host_memory_mb=self._process.memory_info().rss / 2**20)
         try:
-            if self._part.setup not in (None, setup):
+            if self._parts[-1].setup not in (None, setup):
                 self._start_next_part()
-            self._part.add(row, setup)
+                row = replace(row, warm_up=row.warm_up or "switch")  # its frame_ms began under the old setup
+            self._parts[-1].add(row, shown_s, setup)
         except OSError as error:
             raise RecordError(f"cannot record to {self.path}: {error.strerror}") from None
 
     def count(self, window: int = 0, source: int = 0, dropped: int = 0) -> None:
         """Adds to the frames drawn, the frames that the source made, and those of them never denoised."""
         for name, more in (("window", window), ("source", source), ("dropped", dropped)):
-            self._part.counts[name] += more
+            self._parts[-1].counts[name] += more
 
     def _start_next_part(self) -> None:
-        first, number = self._first_path, 2
-        while (path := first.with_name(f"{first.stem}.{number}{first.suffix or '.csv'}")) in self.paths or _obstacle(
-            path
-        ):
+        first, taken, number = self._parts[0].path, set(self.paths), 2
+        while True:
+            path = first.with_name(f"{first.stem}.{number}{first.suffix or '.csv'}")
+            if path not in taken and not _obstacle(path):
+                break
             number += 1
-        finished, self._part = self._part, _Part(path)
-        self.paths.append(path)
-        finished.continued_in = path.name
-        finished.close()
+        self._parts.append(_Part(path))
+        self._parts[-2].finish(continued_in=path.name)
 
     def close(self) -> None:
-        try:
-            self._part.close()
-        except OSError as error:
-            raise RecordError(f"cannot finish {self.path}: {error.strerror}") from None
+        self._parts[-1].finish()
+        if failures := [failure for part in self._parts if (failure := part.wait())]:
+            raise RecordError(failures[0])
 
     def __enter__(self) -> Self:
         return self

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .record import COLUMNS, FORMAT, STAGES, RecordError, details_path
+from .record_format import COLUMNS, FORMAT, STAGES, RecordError, details_path
 
 Column = NDArray[np.float64]
 

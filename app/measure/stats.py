@@ -40,6 +40,7 @@ def percentiles(values_ms: ArrayLike) -> Percentiles:
     known = np.sort(values[np.isfinite(values)])
     if not known.size:
         return Percentiles(0, *[math.nan] * 6)
-    p50, p95, p99 = map(float, np.percentile(known, [50, 95, 99]))
+    # Not np.percentile: its first call imports numpy.ma, which would put a spike into the frames being measured.
+    p50, p95, p99 = map(float, np.interp(np.array([0.5, 0.95, 0.99]) * (known.size - 1), np.arange(known.size), known))
     slowest = known[-math.ceil(known.size / 100) :]
     return Percentiles(known.size, float(known.mean()), p50, p95, p99, float(known[-1]), float(slowest.mean()))

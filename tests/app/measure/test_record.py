@@ -147,3 +147,46 @@ def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "run.json").write_text('{"format": 2}')
     with pytest.raises(RecordError, match="format 2"):
         read_record(tmp_path / "run.csv")
+
+
+def test_a_program_that_takes_the_later_columns_for_layers_keeps_working(tmp_path):
+    row = replace(ROW, temporal_ms=0.5, latency_ms=30, marker="a, b", warm_up="tuning", kernels={"enc": "own"})
+    with Recorder(tmp_path / "run.csv") as recorder:
+        recorder.add(row, replace(SETUP, temporal=True))
+    (path,) = tmp_path.glob("*.csv")
+    header, cells = csv.reader(path.read_text().splitlines())
+    details = json.loads(path.with_suffix(".json").read_text())
+    assert details["format"] == 1 and header == [*HEADER.split(","), *(f"{name}_ms" for name in details["layers"])]
+    assert [float(cell or 0) for cell in cells[9:]] == [0, 2.25, 0.5] and header[-1] == "temporal_ms"
+
+
+def test_settings_changed_in_place_start_a_new_file_and_kernels_do_not(tmp_path):
+    settings = {"samples": 1}
+    setup = replace(SETUP, backend="cuda", settings=settings)
+    with Recorder(tmp_path / "run.csv") as recorder:
+        recorder.add(replace(ROW, kernels={"enc": "cudnn"}), setup)
+        recorder.add(replace(ROW, kernels={"enc": "own"}), setup)
+        settings["samples"] = 2
+        recorder.add(ROW, setup)
+    first, second = (read_record(path).details for path in recorder.paths)
+    assert (first["settings"], second["settings"]) == ({"samples": 1}, {"samples": 2})
+    assert first["kernels"] == {"enc": "own"} and first["complete"]
+    assert [first["clocks"][f"{name}_ms"] for name in ("display", "display_gl", "enc")] == ["host", "gl", "cuda"]
+
+
+NO_IMPORTS = """
+import sys
+from grainless.app.measure.record import FrameTimes, Recorder, Setup, environment
+from grainless.app.measure.stats import percentiles
+environment()
+before = set(sys.modules)
+with Recorder(sys.argv[1]) as recorder:
+    for vsync in (True, False):
+        recorder.add(FrameTimes(4, 3, 1, marker="é"), Setup("m", "cpu", "d", None, vsync, ("a",)))
+percentiles([1, 2, 3])
+print(*set(sys.modules) - before, end="")
+"""
+
+
+def test_recording_imports_nothing(tmp_path):
+    assert subprocess.check_output([sys.executable, "-c", NO_IMPORTS, tmp_path / "run.csv"], timeout=60) == b""
