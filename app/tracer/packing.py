@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..camera import Camera
 from .scene import MATERIAL_KINDS, PATTERNS, SHAPE_KINDS, Scene, Shape
 
 _SUN = -1
@@ -56,6 +57,18 @@ def definitions(scene: Scene) -> str:
     tests = " ".join(f"TEST(hit_{shape.kind}, {index})" for index, shape in enumerate(scene.shapes))
     values = {"SHAPE_COUNT": len(scene.shapes), "LIGHT_COUNT": _light_slots(scene), "TEST_SHAPES": tests}
     return "".join(f"#define {name} {value}\n" for name, value in values.items())
+
+
+def camera_uniforms(camera: Camera, aspect: float) -> dict[str, Any]:
+    right, up, back, eye = camera.to_world()[:3].T
+    half_height = math.tan(math.radians(camera.fov_deg) / 2)
+    return {
+        "eye": eye,
+        "right": right * half_height * aspect,
+        "up": up * half_height,
+        "forward": -back,
+        "lens": (camera.lens_radius, camera.distance),
+    }
 
 
 def placement_uniforms(scene: Scene, time_s: float) -> dict[str, Any]:

@@ -81,7 +81,9 @@ class Renderer:
         if time_s != self._time_s:
             self._time_s = time_s
             self._program.set(**packing.placement_uniforms(self._scene, time_s))
-        self._program.set(size_px=(film.width, film.height), **camera.uniforms(film.width / film.height))
+        self._program.set(
+            size_px=(film.width, film.height), **packing.camera_uniforms(camera, film.width / film.height)
+        )
         bound, viewport = int(GL.glGetIntegerv(GL.GL_FRAMEBUFFER_BINDING)), GL.glGetIntegerv(GL.GL_VIEWPORT)
         film.framebuffer.bind()
         GL.glDisable(GL.GL_SCISSOR_TEST)

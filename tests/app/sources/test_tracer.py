@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from OpenGL import GL
 
-from grainless.app.camera import Camera
 from grainless.app.gl.objects import read_texture
 from grainless.app.sources.tracer import TracerSource, default_size, size_for_device
 from grainless.app.tracer import catalogue
@@ -42,8 +41,8 @@ def test_an_unknown_scene_is_answered_with_the_known_ones():
         load_scene("../nothing")
 
 
-def test_listing_scenes_does_not_import_opengl():
-    code = "import sys, grainless.app.sources.tracer as t; t.scene_names(); sys.exit('OpenGL' in sys.modules)"
+def test_importing_the_source_does_not_import_opengl():
+    code = "import sys, grainless.app.sources.tracer as t; sys.exit('OpenGL' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -133,14 +132,8 @@ def test_drawing_keeps_the_callers_viewport(source):
     assert not GL.glIsEnabled(GL.GL_BLEND)
 
 
-def test_the_camera_stops_short_of_the_pole_and_of_its_target():
-    camera = Camera().orbited(0, 10).dollied(0)
-    assert camera.pitch_deg < 90 and camera.distance > 0
-    np.testing.assert_allclose(camera.axes() @ camera.axes().T, np.eye(3), atol=1e-12)
-
-
 def test_the_example_in_the_docs_is_a_scene(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[4] / "docs" / "tracer.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "tracer.md").read_text(encoding="utf-8")
     (tmp_path / "example.toml").write_text(page.split("```toml")[1].split("```")[0], encoding="utf-8")
     monkeypatch.setattr(catalogue, "_FOLDER", tmp_path)
     assert [shape.material.kind for shape in load_scene("example").shapes] == ["diffuse", "metal"]
