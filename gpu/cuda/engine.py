@@ -1,5 +1,6 @@
 """The CUDA engine: cuDNN for the convolutions, and our own kernels for all around them."""
 
+import threading
 import weakref
 from collections import OrderedDict
 from dataclasses import asdict, replace
@@ -16,7 +17,7 @@ from . import cudnn, libraries
 from .frame import Frame
 from .launch import Kernels
 from .pipeline import Pipeline, build_pipeline
-from .runtime import Arena, CudaError, OutOfMemoryError, find_card, on_device
+from .runtime import Arena, CudaError, OutOfMemoryError, Stream, find_card, on_device
 from .stage import Queue
 from .steps import padded_channels
 from .stopwatch import Stopwatch
@@ -64,6 +65,21 @@ class CudaEngine:
         except CudaError as error:
             raise EngineUnavailableError(str(error)) from None
         self._tunes = tune
+
+    @property
+    def stream(self) -> Stream:
+        return self._queue.stream
+
+    @property
+    def lock(self) -> threading.Lock:
+        """To be held while work is put on `stream`."""
+        return self._turns.lock
+
+    @property
+    def is_tuning(self) -> bool:
+        """Whether compiling or timing goes on in the background, which slows frames."""
+        tuning = self._tuning
+        return tuning is not None and not tuning.is_done
 
     def run(self, job: Job) -> Any:
         stream = self._queue.stream

@@ -1,12 +1,14 @@
 """Lends OpenGL buffers to CUDA. It makes no GL call, but all of it needs the GL context to be current."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
 from . import libraries
-from .images import DeviceImage
+from .images import DeviceImage, stream_handle
 from .runtime import CudaError, Stream, call, find_card
 
 RGBA_BYTES = 16
@@ -29,19 +31,40 @@ class SharedBuffer:
         self._shape, self._strides = (height, width, 3), (width * RGBA_BYTES, RGBA_BYTES, 4)
 
     @contextmanager
-    def mapped(self, stream: Stream) -> Iterator[list[DeviceImage]]:
-        """Each image's colour channels, after all that GL has been asked to do. The addresses are new each time."""
-        call("cudaGraphicsMapResources", 1, self._resource, stream.handle)
+    def _lent(self, stream: int) -> Iterator[tuple[int, int]]:
+        """Its address, which is new each time, and its size, after all that GL has been asked to do."""
+        call("cudaGraphicsMapResources", 1, self._resource, stream)
         try:
-            start, size_bytes = map(int, call("cudaGraphicsResourceGetMappedPointer", self._resource))
+            start, size_bytes = call("cudaGraphicsResourceGetMappedPointer", self._resource)
+            yield int(start), int(size_bytes)
+        finally:
+            # GL's next commands wait, on the card, for what the stream holds by now.
+            call("cudaGraphicsUnmapResources", 1, self._resource, stream)
+
+    @contextmanager
+    def mapped(self, stream: Stream) -> Iterator[list[DeviceImage]]:
+        """Each image's colour channels."""
+        with self._lent(stream.handle) as (start, size_bytes):
             image_bytes = self._shape[0] * self._strides[0]
             yield [
                 DeviceImage(address, self._shape, self._strides, np.dtype(np.float32), stream.handle)
                 for address in range(start, start + size_bytes - image_bytes + 1, image_bytes)
             ]
-        finally:
-            # GL's next commands wait, on the card, for what the stream holds by now.
-            call("cudaGraphicsUnmapResources", 1, self._resource, stream.handle)
+
+    def fill(self, array: Any) -> None:
+        """Copies a packed CUDA array to the buffer's start, after the work that its stream holds."""
+        interface = array.__cuda_array_interface__
+        shape, item_bytes = interface["shape"], np.dtype(interface["typestr"]).itemsize
+        packed = tuple(item_bytes * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+        given = interface.get("strides") or packed
+        if any(size > 1 and ours != theirs for size, ours, theirs in zip(shape, packed, given, strict=True)):
+            raise ValueError("only a C-contiguous array can be copied to a GL buffer")
+        stream = interface.get("stream") or stream_handle(libraries.cupy().cuda.get_current_stream())
+        with self._lent(stream) as (start, room_bytes):
+            if (size_bytes := item_bytes * math.prod(shape)) > room_bytes:
+                raise ValueError(f"an array of {size_bytes} bytes does not fit a GL buffer of {room_bytes}")
+            kind = libraries.cudart().cudaMemcpyKind.cudaMemcpyDeviceToDevice
+            call("cudaMemcpyAsync", start, interface["data"][0], size_bytes, kind, stream)
 
     def close(self) -> None:
         call("cudaGraphicsUnregisterResource", self._resource)

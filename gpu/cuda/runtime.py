@@ -1,7 +1,7 @@
 """The CUDA runtime, checked. Each object frees what it owns when its last reference goes."""
 
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +15,9 @@ from . import libraries
 
 # Left free for the weights, and for the kernels that cuDNN loads on first use.
 _HEADROOM_BYTES = 128 << 20
+_ALIGNMENT_BYTES = 1024
+
+Work = Callable[[], None]  # puts something on a stream
 
 
 class CudaError(GrainlessError):
@@ -51,11 +54,14 @@ class Card:
     name: str
     architecture: int  # 86 for sm_86
     multiprocessors: int
+    block_shared_bytes: int  # the most that a kernel can ask for
+    multiprocessor_shared_bytes: int
+    driver_version: int
 
 
 def find_card(ordinal: int | None) -> Card:
     """The card of that number, or the thread's current one."""
-    if not call("cudaDriverGetVersion"):
+    if not (driver_version := call("cudaDriverGetVersion")):
         raise EngineUnavailableError("no NVIDIA driver is installed")
     try:
         count = call("cudaGetDeviceCount")
@@ -66,7 +72,8 @@ def find_card(ordinal: int | None) -> Card:
         raise EngineUnavailableError(f"there is no CUDA device {ordinal}: they are numbered 0 to {count - 1}")
     found = call("cudaGetDeviceProperties", ordinal)
     name = found.name.split(b"\0")[0].decode(errors="replace")
-    return Card(ordinal, name, 10 * found.major + found.minor, found.multiProcessorCount)
+    shared_bytes = found.sharedMemPerBlockOptin, found.sharedMemPerMultiprocessor
+    return Card(ordinal, name, 10 * found.major + found.minor, found.multiProcessorCount, *shared_bytes, driver_version)
 
 
 @contextmanager
@@ -78,6 +85,17 @@ def on_device(ordinal: int) -> Iterator[None]:
     finally:
         if previous != ordinal:
             call("cudaSetDevice", previous)
+
+
+def used_bytes(device: int) -> int:
+    """Of the card's memory, by all programs."""
+    with on_device(device):
+        free_bytes, total_bytes = call("cudaMemGetInfo")
+    return int(total_bytes - free_bytes)
+
+
+def aligned(size_bytes: int) -> int:
+    return -(-size_bytes // _ALIGNMENT_BYTES) * _ALIGNMENT_BYTES
 
 
 class Buffer:
@@ -171,24 +189,21 @@ class Stream:
 
     def upload(self, address: int, array: NDArray[Any]) -> None:
         packed = np.ascontiguousarray(array)
-        self._copy(address, packed.ctypes.data, packed.nbytes, "cudaMemcpyHostToDevice")
+        self.copy(address, packed.ctypes.data, packed.nbytes, "HostToDevice")
         self.synchronize()  # CUDA does not promise to have read pageable memory before that
 
     def download(self, address: int, packed: NDArray[Any]) -> None:
-        self._copy(packed.ctypes.data, address, packed.nbytes, "cudaMemcpyDeviceToHost")
+        self.copy(packed.ctypes.data, address, packed.nbytes, "DeviceToHost")
         self.synchronize()
 
-    def copy(self, target: int, source: int, size_bytes: int) -> None:
-        self._copy(target, source, size_bytes, "cudaMemcpyDeviceToDevice")
-
-    def _copy(self, target: int, source: int, size_bytes: int, kind: str) -> None:
-        direction = getattr(libraries.cudart().cudaMemcpyKind, kind)
-        call("cudaMemcpyAsync", target, source, size_bytes, direction, self.handle)
+    def copy(self, target: int, source: int, size_bytes: int, direction: str = "DeviceToDevice") -> None:
+        kind = getattr(libraries.cudart().cudaMemcpyKind, f"cudaMemcpy{direction}")
+        call("cudaMemcpyAsync", target, source, size_bytes, kind, self.handle)
 
     def fill(self, address: int, byte: int, size_bytes: int) -> None:
         call("cudaMemsetAsync", address, byte, size_bytes, self.handle)
 
-    def capture(self, work: Callable[[], None]) -> Graph:
+    def capture(self, work: Work) -> Graph:
         """Records what `work` puts on this stream, without running it."""
         cudart = libraries.cudart()
         # Thread-local: the tuner may allocate meanwhile.
@@ -206,3 +221,14 @@ class Stream:
 
     def launch_graph(self, graph: Graph) -> None:
         call("cudaGraphLaunch", graph.handle, self.handle)
+
+
+def upload_all(stream: Stream, arrays: Sequence[NDArray[Any]]) -> tuple[Buffer, list[int]]:
+    """A new buffer that holds the arrays, and the address of each."""
+    buffer = Buffer(sum(aligned(array.nbytes) for array in arrays))
+    addresses, address = [], buffer.address
+    for array in arrays:
+        stream.upload(address, array)
+        addresses.append(address)
+        address += aligned(array.nbytes)
+    return buffer, addresses

@@ -87,14 +87,14 @@ def test_frames_go_on_while_the_tuner_is_busy(stand_in, open_engine, job):
     assert reached.wait(60)
     for _ in range(3):
         assert_right(engine.run(job), job)
-    assert not engine.report()["tuned"]
+    assert engine.is_tuning and not engine.report()["tuned"]
     release.set()
     # And while it times its runs between them, until a frame takes over its choice.
     for _ in range(5000):
         assert_right(engine.run(job), job)
         if engine.report()["tuned"]:
             break
-    assert engine.report()["tuned"] and engine.notices == []
+    assert engine.report()["tuned"] and engine.notices == [] and not engine.is_tuning
 
 
 def test_closing_stops_the_tuner(stand_in, open_engine, render, tuning_cache):
