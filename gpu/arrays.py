@@ -118,3 +118,16 @@ def checked_output(out: Any, image: Any) -> Any:
     if view.__cuda_array_interface__["data"][1] if is_on_card(view) else not view.flags.writeable:
         raise ValueError("out is read-only")
     return view
+
+
+def own_copy(array: Any) -> Any:
+    """A new, packed float32 array, where the given one lives. It is complete on return, so that one may be reused."""
+    if not is_on_card(array):
+        with np.errstate(over="ignore"):
+            return np.array(array, np.float32, order="C")
+    from .cuda.libraries import cupy
+
+    # CuPy first waits for the stream that the array names.
+    copy = cupy().array(array, dtype=np.float32, order="C")
+    cupy().cuda.get_current_stream().synchronize()
+    return copy

@@ -2,7 +2,8 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -18,6 +19,7 @@ from .engine import Engine, Job
 from .history import History
 from .models import REALTIME, Mode, Models
 from .network import Network
+from .progress import reporter
 from .repair import repair_image
 from .transfer import Curve, Image
 
@@ -44,7 +46,7 @@ class Denoiser:
             raise ValueError(f"device must be a GPU's number, from 0, not {device!r}")
         if threads is not None and (isinstance(threads, bool) or not isinstance(threads, Integral) or threads < 1):
             raise ValueError(f"threads must be a whole number from 1, or None for every allowed core, not {threads!r}")
-        self._lock = threading.RLock()
+        self._lock, self._is_busy = threading.RLock(), False
         self._notices: list[str] = []
         self.high_is_balanced = False  # for the last call: `high` had no network of its own for that colour image
         self.network: Network | None = None
@@ -79,10 +81,12 @@ class Denoiser:
         stream: Any = None,
         motion: Any = None,
         history: History | None = None,
+        progress: Callable[[float], object] | None = None,
     ) -> Any:
         image = as_array("image", image)
-        with self._lock:
+        with self._turn():
             job = self._job(image, albedo, normal, kind, hdr, srgb, clean_aux, input_scale, repair, stream)
+            job = job if progress is None else replace(job, report=reporter(progress))
             target = None if out is None else checked_output(out, image)
             run = self._runner(job, motion, history)
             if shape_of(image)[2:] == (3,):
@@ -114,7 +118,7 @@ class Denoiser:
     ) -> Image:
         """What a layer puts out for this image, as (height, width, channels) on the host."""
         image = as_array("image", image)
-        with self._lock:
+        with self._turn():
             job = self._job(image, albedo, normal, kind, hdr, srgb, clean_aux, input_scale, repair, stream)
             return self.engine.feature_maps(job, job.network.layer(layer).name)
 
@@ -178,6 +182,17 @@ class Denoiser:
     def __exit__(self, *_exception: object) -> None:
         self.close()
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with self._lock:
+            if self._is_busy:
+                raise ValueError("this Denoiser is in the middle of a call: its progress function cannot call it")
+            self._is_busy = True
+            try:
+                yield
+            finally:
+                self._is_busy = False
+
     def _notice(self, text: str) -> None:
         if text not in self._notices:
             self._notices.append(text)
@@ -218,16 +233,24 @@ class Denoiser:
         half_sums = self.quality in ("fast", "balanced")
         return Job(self.network, encoding, main, albedo, normal, scale, bool(repair), None, stream, half_sums)
 
+    def _run(self, job: Job) -> Any:
+        if job.report:
+            job.report(0.0)
+        result = self.engine.run(job)
+        if job.report:
+            job.report(1.0)
+        return result
+
     def _runner(self, job: Job, motion: Any, history: History | None) -> Callable[[Job], Any]:
         if history is None:
-            return self.engine.run
+            return self._run
         if not isinstance(history, History):
             raise TypeError(f"history must be what Denoiser.history() returns, not {type(history).__name__}")
         if job.encoding.signed:
             raise ValueError("a history blends light and colour: it cannot serve normals or directional lightmaps")
         if motion is not None:
             motion = checked_input("motion", as_array("motion", motion), job.image, channels=2)
-        return partial(history.run, self.engine, motion=motion)
+        return partial(history.run, self._run, motion=motion)
 
 
 def _run_one_channel(run: Callable[[Job], Any], job: Job) -> Any:

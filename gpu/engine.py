@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from ..weights.errors import GrainlessError
 from .network import Network
+from .progress import Report
 from .transfer import Encoding, Image
 
 
@@ -30,6 +31,7 @@ class Job:
     out: Any = None  # may be one of the inputs
     stream: Any = None
     half_sums: bool = False  # the quality allows a convolution to add up in float16
+    report: Report | None = None  # to be called now and then, on the caller's thread, with a fraction under 1
 
 
 class Engine(Protocol):

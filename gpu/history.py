@@ -8,7 +8,7 @@ import numpy as np
 
 from . import blend
 from .arrays import as_array, checked_input
-from .engine import Engine, Job
+from .engine import Job
 from .repair import repair_image
 
 
@@ -29,9 +29,9 @@ class History:
         """Says that the next call's images are the mean of that many frames of a scene at rest."""
         self._mean_frames = max(frames, 1)
 
-    def run(self, engine: Engine, job: Job, motion: Any) -> Any:
+    def run(self, denoise: Any, job: Job, motion: Any) -> Any:
         frames, self._mean_frames = self._mean_frames, 1
-        result = engine.run(replace(job, out=None))
+        result = denoise(replace(job, out=None))
         started_s = time.perf_counter()
         now = blend.prepare(job.image, result, job.albedo, job.normal)
         key = job.image.shape, job.encoding.linearise, job.albedo is None, job.normal is None

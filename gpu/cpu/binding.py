@@ -54,7 +54,7 @@ class Run(Structure):
         ("frame", POINTER(Frame)),
         ("operations", POINTER(Operation)),
         *_fields(c_void_p, "steps step_end_s taken_items"),
-        *_fields(c_int32, "step_count thread_count"),
+        *_fields(c_int32, "step_count thread_count is_cancelled"),
         ("gap", c_int32 * COUNTER_INTS),
         ("done_items", c_int32),
     )
@@ -86,8 +86,7 @@ def library() -> ctypes.CDLL:
         raise EngineUnavailableError(f"the C kernel does not load: {error}") from None
     loaded.grainless_kernels.restype = POINTER(Kernels)
     loaded.grainless_now_s.restype = c_double
-    loaded.grainless_work.argtypes = (POINTER(Kernels), POINTER(Run), c_int, c_void_p)
-    loaded.grainless_work.restype = None
+    loaded.grainless_work.argtypes = (POINTER(Kernels), POINTER(Run), c_int, c_void_p, c_int, c_int, c_double)
     return loaded
 
 

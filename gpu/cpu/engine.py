@@ -5,6 +5,7 @@ from collections import Counter
 
 from ..engine import Job
 from ..host import HostEngine
+from ..progress import part_of
 from ..tiles import Tile, plan_tiles
 from ..transfer import Image
 from .binding import instruction_sets
@@ -65,9 +66,9 @@ class CpuEngine(HostEngine):
         tiles, plan = self._prepare(job)
         frame = describe_frame(job, target, self.kernels, self.threads)
         layer_ms: Counter[str] = Counter()
-        for tile in tiles:
+        for index, tile in enumerate(tiles):
             select_tile(frame, tile)
-            layer_ms.update(plan.run(frame))
+            layer_ms.update(plan.run(frame, part_of(job.report, index, len(tiles))))
         return dict(layer_ms)
 
     def feature_maps(self, job: Job, layer: str) -> Image:

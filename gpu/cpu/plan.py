@@ -1,16 +1,23 @@
 """The buffers and the list of steps for one network at one size."""
 
 import ctypes
+import math
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
+from ..progress import Report
 from ..transfer import Image
 from .binding import COUNTER_INTS, OP_NARROW, POSITIONS, Frame, Kernels, Operation, Run, Tensor, library
 from .memory import LINE_FLOATS, aligned_zeros, round_up
 from .schedule import TILE_PX, Schedule, Stage
 from .threads import Threads
 from .weights import PackedLayer
+
+# The calling thread comes back to Python this often, since only there can it see Ctrl-C.
+_SLICE_S = 0.1
+_FEWEST_REPORTS = 16
 
 
 def _tensor(stage: Stage, lanes: int) -> Tensor:
@@ -59,7 +66,7 @@ class Plan:
             operation.weights, operation.bias = packed.weights.ctypes.data, packed.bias.ctypes.data
         return operation
 
-    def run(self, frame: Frame) -> dict[str, float]:
+    def run(self, frame: Frame, report: Report | None = None) -> dict[str, float]:
         """Runs the frame's tile, and returns the milliseconds by layer."""
         kernel = library()
         ends_s = np.empty(len(self._steps))
@@ -67,13 +74,26 @@ class Plan:
         arrays = (array.ctypes.data for array in (self._steps, ends_s, counters))
         run = Run(ctypes.pointer(frame), self._operations, *arrays, *counters.shape[:2])
         started_s = kernel.grainless_now_s()
-        self._threads.run(
-            lambda thread: kernel.grainless_work(self._kernels, run, thread, self._scratch[thread].ctypes.data)
-        )
+        self._threads.run(lambda thread: self._work(run, thread, report))
         # A thread may lose its core between finishing a step and noting the time.
         ends_s = np.minimum.accumulate(ends_s[::-1])[::-1]
         stage_ms = np.bincount(self._steps[:, 0], np.diff(ends_s, prepend=started_s) * 1000).tolist()
         return {stage.layer.name: ms for stage, ms in zip(self._stages, stage_ms, strict=True) if stage.layer}
+
+    def _work(self, run: Run, thread: int, report: Report | None) -> None:
+        work = partial(library().grainless_work, self._kernels, run, thread, self._scratch[thread].ctypes.data)
+        step, count = 0, run.step_count
+        if thread:
+            work(0, count, math.inf)
+            return
+        most_steps = -(-count // _FEWEST_REPORTS) if report else count
+        try:
+            while (step := work(step, min(step + most_steps, count), _SLICE_S)) < count:
+                if report:
+                    report(step / count)
+        except BaseException:
+            run.is_cancelled = True
+            raise
 
     def last_tensor(self) -> Image:
         """Having no reader, the last stage keeps every row."""

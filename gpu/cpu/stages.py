@@ -29,10 +29,10 @@ def _survey(frame: Frame, kernels: Kernels, threads: Threads) -> tuple[np.ndarra
 
 
 def describe_frame(job: Job, target: Image | None, kernels: Kernels, threads: Threads) -> Frame:
-    """The result points into the job's arrays and the target, so those must outlive it."""
     encoding = job.encoding
     pictures = map(_picture, (job.image, job.albedo, job.normal, target))
     frame = Frame(*pictures, *job.image.shape[:2], encoding.curve, encoding.signed, encoding.linearise)
+    frame.owners = job, target  # of the memory that it points into
     scale = job.input_scale or 1.0
     measures_exposure = encoding.auto_exposure and job.input_scale is None
     if job.repair or measures_exposure:

@@ -72,9 +72,13 @@ class _NcnnEngine(HostEngine):
 
     def _denoise(self, job: Job, target: Image) -> dict[str, float]:
         stages = self._stages(job, target)
+        done = 0.0
         while True:
             try:
-                for tile in self._tiles(job):
+                tiles = self._tiles(job)
+                for index, tile in enumerate(tiles):
+                    if job.report and index / len(tiles) > done:
+                        job.report(done := index / len(tiles))
                     stages.decode(tile, self._infer(job, stages.encode(tile), job.network.layers[-1].name))
             except _RunFailedError:
                 if self.max_tile_px <= _SMALLEST_TILE_PX:

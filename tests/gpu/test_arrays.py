@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from grainless.gpu import Denoiser
-from grainless.gpu.arrays import as_array
+from grainless.gpu.arrays import as_array, own_copy
 from grainless.gpu.cuda import libraries
 
 
@@ -93,3 +93,12 @@ def test_a_tensor_that_refuses_is_named():
 
     with pytest.raises(TypeError, match=r"albedo is a SimpleNamespace .*it is sparse"):
         as_array("albedo", SimpleNamespace(__dlpack__=refuse, __dlpack_device__=lambda: (1, 0)))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_an_own_copy_is_packed_float32_and_outlives_the_original(dtype):
+    original = np.arange(48, dtype=dtype).reshape(3, 4, 4)
+    for view in original, original.transpose(1, 0, 2)[::-1, :, :2]:
+        expected, copy = view.tolist(), own_copy(view)
+        original += 1
+        assert copy.tolist() == expected and copy.dtype == np.float32 and copy.flags.c_contiguous

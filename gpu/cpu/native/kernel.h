@@ -58,6 +58,7 @@ typedef struct {
     double *step_end_s;
     int32_t *taken_items; /* [step][thread][COUNTER_INTS], counting for the strip of that number */
     int32_t step_count, thread_count;
+    int32_t is_cancelled; /* Python sets it while the threads run */
     int32_t gap[COUNTER_INTS], done_items;
 } Run;
 
