@@ -7,7 +7,7 @@ import click
 import numpy as np
 
 from ..images.reader import read_picture
-from ..measure.metrics import common_values, compare
+from ..measure.metrics import compare_frames
 from .options import warn
 
 
@@ -21,14 +21,13 @@ def command(image: Path, reference: Path, as_json: bool) -> None:
     Both are taken after clamping to [0, 1] and sRGB encoding.
     """
     pictures = read_picture(image), read_picture(reference)
-    values = common_values(*pictures)
-    height, width = values[0].shape[:2]
+    result = compare_frames(*pictures, hdr_flip=False)
+    height, width = result.height, result.width
     for picture in pictures:
         if broken := np.count_nonzero(~np.isfinite(picture.color).all(axis=2)):
             warn(f"{picture.name} has NaN or Inf in {broken} of its pixels; NaN counts as 0, and Inf is clamped")
     if any((picture.width, picture.height) != (width, height) for picture in pictures):
         warn(f"the data windows differ, so only the {width}x{height} pixels that both hold are compared")
-    result = compare(*values)
     if as_json:
         layers = {
             key: picture.origins.get("color")
