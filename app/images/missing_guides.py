@@ -33,7 +33,11 @@ def with_what_it_has(
     return replace(frame, missing_guides=tuple(missing), warnings=(*frame.warnings, *warnings))
 
 
+def unlike_the_others(role: str) -> str:
+    return f"has no {role}, unlike other frames of its sequence; denoised without it"
+
+
 def _warning(role: str, name: str | None, others_have_it: bool) -> str:
     if others_have_it:
-        return f"has no {role}, unlike other frames of its sequence; denoised without it"
+        return unlike_the_others(role)
     return f"the frame has no {role} {name!r}, and is denoised without it"

@@ -3,6 +3,7 @@
 Left alone, libpng prints its own errors, libjpeg accepts half a file, and a header's size is reported in megabytes.
 """
 
+import os
 import re
 import stat
 import struct
@@ -46,6 +47,8 @@ def precheck(path: Path) -> None:
         with path.open("rb") as file:
             _check_outline(path, file)
     except OSError as error:
+        if isinstance(error, FileNotFoundError) and os.path.islink(path):  # noqa: PTH114  (never raises)
+            raise ImageError(f"{path} is a link to {os.path.realpath(path)}, which is not there") from None
         raise ImageError(f"cannot read {path}: {error.strerror}") from None
     except struct.error:
         raise incomplete(path) from None

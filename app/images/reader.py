@@ -12,17 +12,19 @@ from .diagnosis import diagnose
 from .image_file import ImageFile
 from .layers import as_three_channels
 from .options import AUTOMATIC, ReadOptions
-from .sidecars import Sidecar, find_among, find_beside
+from .sidecars import sidecar_finder
 
 __all__ = ["ReadOptions", "read_frame", "read_layer", "read_picture"]
 
 
-def read_frame(path: Path, options: ReadOptions = AUTOMATIC, companions: Sequence[Path] = ()) -> Frame:
-    """The colour and its guides, diagnosed. Guides come from the file, its companions, then the files beside it."""
+def read_frame(
+    path: Path, options: ReadOptions = AUTOMATIC, companions: Sequence[Path] = (), beside: Sequence[Path] | None = None
+) -> Frame:
+    """The colour and its guides, diagnosed. Guides come from the file, its companions, then the files beside it.
 
-    def find_sidecar(role: str) -> Sidecar | None:
-        return find_among(path, role, companions, any_name=True) or find_beside(path, role)
-
+    `beside` is this file's entry in `sidecar_files`, and saves listing its folder again.
+    """
+    find_sidecar = sidecar_finder(path, companions, beside)
     with ImageFile(path) as image:
         image.check_complete()
         frame = replace(assemble(image, options, find_sidecar), path=path, denoised_with=image.denoised_with)

@@ -1,9 +1,10 @@
-"""Matches a colour file with the guide files beside it, by name."""
+"""Matches a colour file with the guide files beside it or in folders beside its own, by name."""
 
 import os
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from .names import FILE_WORDS
@@ -11,6 +12,10 @@ from .names import FILE_WORDS
 SUFFIXES = (".exr", ".pfm", ".hdr", ".tif", ".tiff", ".png", ".jpg", ".jpeg")  # the best for a guide first
 
 Words = tuple[str, ...]
+
+_WORD = re.compile(r"(?<![^\W_])-\d+|\d+|[^\W\d_]+")  # a minus is a sign, unless a letter or digit precedes it
+_DIGIT = re.compile(r"\d")
+_FIRST_WORDS = {role: frozenset(phrase[0] for phrase in phrases) for role, phrases in FILE_WORDS.items()}
 
 
 @dataclass(frozen=True)
@@ -24,17 +29,17 @@ def is_image_name(name: str) -> bool:
     return name.lower().endswith(SUFFIXES) and not name.startswith(".")
 
 
-def _words(path: Path) -> Words:
-    return tuple(re.findall(r"\d+|[^\W\d_]+", path.stem.casefold()))
+def _words(name: str) -> Words:
+    return tuple(_WORD.findall(name.casefold()))
 
 
-def _without(words: Words, role: str) -> tuple[Words, Words] | None:
-    """The words before and after the last phrase that names the role."""
-    for phrase in FILE_WORDS[role]:
-        if phrase[0] in words:
-            for start in reversed(range(len(words))):
+def _without(words: Words, role: str) -> tuple[Words, Words, int] | None:
+    """The words before and after the last phrase that names the role, and that phrase's place in the table."""
+    if not _FIRST_WORDS[role].isdisjoint(words):
+        for rank, phrase in enumerate(FILE_WORDS[role]):
+            for start in reversed(range(len(words))) if phrase[0] in words else ():
                 if words[start : start + len(phrase)] == phrase:
-                    return words[:start], words[start + len(phrase) :]
+                    return words[:start], words[start + len(phrase) :], rank
     return None
 
 
@@ -45,22 +50,35 @@ class PassName:
     role: str  # "albedo", "normal" or "other"
     key: Words  # the rest of the name: ("room", "0001")
     last: bool  # only numbers follow the role, so this is hardly a picture called `normal_day`
+    rank: int  # among the names for its role; the best is 0
 
 
 def pass_name(path: Path) -> PassName | None:
-    words = _words(path)
+    return _pass_among(_words(path.stem))
+
+
+def _pass_among(words: Words) -> PassName | None:
     splits = [(role, split) for role in ("other", "albedo", "normal") if (split := _without(words, role))]
     if not splits:
         return None
-    role, (before, after) = min(splits, key=lambda found: len(found[1][1]))
-    return PassName(role, before + after, all(word.isdigit() or word == "spp" for word in after))
+    role, (before, after, rank) = min(splits, key=lambda found: len(found[1][1]))
+    return PassName(role, before + after, all(word[-1].isdigit() or word == "spp" for word in after), rank)
 
 
 def color_keys(path: Path) -> list[Words]:
     """The keys that this file's guides may have, the most specific first."""
-    words = _words(path)
+    words = _words(path.stem)
     split = _without(words, "color")
     return [words, split[0] + split[1]] if split else [words]
+
+
+def _guide_name(candidate: Path, color: Path) -> PassName | None:
+    """In a folder such as `albedo/`, a file needs no such word in its own name."""
+    own = pass_name(candidate)
+    folder = None if candidate.parent == color.parent else _pass_among(_words(candidate.parent.name))
+    if folder is None or (own and (own.role == folder.role or own.last)):
+        return own
+    return replace(folder, key=color_keys(candidate)[-1])
 
 
 def find_among(path: Path, role: str, candidates: Iterable[Path], *, any_name: bool = False) -> Sidecar | None:
@@ -68,42 +86,73 @@ def find_among(path: Path, role: str, candidates: Iterable[Path], *, any_name: b
     keys = color_keys(path)
     ranked = []
     for candidate in candidates:
-        name = pass_name(candidate)
+        name = _guide_name(candidate, path)
         if name and name.role == role and candidate != path and (any_name or name.key in keys or not name.key):
             closeness = keys.index(name.key) if name.key in keys else len(keys)
             suffix = candidate.suffix.lower()
             precision = SUFFIXES.index(suffix) if suffix in SUFFIXES else len(SUFFIXES)
-            ranked.append((closeness, suffix != path.suffix.lower(), precision, candidate))
+            elsewhere = candidate.parent != path.parent
+            ranked.append((closeness, elsewhere, suffix != path.suffix.lower(), precision, name.rank, candidate))
     if not ranked:
         return None
-    closeness, _, _, best = min(ranked)
-    return Sidecar(best, shared=closeness == len(keys) and not any_name)
+    best = min(ranked)
+    return Sidecar(best[-1], shared=best[0] == len(keys) and not any_name)
 
 
-def _images_in(folder: Path) -> list[str]:
+def _names_in(folder: Path) -> list[str]:
     try:
-        return list(filter(is_image_name, os.listdir(folder)))  # noqa: PTH208  (names alone: the list can be long)
+        return os.listdir(folder)  # noqa: PTH208  (names alone: the list can be long)
     except OSError:
         return []
 
 
-def find_beside(path: Path, role: str) -> Sidecar | None:
-    own = pass_name(path)
-    if own and own.role != "other" and not own.key:
-        return None  # `albedo.png` opened by itself
+def _guide_folders(folder: Path, names: Iterable[str]) -> list[Path]:
+    """`albedo/` and the like, inside this folder (which holds `names`) or beside one named as `beauty/` is."""
+
+    def named(parent: Path, entries: Iterable[str], key: Words) -> list[Path]:
+        found = ((entry, _pass_among(_words(entry))) for entry in entries if not entry.lower().endswith(SUFFIXES))
+        return [parent / entry for entry, name in found if name and name.role != "other" and name.key == key]
+
+    folders = named(folder, names, ())
+    whole = Path(os.path.abspath(folder))  # noqa: PTH100  (a link keeps its own name)
+    if split := _without(_words(whole.name), "color"):
+        folders += named(whole.parent, _names_in(whole.parent), split[0] + split[1])
+    return folders
+
+
+def _images_near(folder: Path, wanted: Callable[[str], bool] = bool) -> Iterator[Path]:
+    own = _names_in(folder)
+    for place, names in ((folder, own), *((other, _names_in(other)) for other in _guide_folders(folder, own))):
+        yield from (place / name for name in sorted(filter(wanted, names)) if is_image_name(name))
+
+
+def _likely_beside(path: Path) -> list[Path]:
     numbers = re.findall(r"\d+", path.stem)
-    likely = (
-        name for name in _images_in(path.parent) if not numbers or numbers[-1] in name or not re.search(r"\d", name)
-    )
-    return find_among(path, role, (path.parent / name for name in likely))
+    return list(_images_near(path.parent, lambda name: not numbers or numbers[-1] in name or not _DIGIT.search(name)))
+
+
+def sidecar_finder(
+    path: Path, companions: Sequence[Path] = (), beside: Sequence[Path] | None = None
+) -> Callable[[str], Sidecar | None]:
+    """Gives the file for a role: a companion, or else one of those beside the colour, which are listed on need."""
+    near = cache(lambda: _likely_beside(path) if beside is None else beside)
+
+    def find(role: str) -> Sidecar | None:
+        if given := find_among(path, role, companions, any_name=True):
+            return given
+        own = pass_name(path)
+        is_bare_guide = own and own.role != "other" and not own.key  # `albedo.png` opened by itself
+        return None if is_bare_guide else find_among(path, role, near())
+
+    return find
 
 
 def sidecar_files(paths: Sequence[Path]) -> dict[Path, tuple[Path, ...]]:
     """For each colour file, the files beside it that could be its guides. One listing a folder, and no file opened."""
     guides: dict[tuple[Path, Words], list[Path]] = {}
-    for folder in {path.parent for path in paths}:
-        for candidate in (folder / name for name in sorted(_images_in(folder))):
-            if (name := pass_name(candidate)) and name.role != "other":
+    for folder, color in {path.parent: path for path in paths}.items():
+        for candidate in _images_near(folder):
+            if (name := _guide_name(candidate, color)) and name.role != "other":
                 guides.setdefault((folder, name.key), []).append(candidate)
     return {
         path: tuple(
