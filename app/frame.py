@@ -22,6 +22,17 @@ class Rect:
     height: int
 
 
+class ToneCurve(Protocol):
+    """How a file's stored values stand for light, where that is neither linear nor sRGB."""
+
+    @property
+    def name(self) -> str: ...
+
+    def decode(self, stored: Image) -> Image: ...
+
+    def encode(self, linear: Image) -> Image: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """One noisy picture: its buffers by name, and what is known of them.
@@ -51,6 +62,12 @@ class Frame:
     denoised_with: str | None = None  # the model named in a file that grainless wrote
     missing_guides: tuple[str, ...] = ()  # those that were asked for, or that the rest of its sequence has
     useless_guides: tuple[str, ...] = ()  # those that it has, but that would do harm
+    noisy_guides: tuple[str, ...] = ()  # those that prefiltering would improve
+    averaged_frames: int = 1  # the source averaged this many frames of one view
+    pixel_aspect: float = 1.0  # a pixel's width over its height
+    to_rec709: Image | None = None  # (3, 3), times a linear colour as a column; None if that is in Rec.709 already
+    curve: ToneCurve | None = None  # what the reader decoded the colour with
+    wraps: str = ""  # "x", "y" or "xy": the directions in which the picture repeats, as a panorama does in x
 
     @property
     def guides(self) -> tuple[str, ...]:
@@ -85,6 +102,13 @@ class Frame:
     @property
     def alpha(self) -> Image | None:
         return self.array("alpha")
+
+    def in_rec709(self, linear: Image) -> Image:
+        """Linear colours in this frame's primaries, such as its result, in those of sRGB."""
+        if self.to_rec709 is None:
+            return linear
+        with np.errstate(over="ignore", invalid="ignore"):
+            return linear @ self.to_rec709.T
 
     def with_arrays(self, **arrays: Any) -> "Frame":
         """With these buffers added or replaced. None takes one away."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...gpu import Denoiser
 from ...gpu.arrays import is_on_card
+from ..picture import Picture
 
 
 class Calls:
@@ -15,6 +16,10 @@ class Calls:
         self.stream = stream
         self.layer_ms: dict[str, float] = {}  # of the newest call
         self._call_ms: list[float | None] = []
+
+    def pixels(self, picture: Picture) -> Any:
+        """In a form that the denoiser takes."""
+        return picture.data() if self.denoiser.engine.takes_device_arrays else picture.array()
 
     def __call__(self, image: Any, *guides: Any, **options: Any) -> Any:
         started_s = time.perf_counter()

@@ -35,16 +35,19 @@ def denoise(
     scale: float | None = None,
     history: History | None = None,
     stream: Any = None,
+    out: Any = None,
 ) -> Denoised:
-    """`scale` is a locked exposure; without one it is the recipe's, or else measured."""
+    """`scale` is a locked exposure; without one it is the recipe's, or else measured. `out` receives the colour."""
     call = Calls(denoiser, stream)
     images, options = _network_inputs(call, frame, recipe, scale)
     if history is not None and recipe.kind != "directional":
         motion = frame.buffers.get("motion")
-        options |= {"history": history, "motion": motion.data() if motion else None}
-    color = call(*images, **options)
+        options |= {"history": history, "motion": call.pixels(motion) if motion else None}
+        if frame.averaged_frames > 1:
+            history.expect_mean(frame.averaged_frames)
+    color = call(*images, out=out, **options)
     if recipe.kind != "color" and frame.srgb:
-        color = srgb_encode(color)
+        color[...] = srgb_encode(color)
     model, layer_ms, notes = str(denoiser.model), call.layer_ms, _notes(denoiser, frame, recipe)
     alpha = picture_of(denoise_alpha(call, frame.alpha)) if recipe.alpha and frame.alpha is not None else None
     return Denoised(picture_of(color), alpha, model, notes, layer_ms, call.total_ms)
@@ -72,16 +75,16 @@ def _network_inputs(call: Calls, frame: Frame, recipe: Recipe, scale: float | No
     scale = scale or recipe.exposure_scale
     if recipe.kind != "color":
         hdr = recipe.kind == "lightmap"
-        linear = srgb_decode(frame.color) if frame.srgb else frame.buffers["color"].data()
+        linear = srgb_decode(frame.color) if frame.srgb else call.pixels(frame.buffers["color"])
         return [linear], {"kind": recipe.kind, "hdr": hdr, "input_scale": scale if hdr else None}
 
     prefilter = recipe.prefilter and _can_prefilter(call.denoiser)
-    guides = {role: frame.buffers[role].data() for role in frame.guides}
+    guides = {role: call.pixels(frame.buffers[role]) for role in frame.guides}
     if prefilter:
         guides = {role: call(pixels, kind=role) for role, pixels in guides.items()}
     # Intel's LDR models take values as they are; the built-in one exposes every image.
     exposed = frame.hdr or call.denoiser.quality == REALTIME
-    return [frame.buffers["color"].data(), *guides.values()], {
+    return [call.pixels(frame.buffers["color"]), *guides.values()], {
         "hdr": frame.hdr,
         "srgb": frame.srgb,
         "clean_aux": (prefilter or recipe.clean_guides) and "normal" in guides,

@@ -12,3 +12,10 @@ class Recipe:
     layers: tuple[str, ...] = ()
     lock_exposure: bool = False
     exposure_scale: float | None = None
+    passes: bool = False
+    keep_noisy: bool = False
+    mix: float = 0.0  # the share of the noisy input in the result
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.mix <= 1:
+            raise ValueError(f"mix must be from 0 to 1, not {self.mix}")
