@@ -1,12 +1,10 @@
-"""The scenes that ship in assets/scenes."""
+"""Finds a scene: one that ships in assets/scenes, or a user's file."""
 
-import tomllib
 from pathlib import Path
-from typing import Any
 
 from ...weights.errors import GrainlessError
-from ..camera import Camera
-from .scene import Material, Motion, Scene, Shape, Sky
+from .scene import Scene
+from .scene_file import read_scene
 
 _FOLDER = Path(__file__).resolve().parents[2] / "assets" / "scenes"
 _DEFAULT = "studio"
@@ -17,24 +15,19 @@ def scene_names() -> list[str]:
     return sorted((path.stem for path in _FOLDER.glob("*.toml")), key=lambda name: (name != _DEFAULT, name))
 
 
-def _fields(table: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in table.items()}
+def is_scene_file(name: str | Path) -> bool:
+    return Path(name).suffix.lower() == ".toml"
 
 
-def _shape(table: dict[str, Any], materials: dict[str, Material]) -> Shape:
-    fields = _fields(table)
-    fields["material"] = materials[fields["material"]]
-    if "radius" in fields:
-        fields["half_size"] = (fields.pop("radius"),) * 3
-    if "motion" in fields:
-        fields["motion"] = Motion(**_fields(fields["motion"]))
-    return Shape(**fields)
+def scene_path(name: str | Path) -> Path:
+    """The file for `NAME` or `FILE.toml`. A user's file need not exist yet."""
+    if is_scene_file(name):
+        return Path(name)
+    if str(name).casefold() not in scene_names():
+        choices = ", ".join(scene_names())
+        raise GrainlessError(f"there is no scene {str(name)!r}; choose from {choices}, or give a FILE.toml")
+    return _FOLDER / f"{str(name).casefold()}.toml"
 
 
-def load_scene(name: str) -> Scene:
-    if name not in scene_names():
-        raise GrainlessError(f"there is no scene {name!r}; choose from {', '.join(scene_names())}")
-    data = tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
-    materials = {key: Material(**_fields(table)) for key, table in data.pop("materials").items()}
-    shapes = tuple(_shape(table, materials) for table in data.pop("shapes"))
-    return Scene(shapes, Camera(**_fields(data.pop("camera"))), Sky(**_fields(data.pop("sky", {}))), **data)
+def load_scene(name: str | Path) -> Scene:
+    return read_scene(scene_path(name))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..camera import Camera
-from .scene import MATERIAL_KINDS, PATTERNS, SHAPE_KINDS, Scene, Shape
+from .scene import MATERIAL_KINDS, PATTERNS, SHAPE_KINDS, Pose, Scene, Shape
 
 _SUN = -1
 
@@ -73,6 +73,25 @@ def camera_uniforms(camera: Camera, aspect: float) -> dict[str, Any]:
 
 def placement_uniforms(scene: Scene, time_s: float) -> dict[str, Any]:
     return {"to_local": np.concatenate([to_local(shape, time_s) for shape in scene.shapes])}
+
+
+def _shift_back(shape: Shape, time_s: float, earlier_s: float) -> NDArray[np.float64]:
+    """The 3x4 map from a point on the shape to where it was, less where it is."""
+    if shape.motion is None or time_s == earlier_s:
+        return np.zeros((3, 4))
+    now, earlier = (np.vstack([to_local(shape, when), (0, 0, 0, 1)]) for when in (time_s, earlier_s))
+    return np.asarray(np.linalg.solve(earlier, now) - np.eye(4))[:3]
+
+
+def motion_uniforms(scene: Scene, pose: Pose, earlier: Pose, aspect: float) -> dict[str, Any]:
+    shifts = [_shift_back(shape, pose.time_s, earlier.time_s) for shape in scene.shapes]
+    before = {f"earlier_{name}": value for name, value in camera_uniforms(earlier.camera, aspect).items()}
+    return {"shift_back": np.concatenate(shifts), **camera_uniforms(pose.camera, aspect), **before}
+
+
+def uniform_components(scene: Scene) -> int:
+    """At most this many are needed by either program."""
+    return 28 * len(scene.shapes) + 4 * _light_slots(scene) + 80
 
 
 def fixed_uniforms(scene: Scene) -> dict[str, Any]:

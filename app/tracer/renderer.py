@@ -1,5 +1,8 @@
-"""Runs the path tracer's shaders into colour, albedo and normal textures."""
+"""Runs the path tracer's shaders into colour, albedo, normal and motion textures."""
 
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -11,9 +14,10 @@ from ...weights.errors import GrainlessError
 from ..camera import Camera
 from ..gl.objects import Framebuffer, ScreenProgram, Texture, read_texture, shader_text
 from . import packing
-from .scene import Scene
+from .scene import Pose, Scene
 
 _SHADERS = [f"tracer{part}.glsl" for part in ("_sampling", "_shapes", "_materials", "_lights", "")]
+_MOTION_SHADERS = ["tracer_shapes.glsl", "tracer_motion.glsl"]
 # Drivers kill a draw that takes seconds, and llvmpipe cuts long loops short.
 _SAMPLES_PER_DRAW = 16
 
@@ -33,8 +37,18 @@ class Style:
     mirror_roughness: float = 0.15  # the guides look through smoother glass and metal
 
 
+@contextmanager
+def _keeping_target() -> Iterator[None]:
+    bound, viewport = int(GL.glGetIntegerv(GL.GL_FRAMEBUFFER_BINDING)), GL.glGetIntegerv(GL.GL_VIEWPORT)
+    try:
+        yield
+    finally:
+        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, bound)
+        GL.glViewport(*viewport)
+
+
 class Film:
-    """The running mean of colour, albedo and normal."""
+    """The running mean of colour, albedo and normal, and the motion that was drawn last."""
 
     def __init__(self, width: int, height: int) -> None:
         largest = int(GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE))
@@ -43,9 +57,9 @@ class Film:
         self.width, self.height = width, height
         self.samples = 0  # set it to 0 to start again
         self.textures = [Texture(width, height) for _ in range(3)]
-        bound = int(GL.glGetIntegerv(GL.GL_FRAMEBUFFER_BINDING))
-        self.framebuffer = Framebuffer(self.textures)
-        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, bound)
+        self.motion = Texture(width, height)  # in its first two channels
+        with _keeping_target():
+            self.framebuffer, self.motion_framebuffer = Framebuffer(self.textures), Framebuffer([self.motion])
 
     def read(self) -> Image:
         """(H, W, 9)."""
@@ -53,55 +67,87 @@ class Film:
 
     def close(self) -> None:
         self.framebuffer.close()
-        for texture in self.textures:
+        self.motion_framebuffer.close()
+        for texture in (*self.textures, self.motion):
             texture.close()
 
 
 class Renderer:
+    """Drawing leaves the framebuffer binding and the viewport as they were, and blending and the scissor test off."""
+
     def __init__(self, scene: Scene, seed: int = 0) -> None:
+        room = int(GL.glGetIntegerv(GL.GL_MAX_FRAGMENT_UNIFORM_COMPONENTS))
+        if (needed := packing.uniform_components(scene)) > room:
+            fitting = len(scene.shapes) * room // needed - 1
+            raise GrainlessError(f"the scene has {len(scene.shapes)} shapes; this OpenGL device takes about {fitting}")
         self._definitions = packing.definitions(scene)
         self._program = ScreenProgram(self._definitions + shader_text(*_SHADERS))
+        self._motion_program = ScreenProgram(self._definitions + shader_text(*_MOTION_SHADERS))
         self.load(scene, Style(), seed)
 
+    def can_load(self, scene: Scene) -> bool:
+        """It has the same kinds of shapes and as many lamps, so the shaders need not be compiled again."""
+        return packing.definitions(scene) == self._definitions
+
     def load(self, scene: Scene, style: Style, seed: int) -> None:
-        """Swaps in a scene with the same kinds of shapes and as many lamps, without compiling again."""
-        if packing.definitions(scene) != self._definitions:
+        if not self.can_load(scene):
             raise ValueError("this scene has other shapes than the one that the shaders were compiled for")
-        self._scene, self._seed, self._time_s = scene, seed, 0.0
+        self._scene, self._seed, self._draw_seed = scene, seed, seed
+        self._time_s: float | None = None
+        fixed = packing.fixed_uniforms(scene)
+        self._motion_program.set(details=fixed["details"])
         self._program.set(
-            **packing.fixed_uniforms(scene),
-            **packing.placement_uniforms(scene, self._time_s),
+            **fixed,
             sequence=int(style.sequence),
             filter_sigma_px=style.filter_sigma_px,
             mirror_alpha=style.mirror_roughness**2,
         )
 
-    def add_samples(self, film: Film, camera: Camera, samples: int, time_s: float = 0.0) -> None:
-        """Leaves the framebuffer binding and the viewport as they were, and blending and the scissor test off."""
-        if time_s != self._time_s:
-            self._time_s = time_s
-            self._program.set(**packing.placement_uniforms(self._scene, time_s))
+    def add_samples(
+        self, film: Film, camera: Camera, samples: int, time_s: float = 0.0, frame: int | None = None
+    ) -> None:
+        """The seed and `frame` decide the noise, whatever was drawn before. With no frame, each call has new noise."""
+        if frame is not None:
+            self._draw_seed = zlib.crc32(f"{self._seed} {frame}".encode())
+        self._place(time_s)
         self._program.set(
             size_px=(film.width, film.height), **packing.camera_uniforms(camera, film.width / film.height)
         )
-        bound, viewport = int(GL.glGetIntegerv(GL.GL_FRAMEBUFFER_BINDING)), GL.glGetIntegerv(GL.GL_VIEWPORT)
-        film.framebuffer.bind()
-        GL.glDisable(GL.GL_SCISSOR_TEST)
-        GL.glBlendEquation(GL.GL_FUNC_ADD)
-        GL.glBlendFunc(GL.GL_CONSTANT_ALPHA, GL.GL_ONE_MINUS_CONSTANT_ALPHA)
-        for done in range(0, samples, _SAMPLES_PER_DRAW):
-            self._draw(film, min(samples - done, _SAMPLES_PER_DRAW))
-        GL.glDisable(GL.GL_BLEND)
-        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, bound)
-        GL.glViewport(*viewport)
+        with _keeping_target():
+            film.framebuffer.bind()
+            GL.glDisable(GL.GL_SCISSOR_TEST)
+            GL.glBlendEquation(GL.GL_FUNC_ADD)
+            GL.glBlendFunc(GL.GL_CONSTANT_ALPHA, GL.GL_ONE_MINUS_CONSTANT_ALPHA)
+            for done in range(0, samples, _SAMPLES_PER_DRAW):
+                self._draw(film, min(samples - done, _SAMPLES_PER_DRAW))
+            GL.glDisable(GL.GL_BLEND)
+
+    def draw_motion(self, film: Film, pose: Pose, earlier: Pose) -> None:
+        """Fills `film.motion` with the way from each pixel at `pose` to where its surface was at `earlier`."""
+        self._place(pose.time_s)
+        uniforms = packing.motion_uniforms(self._scene, pose, earlier, film.width / film.height)
+        self._motion_program.set(size_px=(film.width, film.height), **uniforms)
+        with _keeping_target():
+            film.motion_framebuffer.bind()
+            GL.glDisable(GL.GL_SCISSOR_TEST)
+            GL.glDisable(GL.GL_BLEND)
+            self._motion_program.draw()
+
+    def _place(self, time_s: float) -> None:
+        if time_s != self._time_s:
+            self._time_s = time_s
+            placement = packing.placement_uniforms(self._scene, time_s)
+            self._program.set(**placement)
+            self._motion_program.set(**placement)
 
     def _draw(self, film: Film, samples: int) -> None:
         (GL.glEnable if film.samples else GL.glDisable)(GL.GL_BLEND)
         film.samples += samples
         GL.glBlendColor(0, 0, 0, samples / film.samples)
-        self._seed = (self._seed + 1) % 2**31
-        self._program.set(seed=self._seed, samples=samples, sample_bits=(samples - 1).bit_length())
+        self._draw_seed = (self._draw_seed + 1) % 2**31
+        self._program.set(seed=self._draw_seed, samples=samples, sample_bits=(samples - 1).bit_length())
         self._program.draw()
 
     def close(self) -> None:
         self._program.close()
+        self._motion_program.close()

@@ -1,4 +1,4 @@
-"""What the path tracer draws. The files in assets/scenes use these field names."""
+"""What the path tracer draws. Scene files use these field names."""
 
 import math
 from dataclasses import dataclass
@@ -55,6 +55,14 @@ class Sky:
     sun_direction: Vector = (0.0, 1.0, 0.0)  # towards the sun
     sun_irradiance: Vector = _ZERO
     sun_radius_deg: float = 1.0
+
+
+@dataclass(frozen=True)
+class Pose:
+    """All that changes from one frame of a scene to the next."""
+
+    camera: Camera
+    time_s: float = 0.0
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@ import itertools
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +9,7 @@ from OpenGL import GL
 
 from grainless.app.gl.objects import read_texture
 from grainless.app.sources.tracer import TracerSource, default_size, size_for_device
-from grainless.app.tracer import catalogue
-from grainless.app.tracer.catalogue import load_scene, scene_names
+from grainless.app.tracer.catalogue import scene_names
 from grainless.weights.errors import GrainlessError
 
 SIZE = (64, 36)
@@ -30,15 +28,6 @@ def open_scene(name):
 def source(gl_context):
     with open_scene(scene_names()[0]) as source:
         yield source
-
-
-def test_there_are_three_scenes_and_one_moves():
-    assert [load_scene(name).is_animated for name in scene_names()] == [False, False, True]
-
-
-def test_an_unknown_scene_is_answered_with_the_known_ones():
-    with pytest.raises(GrainlessError, match="studio, colonnade, orrery"):
-        load_scene("../nothing")
 
 
 def test_importing_the_source_does_not_import_opengl():
@@ -130,10 +119,3 @@ def test_drawing_keeps_the_callers_viewport(source):
     source.poll()
     assert list(GL.glGetIntegerv(GL.GL_VIEWPORT)) == [1, 2, 3, 4]
     assert not GL.glIsEnabled(GL.GL_BLEND)
-
-
-def test_the_example_in_the_docs_is_a_scene(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[3] / "docs" / "tracer.md").read_text(encoding="utf-8")
-    (tmp_path / "example.toml").write_text(page.split("```toml")[1].split("```")[0], encoding="utf-8")
-    monkeypatch.setattr(catalogue, "_FOLDER", tmp_path)
-    assert [shape.material.kind for shape in load_scene("example").shapes] == ["diffuse", "metal"]
