@@ -64,6 +64,7 @@ class Frame:
     useless_guides: tuple[str, ...] = ()  # those that it has, but that would do harm
     noisy_guides: tuple[str, ...] = ()  # those that prefiltering would improve
     averaged_frames: int = 1  # the source averaged this many frames of one view
+    is_cut: bool = False  # the source's earlier frames have no bearing on it
     pixel_aspect: float = 1.0  # a pixel's width over its height
     to_rec709: Image | None = None  # (3, 3), times a linear colour as a column; None if that is in Rec.709 already
     curve: ToneCurve | None = None  # what the reader decoded the colour with
@@ -119,31 +120,3 @@ class Frame:
         """The same frame, free of GL, for another thread to use."""
         buffers = {name: picture.detached() for name, picture in self.buffers.items()}
         return self if buffers == self.buffers else replace(self, buffers=buffers)
-
-
-@dataclass(frozen=True, eq=False)
-class TextureFrame:
-    """A linear HDR frame in RGBA32F GL textures, top row first, valid until its source draws the next."""
-
-    name: str
-    width: int
-    height: int
-    color: int
-    albedo: int
-    normal: int
-    samples: int  # accumulated for each pixel
-
-
-class Source(Protocol):
-    """Polled on the main thread."""
-
-    name: str
-    live: bool  # frames keep coming, so speed matters more than the last decibel
-
-    def poll(self) -> Frame | TextureFrame | None:
-        """The newest frame not yet handed out. Never waits for a file or a socket."""
-
-    def take_messages(self) -> list[str]:
-        """One-line problems since the last call, such as a file that could not be read."""
-
-    def close(self) -> None: ...

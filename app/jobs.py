@@ -1,12 +1,16 @@
 """Slow work, kept off the thread that draws."""
 
 import logging
+import signal
 import threading
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from ..weights.errors import GrainlessError
+
+STOP_SIGNALS = tuple(getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name))
 
 _log = logging.getLogger(__name__)
 _Value = TypeVar("_Value")
@@ -78,3 +82,26 @@ class Jobs:
     def finish(self) -> None:
         wait([future for future, _, abandonable in self._running.values() if not abandonable])
         self.collect()
+
+
+class Spool:
+    """Does jobs in order on one thread. A caller that gets too far ahead waits, so that memory stays bounded."""
+
+    def __init__(self, name: str, most_waiting: int = 4) -> None:
+        self._thread = ThreadPoolExecutor(1, f"grainless-{name}")
+        self._waiting: deque[Future[Any]] = deque()
+        self._most_waiting = most_waiting
+
+    def put(self, work: Callable[[], _Value]) -> Future[_Value]:
+        """Raises the error of an earlier job."""
+        while self._waiting and (self._waiting[0].done() or len(self._waiting) >= self._most_waiting):
+            self._waiting.popleft().result()
+        self._waiting.append(future := self._thread.submit(work))
+        return future
+
+    def finish(self) -> None:
+        """Waits for every job, and raises the first error not yet raised."""
+        self._thread.shutdown()
+        waiting, self._waiting = self._waiting, deque()
+        for future in waiting:
+            future.result()

@@ -35,8 +35,12 @@ class Picture(ABC):
     def texture(self, slot: TextureSlot) -> int:
         return slot.fill(self.array())
 
+    def region(self, rows: slice, columns: slice) -> Image:
+        """On the host, without fetching the rest. The slices lie inside the picture."""
+        return self.array()[rows, columns]
+
     def pixel(self, column: int, row: int) -> tuple[float, ...]:
-        return tuple(np.atleast_1d(self.data()[row, column]).tolist())
+        return tuple(self.region(slice(row, row + 1), slice(column, column + 1)).ravel().tolist())
 
     def detached(self) -> "Picture":
         """The same pixels, free of GL, for another thread to use."""
@@ -79,6 +83,9 @@ class _CardPicture(Picture):
 
     def texture(self, slot: TextureSlot) -> int:
         return slot.fill_from_card(self._pixels)
+
+    def region(self, rows: slice, columns: slice) -> Image:
+        return np.asarray(self._pixels[rows, columns].get(), np.float32)
 
 
 def picture_of(pixels: Any) -> Picture:

@@ -1,26 +1,67 @@
-"""The temporal blend, in NumPy. The C and CUDA kernels are tested against this."""
+"""The temporal blend, in NumPy. The C and CUDA kernels are tested against this.
+
+Another frame's colour is fetched along the motion, and trusted as far as its guides match and its difference from
+this frame is within what the noise explains. Colours are blended as square roots, so that a highlight cannot swamp
+its neighbours. docs/temporal.md has the formulas.
+"""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .transfer import Image
 
-MOST_PAST_FRAMES = 3
+MOST_PAST_FRAMES = 3.0
+DIFFERENCE_RADIUS_PX, CHANGE_RADIUS_PX = 3, 2
+CHANGE_GAIN = 12.0
+BRIGHTEST = 1e24  # sums of its root's squares stay finite
+LEAST_NOISE_SHARE, LEAST_NOISE = 1e-4, 1e-18  # the first is relative, so that exposure does not matter
+GUIDE_BITS = 5  # the six guide values share one integer: the tolerances are far wider than a step
+GUIDE_STEPS = 2**GUIDE_BITS - 1
+# Albedo spans 1 and has a tolerance of 0.5; a normal spans 2 and has one of 1.
+GUIDE_GAIN = (2 / GUIDE_STEPS) ** 2
 
 
-def box(image: Image, radius: int) -> Image:
+@dataclass(frozen=True)
+class Prepared:
+    """A denoised frame, or the blend of past ones. Each is (height, width, channels)."""
+
+    root: Image
+    guides: NDArray[np.int32]
+    noise: Image | None = None  # of a frame: the power of what the denoiser removed
+    count: Image | None = None  # of a past: how many frames it is worth
+
+
+def _box(image: Image, radius: int) -> Image:
     for _ in range(2):
         rows = np.pad(image, ((radius, radius), (0, 0), (0, 0)), "edge")
         image = np.mean([rows[i : i + len(image)] for i in range(2 * radius + 1)], axis=0).swapaxes(0, 1)
     return image
 
 
-def fetch(image: Image, at: Image, sharp: bool = False) -> Image:
+def _power(image: Image) -> Image:
+    return np.asarray(np.mean(image**2, axis=2, keepdims=True))
+
+
+def _clamped(image: Any, low: float, high: float) -> Image:
+    """NaN and infinity count as 0."""
+    return np.asarray(np.nan_to_num(image.astype(np.float32), posinf=0, neginf=0).clip(low, high))
+
+
+def _positions(motion: Any, shape: tuple[int, ...]) -> tuple[Image, NDArray[np.bool_]]:
+    """Where each pixel's surface was, and whether that is in the picture. One that is not stays where it is."""
+    here = np.indices(shape[:2], np.float32)[::-1].transpose(1, 2, 0)
+    at = here if motion is None else here + motion.astype(np.float32)
+    inside = np.all((at >= -0.5) & (at <= np.array(shape[1::-1]) - 0.5), axis=2, keepdims=True)
+    return np.where(inside, at, here), inside
+
+
+def _fetch(image: Any, at: Image, sharp: bool = False) -> Image:
+    """Bilinear or, if sharp, Catmull-Rom. The edges repeat."""
     taps = []
     for x, size in (at[..., 0], image.shape[1]), (at[..., 1], image.shape[0]):
-        x = np.fmin(np.fmax(x, -1), size)
         whole, f = np.floor(x).astype(int), (x - np.floor(x))[..., None]
         g = 1 - f
         cubic = -f * g * g / 2, 1 + f * f * (1.5 * f - 2.5), 1 + g * g * (1.5 * g - 2.5), -f * f * g / 2
@@ -28,34 +69,57 @@ def fetch(image: Image, at: Image, sharp: bool = False) -> Image:
     return np.asarray(sum(wx * wy * image[y, x] for x, wx in taps[0] for y, wy in taps[1]), np.float32)
 
 
-def grid(shape: tuple[int, ...]) -> Image:
-    return np.indices(shape[:2], np.float32)[::-1].transpose(1, 2, 0)
-
-
-def _power(image: Image) -> Image:
-    return np.asarray(np.mean(image**2, axis=2, keepdims=True))
-
-
-def _clean(image: Any, low: float, high: float) -> Image:
-    return np.asarray(np.nan_to_num(image.astype(np.float32), posinf=0).clip(low, high))
-
-
-@dataclass(frozen=True)
-class Prepared:
-    root: Image
-    noise: Image
-    guides: Image
+def chain(newer: Any, older: Any) -> Image:
+    """The motion over two frames. What left the picture in the first step stays outside."""
+    at, inside = _positions(newer, newer.shape)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.asarray(newer + np.where(inside, _fetch(older, at), 0), np.float32)
 
 
 def prepare(noisy: Any, denoised: Any, albedo: Any, normal: Any) -> Prepared:
-    root = np.sqrt(_clean(denoised, 0, 1e24))
-    guides = np.zeros((*root.shape[:2], 6), np.float32)
-    guides[..., :3] = 0 if albedo is None else 2 * _clean(albedo, 0, 1)
-    guides[..., 3:] = 0 if normal is None else _clean(normal, -1, 1)
-    return Prepared(root, box(_power(np.sqrt(_clean(noisy, 0, 1e24)) - root), 3) + 1e-5, guides)
+    root = np.sqrt(_clamped(denoised, 0, BRIGHTEST))
+    steps = np.zeros((*root.shape[:2], 6), np.int32)
+    if albedo is not None:
+        steps[..., :3] = _clamped(albedo, 0, 1) * GUIDE_STEPS
+    if normal is not None:
+        steps[..., 3:] = (_clamped(normal, -1, 1) + 1) * (GUIDE_STEPS / 2)
+    guides = (steps << GUIDE_BITS * np.arange(6)).sum(axis=2, keepdims=True, dtype=np.int32)
+    noise = _power(np.sqrt(_clamped(noisy, 0, BRIGHTEST)) - root) + LEAST_NOISE_SHARE * _power(root) + LEAST_NOISE
+    return Prepared(root, guides, noise.astype(np.float32))
 
 
-def trust(now: Prepared, guides: Image, at: Image, warped: Image) -> Image:
-    inside = np.all((at >= -0.5) & (at <= np.array(at.shape[1::-1]) - 0.5), axis=2, keepdims=True)
-    change = 12 * _power(box(warped - now.root, 3)) / now.noise
-    return np.asarray(inside * np.exp(-6 * _power(fetch(guides, at) - now.guides)) / (1 + box(change, 2)))
+def _guide_steps(guides: NDArray[np.int32]) -> Image:
+    return np.asarray((guides >> GUIDE_BITS * np.arange(6)) & GUIDE_STEPS, np.float32)
+
+
+def _warped(now: Prepared, other: Prepared, motion: Any) -> tuple[Image, Image, Image]:
+    """The other frame's colour at each pixel of this one, the trust in it, and where it was fetched."""
+    assert now.noise is not None
+    at, inside = _positions(motion, now.root.shape)
+    warped = np.where(inside, np.maximum(_fetch(other.root, at, sharp=True), 0), now.root)
+    mismatch = GUIDE_GAIN * 6 * _power(_fetch(_guide_steps(other.guides), at) - _guide_steps(now.guides))
+    with np.errstate(over="ignore"):
+        change = _power(_box(warped - now.root, DIFFERENCE_RADIUS_PX)) / _box(now.noise, DIFFERENCE_RADIUS_PX)
+        change = CHANGE_GAIN * _box(change, CHANGE_RADIUS_PX)
+        return warped, np.asarray(inside * np.exp(-mismatch) / _doubt(change), np.float32), at
+
+
+def _doubt(change: Image) -> Image:
+    return 1 + change
+
+
+def with_past(now: Prepared, past: Prepared, motion: Any, most_frames: float) -> tuple[Prepared, Image]:
+    """The new past, whose root squared is the result, and the trust in the old one."""
+    warped, trust, at = _warped(now, past, motion)
+    weight = trust * (1 if past.count is None else np.minimum(_fetch(past.count, at), most_frames))
+    root = np.asarray((now.root + weight * warped) / (1 + weight), np.float32)
+    return Prepared(root, now.guides, count=np.asarray(1 + weight, np.float32)), trust
+
+
+def with_neighbours(now: Prepared, neighbours: list[tuple[Prepared, Any]]) -> Image:
+    """Each neighbour comes with the motion that leads to it."""
+    total, count = now.root, np.ones((*now.root.shape[:2], 1), np.float32)
+    for other, motion in neighbours:
+        warped, trust, _ = _warped(now, other, motion)
+        total, count = total + trust * warped, count + trust
+    return np.asarray(np.square(total / count), np.float32)

@@ -21,6 +21,7 @@ class History:
     def reset(self) -> None:
         """Forgets the past, so that the next frame stands alone. For a cut."""
         self._key: object = None
+        self._past: blend.Prepared | None = None
         self._mean_frames = 1
         self.rejected: Any = None
         self.blend_ms: float | None = None
@@ -35,19 +36,11 @@ class History:
         started_s = time.perf_counter()
         now = blend.prepare(job.image, result, job.albedo, job.normal)
         key = job.image.shape, job.encoding.linearise, job.albedo is None, job.normal is None
-        weight = np.zeros_like(now.noise)
-        root = now.root
-        if key == self._key:
-            at = blend.grid(result.shape) + (0 if motion is None else motion)
-            past = blend.fetch(self._root, at, sharp=True)
-            trust = blend.trust(now, self._guides, at, past)
-            weight = trust * np.minimum(blend.fetch(self._count, at), max(blend.MOST_PAST_FRAMES / frames, 1))
-            root = np.maximum(root + weight * past, 0) / (1 + weight)
-            result, self.rejected = root**2, 1 - trust[..., 0]
-        self._key, self._root, self._guides = key, root, now.guides
-        self._root: Any
-        self._guides: Any
-        self._count: Any = weight + frames
+        if self._past is not None and key == self._key:
+            self._past, trust = blend.with_past(now, self._past, motion, max(blend.MOST_PAST_FRAMES / frames, 1))
+            result, self.rejected = self._past.root**2, 1 - trust[..., 0]
+        else:
+            self._key, self._past = key, now
         self.blend_ms = (time.perf_counter() - started_s) * 1000
         if job.out is None:
             return result
@@ -59,7 +52,7 @@ def chain_motion(newer: Any, older: Any) -> Any:
     """The motion of a frame back to the one before the last, from its own and the last one's. None is at rest."""
     if newer is None or older is None:
         return older if newer is None else newer
-    return newer + blend.fetch(older, blend.grid(newer.shape) + newer)
+    return blend.chain(newer, older)
 
 
 class RunningMean:
@@ -80,9 +73,13 @@ class RunningMean:
             None if image is None else repair_image(checked_input(name, as_array(name, image), color).astype("f"))
             for name, image in given.items()
         ]
-        if list(map(np.shape, images)) != list(map(np.shape, self._means)):
+        if list(map(_shape, images)) != list(map(_shape, self._means)):
             self.count, self._means = 0, images
         self.count += 1
         pairs = zip(self._means, images, strict=True)
         self._means = [None if mean is None else mean + (image - mean) / self.count for mean, image in pairs]
         return self._means[0], self._means[1], self._means[2]
+
+
+def _shape(image: Any) -> object:
+    return None if image is None else image.shape

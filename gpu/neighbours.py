@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from . import blend
 from .arrays import checked_input
+from .history import chain_motion
 from .transfer import Image
 
 REACH = 3
@@ -41,16 +40,10 @@ def blend_neighbours(
     frame: SequenceFrame, before: Sequence[SequenceFrame], after: Sequence[SequenceFrame], *, threads: int | None = None
 ) -> Image:
     """`before` and `after` run outward from the frame, with no gaps."""
-    now = frame.prepared
-    total, count = now.root.copy(), np.ones_like(now.noise)
+    neighbours = []
     for others, direction in (before, "to_previous"), (after, "to_next"):
-        at, last = blend.grid(now.root.shape), frame
+        motion, last = None, frame
         for other in others[:REACH]:
-            if other.prepared.root.shape != now.root.shape:
-                break
-            if (motion := getattr(last, direction)) is not None:
-                at = at + blend.fetch(motion, at)
-            warped = blend.fetch(other.prepared.root, at, sharp=True)
-            weight = blend.trust(now, other.prepared.guides, at, warped)
-            total, count, last = total + weight * warped, count + weight, other
-    return np.square(np.maximum(total / count, 0))
+            motion, last = chain_motion(motion, getattr(last, direction)), other
+            neighbours.append((other.prepared, motion))
+    return blend.with_neighbours(frame.prepared, neighbours)

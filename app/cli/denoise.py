@@ -82,6 +82,7 @@ def command(
     backend: str,
     quality: str | None,
     weights: Path | None,
+    threads: int | None,
     frames: FrameRange | None,
     shard: Shard | None,
     skip_existing: bool,
@@ -115,7 +116,7 @@ def command(
         _prepare_output(request)
         # Farm tasks must not mix models, so only a lone file may fall back to the built-in one.
         fall_back = not request.is_part_of_a_batch(plan)
-        denoiser = Denoiser(quality=quality, backend=backend, weights=weights, fall_back=fall_back)
+        denoiser = Denoiser(quality=quality, backend=backend, weights=weights, fall_back=fall_back, threads=threads)
         with denoiser, _offering_realtime(recipe):
             if backend == "auto" and denoiser.backend != "cuda" and (hint := unused_card_hint()):
                 report.notice(hint)

@@ -42,10 +42,16 @@ _quality_option = click.option(
     type=click.Choice(QUALITIES),
     help="The model. Default: balanced, or realtime for a live source on a CPU.",
 )
+threads_option = click.option(
+    "--threads", type=click.IntRange(min=1), metavar="N", help="CPU threads. Default: every core that is allowed."
+)
+prefilter_option = click.option(
+    "--prefilter", is_flag=True, help="Denoise the guides first; with --quality high, OIDN's best result."
+)
 
 
 def denoiser_options(command: _Command) -> _Command:
-    return backend_option(_quality_option(weights_option(command)))
+    return backend_option(_quality_option(weights_option(threads_option(command))))
 
 
 def one_line(text: str) -> str:

@@ -10,7 +10,6 @@ import click
 
 from ...gpu.choices import BACKENDS, QUALITIES
 from ...weights.errors import GrainlessError
-from .options import warn
 
 
 def _usable(backends: tuple[str, ...], qualities: tuple[str, ...]) -> tuple[list[str], list[str]]:
@@ -63,15 +62,15 @@ def command(
     except NoDisplayError:
         surface = open_surface(ViewOptions(headless=True))
     with closing(surface), tempfile.TemporaryDirectory() as folder:
-        from ..viewer.loop import Viewer
+        from ..viewer.loop import Loop
         from ..viewer.soak import RENDER_SIZES, Soak, growth
 
         options = ViewOptions(
             size=RENDER_SIZES[0], frames=frames, listen="0", backend=backend_list[0], quality=quality_list[0]
         )
         checkpoints = []
-        with closing(Viewer(surface, options, warn)) as viewer:
-            for point in Soak(viewer, Path(folder), backend_list, quality_list, seed).run(frames, every):
+        with closing(Loop(surface, options)) as loop:
+            for point in Soak(loop, Path(folder), backend_list, quality_list, seed).run(frames, every):
                 checkpoints.append(point)
                 if not as_json:
                     objects = ", ".join(f"{count} {kind}" for kind, count in point.gl_objects.items())

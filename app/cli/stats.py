@@ -1,18 +1,26 @@
 """`grainless stats`: sums up a frame-time record, or compares two."""
 
+import json
+import logging
 import math
+import re
 from pathlib import Path
+from typing import Any
 
 import click
 
+from ...weights.errors import GrainlessError
+from ..measure.changes import GATED_STAGES, Change, change_of, differing_settings, layers_to_blame, settings_of
 from ..measure.record_format import COUNTS
 from ..measure.record_reader import Column, Record, read_record, run_labels
-from ..measure.stats import LOW_DEFINITION, Percentiles, percentiles
-from .options import warn
+from ..measure.stats import LOW_DEFINITION, STUTTER_RATIO, Percentiles, percentiles, stutters
+from ..measure.trace import write_trace
 from .table import print_table
 
 FIGURES = ("mean", "p50", "p95", "p99", "max")
 MOST_SIZES_NAMED = 3
+
+_log = logging.getLogger(__name__)
 
 
 def _number(value: float, decimals: int = 3) -> str:
@@ -32,6 +40,18 @@ def _sizes(record: Record) -> str:
     return named + (", ..." if len(record.sizes) > MOST_SIZES_NAMED else "")
 
 
+def _stutters(record: Record) -> int:
+    return stutters(record.stage_ms["frame"][record.warm_up == ""])
+
+
+def _peak_memory_mb(record: Record) -> dict[str, float]:
+    return {place: found.max for place, values in record.memory_mb.items() if (found := percentiles(values)).count}
+
+
+def _markers(record: Record) -> dict[int, str]:
+    return {int(number): str(name) for number, name in zip(record.number, record.marker, strict=True) if name}
+
+
 def _facts(label: str, record: Record) -> list[list[str]]:
     details, frame = record.details, percentiles(record.stage_ms["frame"])
     rows = [["record", label], ["size", _sizes(record)]]
@@ -42,6 +62,12 @@ def _facts(label: str, record: Record) -> list[list[str]]:
     counts = (details["frames"] if isinstance(details.get("frames"), dict) else {}) | {"denoised": record.time_s.size}
     rows.append(["frames", ", ".join(f"{counts[name]} {name}" for name in COUNTS if name in counts)])
     rows.append(["rate", f"{_number(frame.fps, 1)} fps mean, {_number(frame.low_1_percent_fps, 1)} fps 1% low"])
+    rows.append(["stutters", f"{_stutters(record)} frames over {STUTTER_RATIO} times the median"])
+    if marked := int((record.warm_up != "").sum()):
+        rows.append(["warm-up", f"{marked} frames are marked as ours, and are not counted as stutters"])
+    if memory := [f"{mb:.0f} MB {place}" for place, mb in _peak_memory_mb(record).items()]:
+        rows.append(["peak memory", ", ".join(memory)])
+    rows += [["marker", f"{name}, at frame {number}"] for number, name in _markers(record).items()]
     if details.get("continued_in"):
         rows.append(["continued in", str(details["continued_in"])])
     return rows
@@ -67,37 +93,130 @@ def _print_changes(heading: str, before: dict[str, Column], after: dict[str, Col
         print_table([[heading, *FIGURES], *rows], align="<>>>>>")
 
 
-def _print_comparison(labels: list[str], before: Record, after: Record) -> None:
+def _verdict(change: Change) -> str:
+    if change.is_beyond_noise is None:
+        return f"{change.percent:+.1f}%; too few frames to tell it from noise"
+    place = "beyond" if change.is_beyond_noise else "within"
+    return f"{change.percent:+.1f}%, {place} the noise (95% sure: {change.low:+.1f}% to {change.high:+.1f}%)"
+
+
+def _print_comparison(labels: list[str], before: Record, after: Record, changes: dict[str, Change]) -> None:
     first, second = (percentiles(record.stage_ms["frame"]) for record in (before, after))
     mean, low = _change(first.fps, second.fps), _change(first.low_1_percent_fps, second.low_1_percent_fps)
     heading = ["change", f"from {labels[0]} to {labels[1]} (a time below zero is faster)"]
-    print_table([heading, ["rate", f"{mean} mean, {low} 1% low"]], align="<<")
+    medians = ([f"median {stage}", _verdict(change)] for stage, change in changes.items())
+    print_table([heading, ["rate", f"{mean} mean, {low} 1% low"], *medians], align="<<")
     _print_changes("stage", before.stage_ms, after.stage_ms)
     _print_changes("layer", before.layer_ms, after.layer_ms)
     click.echo()
-    if set(before.sizes) != set(after.sizes):
-        warn(f"the two runs differ in size: {_sizes(before)} against {_sizes(after)}")
 
 
-@click.command("stats")
-@click.argument("run", type=click.Path(path_type=Path), metavar="RUN.csv")
-@click.argument("other", type=click.Path(path_type=Path), required=False, metavar="[OTHER.csv]")
-@click.option("--plot", type=click.Path(path_type=Path), metavar="FILE.png", help="Also draw it, as PNG, SVG or PDF.")
-def command(run: Path, other: Path | None, plot: Path | None) -> None:
-    """Sum up a frame-time record, or compare two."""
-    records = [read_record(path) for path in (run, other) if path is not None]
+def _print_runs(records: list[Record], changes: dict[str, Change]) -> None:
     labels = run_labels(records)
     for label, record in zip(labels, records, strict=True):
-        for warning in record.warnings:
-            warn(warning)
         print_table(_facts(label, record), align="<<")
         _print_times("stage", record.stage_ms)
         _print_times("layer", record.layer_ms)
         click.echo()
     if len(records) == 2:
-        _print_comparison(labels, *records)
+        _print_comparison(labels, records[0], records[1], changes)
     click.echo(f"1% low: {LOW_DEFINITION}.")
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _as_json(record: Record) -> dict[str, Any]:
+    found = {f"{name}_ms": percentiles(times) for name, times in (record.stage_ms | record.layer_ms).items()}
+    return {
+        "record": str(record.path),
+        "frames": record.time_s.size,
+        "stutters": _stutters(record),
+        "markers": _markers(record),
+        "peak_memory_mb": _peak_memory_mb(record),
+        "settings": settings_of(record),
+        "columns": {
+            name: dict(zip(FIGURES, map(_finite, _figures(times)), strict=True)) | {"frames": times.count}
+            for name, times in found.items()
+        },
+    }
+
+
+def _print_json(records: list[Record], changes: dict[str, Change]) -> None:
+    told = {
+        f"{stage}_ms": {name: _finite(value) for name, value in vars(change).items()}
+        | {"beyond_noise": change.is_beyond_noise}
+        for stage, change in changes.items()
+    }
+    click.echo(json.dumps({"runs": list(map(_as_json, records))} | ({"changes": told} if len(records) == 2 else {})))
+
+
+def _compared(before: Record, after: Record) -> dict[str, Change]:
+    if set(before.sizes) != set(after.sizes):
+        _log.warning(f"the two runs differ in size: {_sizes(before)} against {_sizes(after)}")
+    if differing := differing_settings(before, after):
+        listed = ", ".join(f"{key} ({first} against {second})" for key, (first, second) in differing.items())
+        _log.warning(f"the two runs differ in their settings: {listed}")
+    changes = {stage: change_of(before.stage_ms[stage], after.stage_ms[stage]) for stage in GATED_STAGES}
+    return {stage: change for stage, change in changes.items() if change}
+
+
+def _gate(before: Record, after: Record, changes: dict[str, Change], limit_percent: float) -> None:
+    if not changes:
+        raise GrainlessError("--fail-over cannot judge these runs: one has no frame_ms or denoise_ms above zero")
+    over = [f"{stage}_ms by {it.percent:.1f}%" for stage, it in changes.items() if it.percent > limit_percent + 1e-9]
+    if over:
+        blamed = ", ".join(f"{name} (+{added_ms:.3f} ms)" for name, added_ms in layers_to_blame(before, after).items())
+        cause = f"the layers that grew most: {blamed}" if blamed else "no layer grew"
+        raise GrainlessError(f"the medians rose past {limit_percent:g}%: {' and '.join(over)}; {cause}")
+
+
+def _percent(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"\d*[.,]?\d+ ?%?", text):
+        raise click.BadParameter(f"{text!r} is not a percentage, such as 5 or 2.5")
+    return float(text.rstrip(" %").replace(",", "."))
+
+
+def _read(path: Path, skip: int) -> Record:
+    record = read_record(path)
+    for warning in record.warnings:
+        _log.warning(warning)
+    if skip >= record.time_s.size:
+        raise GrainlessError(f"--skip {skip} leaves nothing of {path}, which has {record.time_s.size} frames")
+    return record.rows(slice(skip, None))
+
+
+@click.command("stats")
+@click.argument("run", type=click.Path(path_type=Path), metavar="RUN.csv")
+@click.argument("other", type=click.Path(path_type=Path), required=False, metavar="[OTHER.csv]")
+@click.option("--skip", type=click.IntRange(min=0), default=0, metavar="N", help="Leave out each run's first N frames.")
+@click.option("--fail-over", metavar="PERCENT", callback=_percent, help="Exit 1 if OTHER is slower by more than this.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--plot", type=click.Path(path_type=Path), metavar="FILE.png", help="Also draw it, as PNG, SVG or PDF.")
+@click.option("--trace", type=click.Path(path_type=Path), metavar="FILE.json", help="Also write a trace for Perfetto.")
+def command(
+    run: Path,
+    other: Path | None,
+    skip: int,
+    fail_over: float | None,
+    as_json: bool,
+    plot: Path | None,
+    trace: Path | None,
+) -> None:
+    """Sum up a frame-time record, or compare two."""
+    if fail_over is not None and other is None:
+        raise click.UsageError("--fail-over needs two records: the one to hold to, then the new one")
+    records = [_read(path, skip) for path in (run, other) if path is not None]
+    changes = _compared(*records) if other else {}
+    (_print_json if as_json else _print_runs)(records, changes)
+    if trace is not None:
+        write_trace(records, trace)
     if plot is not None:
         from ..measure.plot import plot_records  # matplotlib is slow to import
 
         plot_records(records, plot)
+    if fail_over is not None:
+        _gate(records[0], records[1], changes, fail_over)

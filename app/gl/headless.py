@@ -54,6 +54,9 @@ class HeadlessSurface:
     def bind(self) -> None:
         self._framebuffer.bind()
 
+    def set_vsync(self, on: bool) -> None:
+        """There is no screen to wait for."""
+
     def present(self) -> None:
         self._flush()
 

@@ -13,7 +13,7 @@ from ...weights.errors import GrainlessError
 
 SHADER_FOLDER = Path(__file__).resolve().parents[2] / "shaders"
 
-_FORMAT_OF_CHANNELS = {1: GL.GL_RED, 3: GL.GL_RGB, 4: GL.GL_RGBA}
+FORMAT_OF_CHANNELS = {1: GL.GL_RED, 2: GL.GL_RG, 3: GL.GL_RGB, 4: GL.GL_RGBA}
 
 
 def shader_text(*names: str) -> str:
@@ -24,7 +24,7 @@ def shader_text(*names: str) -> str:
 def read_texture(texture: int, width: int, height: int, channels: int = 3) -> Image:
     pixels = np.empty((height, width, channels), np.float32)
     GL.glBindTexture(GL.GL_TEXTURE_2D, texture)
-    GL.glGetTexImage(GL.GL_TEXTURE_2D, 0, _FORMAT_OF_CHANNELS[channels], GL.GL_FLOAT, pixels)
+    GL.glGetTexImage(GL.GL_TEXTURE_2D, 0, FORMAT_OF_CHANNELS[channels], GL.GL_FLOAT, pixels)
     return pixels
 
 
@@ -40,8 +40,8 @@ class Texture:
             GL.glTexParameteri(GL.GL_TEXTURE_2D, name, GL.GL_CLAMP_TO_EDGE)
 
     def upload(self, pixels: NDArray[Any]) -> None:
-        """Takes (H, W) or (H, W, 1, 3 or 4)."""
-        layout = _FORMAT_OF_CHANNELS[pixels.shape[2] if pixels.ndim == 3 else 1]
+        """Takes (H, W) or (H, W, 1 to 4)."""
+        layout = FORMAT_OF_CHANNELS[pixels.shape[2] if pixels.ndim == 3 else 1]
         floats = np.ascontiguousarray(pixels, np.float32)
         GL.glBindTexture(GL.GL_TEXTURE_2D, self.id)
         GL.glTexSubImage2D(GL.GL_TEXTURE_2D, 0, 0, 0, self.width, self.height, layout, GL.GL_FLOAT, floats)

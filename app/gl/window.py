@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import MutableMapping, Sequence
 from pathlib import Path
@@ -59,6 +60,11 @@ def _default_size(ui_scale: float | None) -> tuple[int, int]:
     return round(width * scale), round(height * scale)
 
 
+def _refresh_interval_s() -> float:
+    monitor = glfw.get_primary_monitor()
+    return 1 / float((monitor and glfw.get_video_mode(monitor).refresh_rate) or 60)
+
+
 class WindowSurface:
     def __init__(self, size: tuple[int, int] | None, ui_scale: float | None = None) -> None:
         glfw.ERROR_REPORTING = "ignore"
@@ -87,6 +93,7 @@ class WindowSurface:
             raise NoOpenGLError(f"cannot open an OpenGL 3.3 window ({reason}): update the driver, or try --headless")
         glfw.make_context_current(self.handle)
         self.set_vsync(True)
+        self._presented_s = 0.0
         self.events: deque[Event] = deque()
         self._title = ""
         self._closing = threading.Lock()
@@ -103,14 +110,19 @@ class WindowSurface:
             window, lambda _, button, action, mods: add(Button(button, bool(action), bool(mods & glfw.MOD_SHIFT)))
         )
         glfw.set_scroll_callback(window, lambda _, _dx, dy: add(Scrolled(dy)))
-        glfw.set_drop_callback(window, self.on_drop)
+        # The package's own wrapper raises on a name that is not UTF-8.
+        self._on_raw_drop = glfw._GLFWdropfun(lambda _, count, names: self.on_drop(names[:count] if names else []))
+        glfw._glfw.glfwSetDropCallback(window, self._on_raw_drop)
         glfw.set_window_refresh_callback(window, lambda _: add(Exposed()))
 
-    def on_drop(self, _window: Any, paths: Sequence[str]) -> None:
-        self.events.append(Dropped(tuple(map(Path, paths))))
+    def on_drop(self, names: Sequence[bytes | None]) -> None:
+        self.events.append(Dropped(tuple(Path(os.fsdecode(name)) for name in names if name)))
 
     def _on_key(self, _window: Any, key: int, scancode: int, action: int, mods: int) -> None:
-        if name := _key_name(key, scancode):
+        name = _key_name(key, scancode)
+        # AltGr is Ctrl+Alt on Windows and no modifier at all on X11. With it, a key types another character.
+        has_alt = mods & glfw.MOD_ALT or glfw.get_key(self.handle, glfw.KEY_RIGHT_ALT)
+        if name and not (has_alt and len(name) == 1 and action != glfw.RELEASE):
             ctrl, shift = bool(mods & (glfw.MOD_CONTROL | glfw.MOD_SUPER)), bool(mods & glfw.MOD_SHIFT)
             self.events.append(Key(name, action != glfw.RELEASE, ctrl, shift, action == glfw.REPEAT))
 
@@ -140,9 +152,14 @@ class WindowSurface:
 
     def set_vsync(self, on: bool) -> None:
         self.vsync = on
-        glfw.swap_interval(int(on))
+        # On Wayland a swap that waits for the screen may wait until a hidden window is shown, so a timer paces it.
+        self._is_paced = on and glfw.get_platform() == glfw.PLATFORM_WAYLAND
+        glfw.swap_interval(int(on and not self._is_paced))
 
     def present(self) -> None:
+        if self._is_paced:
+            time.sleep(max(self._presented_s + _refresh_interval_s() - time.perf_counter(), 0))
+            self._presented_s = time.perf_counter()
         glfw.swap_buffers(self.handle)
 
     def wait(self, timeout_s: float) -> None:

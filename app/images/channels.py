@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...gpu.arrays import as_array, checked_input, is_on_card
+from ...gpu.arrays import as_array, checked_input, own_copy
 from ...gpu.transfer import Image
 from ..frame import Frame, Rect
 from ..picture import pictures
@@ -43,12 +43,12 @@ def frame_from_channels(
     image = _Channels(name, channels)
     frame = assemble(image, options)
     color = roles.choose_color(name, image.layers, frame.origins["color"])
-    if found := _motion(channels, roles.guide_view(image.layers, color)):
+    if found := motion_in(channels, roles.guide_view(image.layers, color)):
         frame = replace(frame.with_arrays(motion=found[1]), origins=frame.origins | {"motion": found[0]})
     return diagnose(frame, signed=options.signed) if diagnosed else frame
 
 
-def _motion(channels: Mapping[str, Image], view: str) -> tuple[str, Image] | None:
+def motion_in(channels: Mapping[str, Image], view: str) -> tuple[str, Image] | None:
     """The name and pixels of the view layer's motion vectors. They have two channels, so they are no `Layer`."""
     named = {name.casefold(): name for name in channels}
     for label, (first, second) in product(MOTION_NAMES, (("x", "y"), ("r", "g"), ("u", "v"))):
@@ -70,19 +70,11 @@ def frame_from_arrays(name: str, color: Any, albedo: Any = None, normal: Any = N
     color = as_array("color", color)
     given = {"color": color, "albedo": albedo, "normal": normal, "motion": motion}
     arrays = {
-        role: _copy(checked_input(role, as_array(role, value), color, channels=2 if role == "motion" else 3))
+        role: own_copy(checked_input(role, as_array(role, value), color, channels=2 if role == "motion" else 3))
         for role, value in given.items()
         if value is not None
     }
     return Frame(name, pictures(**arrays), origins={role: role for role in arrays})
-
-
-def _copy(pixels: Any) -> Any:
-    if not is_on_card(pixels):
-        return np.array(pixels, np.float32, order="C")
-    from ...gpu.cuda.libraries import cupy
-
-    return cupy().asarray(pixels).astype(np.float32, order="C")
 
 
 def layer_from_channels(name: str, channels: Mapping[str, Image], layer: str) -> Image:

@@ -29,6 +29,10 @@ class FrameFile:
     def options(self, options: ReadOptions) -> ReadOptions:
         return replace(options, albedo=self.filled(options.albedo), normal=self.filled(options.normal))
 
+    def named(self, *choices: str | None) -> list[Path]:
+        """The files that these options would name for this frame, if they name files."""
+        return [Path(name) for name in map(self.filled, choices) if name]
+
 
 def numbered(paths: Iterable[Path], pattern: Pattern | None = None) -> list[FrameFile]:
     """Shot by shot, each in the order of its frame numbers. With a pattern, only the files that fit it."""
@@ -44,11 +48,8 @@ def numbered(paths: Iterable[Path], pattern: Pattern | None = None) -> list[Fram
 def inputs_of(files: Sequence[FrameFile], options: ReadOptions) -> dict[FrameFile, tuple[Path, ...]]:
     """Every file that reading each frame could depend on, its own first. Each folder is listed once."""
     beside = sidecar_files([file.path for file in files])
-
-    def named(file: FrameFile) -> list[Path]:
-        return [Path(guide) for choice in (options.albedo, options.normal) if (guide := file.filled(choice))]
-
-    return {file: (file.path, *file.companions, *beside[file.path], *named(file)) for file in files}
+    guides = options.albedo, options.normal
+    return {file: (file.path, *file.companions, *beside[file.path], *file.named(*guides)) for file in files}
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class ImageSequence:
 def sequence_named(text: str | Path) -> ImageSequence | None:
     """The sequence that `shot.####.exr` or `shot.%04d.exr` names. None for any other name, or one that exists."""
     pattern = None if os.path.lexists(text) else Pattern.parse(text)
-    return pattern and ImageSequence(Path(text).name, pattern.folder, pattern)
+    return ImageSequence(Path(text).name, pattern.folder, pattern) if pattern else None
 
 
 def sequences_in(folder: Path) -> list[ImageSequence]:

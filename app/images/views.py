@@ -17,6 +17,7 @@ PLAIN_VIEW = "sRGB"
 BUILT_IN_CONFIG = "ocio://default"
 BUILT_IN_INPUT = "Linear Rec.709 (sRGB)"
 MOST_STOPS = 50
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")  # the formats that a view can be baked into
 _SEPARATOR = " / "
 # The limits that shaders/display_tone.glsl sets: on stored values, and on what a view is given.
 _LARGEST_STORED = 1e20
@@ -84,6 +85,10 @@ class ColorConfig:
         pipeline.setLooksOverride(choice.look)
         return pipeline.getProcessor(self._config)
 
+    def takes_rec709(self, choice: ColorView) -> bool:
+        """Otherwise the user has said what space the render is in, and its stored values go to the view as they are."""
+        return not self.is_users and choice.input_space in ("", self.default_input)
+
     def display_of(self, choice: ColorView) -> str:
         return str(self._views[choice.view][0])
 
@@ -131,10 +136,11 @@ class ViewTransform:
             raise GrainlessError(f"the exposure must be from -{MOST_STOPS} to {MOST_STOPS} stops, not {exposure_stops}")
         self.choice, self.exposure_stops, self.offset = choice, exposure_stops, offset
         self.display = PLAIN_VIEW
-        self._processor = None
+        self._processor, self.takes_rec709 = None, True
         if choice.view != PLAIN_VIEW:
             config = config or ColorConfig()
             self.display, self._processor = config.display_of(choice), config.cpu_processor(choice)
+            self.takes_rec709 = config.takes_rec709(choice)
 
     @classmethod
     def named(cls, name: str | None, exposure_stops: float = 0.0) -> Self:
@@ -145,7 +151,10 @@ class ViewTransform:
         return cls(ColorView(config.default_view if name is None else config.find_view(name)), config, exposure_stops)
 
     def __call__(self, color: Image, srgb: bool = False) -> Image:
-        """A new (H, W, 3) float32 array in [0, 1]. `srgb` says that `color` is sRGB-encoded."""
+        """A new (H, W, 3) float32 array in [0, 1]. `srgb` says that `color` is sRGB-encoded.
+
+        Such a picture has had its view applied already, so it gets only the exposure.
+        """
         values = np.array(color, np.float32, order="C")
         values[np.isnan(values)] = 0
         values.clip(-_LARGEST_STORED, _LARGEST_STORED, out=values)
@@ -154,7 +163,7 @@ class ViewTransform:
                 values = np.ascontiguousarray(srgb_decode(np.maximum(values, 0)), np.float32)
             values *= 2.0**self.exposure_stops
         values += self.offset
-        if self._processor is None:
+        if self._processor is None or srgb:
             values = srgb_encode(values.clip(0, 1))
         else:
             self._processor.applyRGB(values.clip(-_LARGEST_VIEWED, _LARGEST_VIEWED, out=values))

@@ -45,12 +45,12 @@ def plugin_for(path: Path) -> str:
     return _PLUGINS[path.suffix.lower()]
 
 
-def write_png(path: Path, pixels: NDArray[np.uint8]) -> None:
+def write_pixels(path: Path, pixels: NDArray[np.uint8]) -> None:
     """(H, W, 3) or, with straight alpha, (H, W, 4), stored as given."""
     spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], "uint8")
     spec.attribute("oiio:UnassociatedAlpha", 1)
     with replacing(path) as temporary:
-        encode(temporary, "png", [(spec, pixels)])
+        encode(temporary, plugin_for(path), [(spec, pixels)])
 
 
 def write_result(

@@ -32,13 +32,6 @@ class Scores:
     display_error: Image  # (H, W, 3): the image's display values less the reference's
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    psnr: float | None  # in decibels; None for identical images
-    flip: float
-    error_map: Image  # (H, W): each pixel's FLIP, in [0, 1]
-
-
 def display_values(color: Image, srgb: bool = False) -> Image:
     """Clamped to [0, 1], NaN as 0, and sRGB-encoded unless `srgb` says that it already is."""
     clamped = np.fmin(np.fmax(color, 0), 1).astype(np.float32, copy=False)
@@ -51,6 +44,10 @@ def display_values(color: Image, srgb: bool = False) -> Image:
 def _linear_values(color: Image, srgb: bool) -> Image:
     finite = np.nan_to_num(color, nan=0, posinf=_INFINITY_COUNTS_AS, neginf=-_INFINITY_COUNTS_AS)
     return srgb_decode(np.minimum(finite, _INFINITY_COUNTS_AS)) if srgb else finite
+
+
+def _in_rec709(frame: Frame, pixels: tuple[slice, slice]) -> tuple[Image, bool]:
+    return frame.in_rec709(_linear_values(frame.color[pixels], frame.srgb)), False
 
 
 def _shared_pixels(image: Frame, reference: Frame) -> list[tuple[slice, slice]]:
@@ -107,7 +104,9 @@ def _flip(image: Image, reference: Image, *, hdr: bool, wanted: bool) -> tuple[f
 def compare_frames(image: Frame, reference: Frame, flip: bool = True, hdr_flip: bool = True) -> Scores:
     """The two FLIPs take nearly all of the time."""
     sides = list(zip((image, reference), _shared_pixels(image, reference), strict=True))
-    stored = [(frame.color[pixels], frame.srgb) for frame, pixels in sides]
+    ours, theirs = (np.eye(3) if frame.to_rec709 is None else frame.to_rec709 for frame, _ in sides)
+    same_primaries = np.array_equal(ours, theirs)
+    stored = [(frame.color[at], frame.srgb) if same_primaries else _in_rec709(frame, at) for frame, at in sides]
     shown, shown_reference = (display_values(*side) for side in stored)
     linear, linear_reference = (_linear_values(*side) for side in stored)
     rel_mse = _rel_mse(linear, linear_reference)
@@ -137,13 +136,3 @@ def _same_in_all_else(sides: list[tuple[Frame, tuple[slice, slice]]]) -> bool:
     return np.array_equal(np.isfinite(image.color), np.isfinite(reference.color)) and bool(
         np.isclose(alpha, reference_alpha, rtol=0, atol=0, equal_nan=True).all()
     )
-
-
-def compare(image: Image, reference: Image) -> Comparison:
-    """Of two (H, W, 3) arrays of display values."""
-    psnr = psnr_db(image, reference)
-    try:
-        error_map = flip_map(image, reference)
-    except OSError as error:
-        raise GrainlessError(f"FLIP could not be computed: {error}") from None
-    return Comparison(psnr, float(error_map.mean(dtype=np.float64)), error_map)

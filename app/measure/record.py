@@ -40,7 +40,7 @@ __all__ = ["FrameTimes", "RecordError", "Recorder", "Setup", "environment"]
 
 SYNC_INTERVAL_S = 0.5
 PACKAGES = (
-    *("grainless", "numpy", "ncnn", "PyOpenGL", "glfw", "imgui", "imgui-bundle"),
+    *("grainless", "numpy", "ncnn", "PyOpenGL", "glfw", "imgui", "slimgui"),
     *("cupy-cuda12x", "cupy-cuda13x", "nvidia-cudnn-cu12", "nvidia-cudnn-cu13"),
 )
 _SETUP_KEYS = ("model", "backend", "device", "driver", "vsync", "layers", "temporal", "settings", "clocks")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+STUTTER_RATIO = 2  # times the median
 LOW_DEFINITION = "1000 over the mean frame_ms of the slowest 1% of frames (at least one frame)"
 
 
@@ -44,3 +45,8 @@ def percentiles(values_ms: ArrayLike) -> Percentiles:
     p50, p95, p99 = map(float, np.interp(np.array([0.5, 0.95, 0.99]) * (known.size - 1), np.arange(known.size), known))
     slowest = known[-math.ceil(known.size / 100) :]
     return Percentiles(known.size, float(known.mean()), p50, p95, p99, float(known[-1]), float(slowest.mean()))
+
+
+def stutters(frame_ms: ArrayLike) -> int:
+    times_ms = np.asarray(frame_ms, np.float64)
+    return int(np.count_nonzero(times_ms > STUTTER_RATIO * percentiles(times_ms).p50))

@@ -1,14 +1,13 @@
-"""Builds the font atlas from fonts already on the machine, adding characters as names need them."""
+"""Chooses among the fonts already on the machine, and adds characters as names need them."""
 
 import importlib.util
 import os
 import shutil
 import subprocess
+from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path
 from typing import Any
-
-import imgui
 
 from .theme import FONT_PX, SMALL_FONT_PX, TITLE_FONT_PX
 
@@ -58,10 +57,6 @@ def _fonts_for_block(sample: str) -> tuple[Path, ...]:
     return (path,) if _is_readable(path) else ()
 
 
-def _ranges(characters: set[str] | frozenset[str]) -> Any:
-    return imgui.GlyphRanges([code for code in sorted(map(ord, characters)) for _ in range(2)] + [0])
-
-
 class Fonts:
     def __init__(self) -> None:
         self.small = self.title = None
@@ -69,7 +64,6 @@ class Fonts:
         self._extra: set[str] = set()
         self._built_count = 0
         self._sample_of_block: dict[int, str] = {}
-        self._in_use: list[Any] = []  # imgui points into these until the atlas is built
 
     def printable(self, text: str) -> str:
         """One line that imgui can take, whatever a file or a renderer called itself. Notes the characters it needs."""
@@ -84,26 +78,15 @@ class Fonts:
     def lacks_characters(self) -> bool:
         return len(self._extra) != self._built_count
 
-    def rebuild(self, scale: float) -> bool:
-        """Between frames only. True if the atlas changed and must be uploaded."""
+    def rebuild(self, scale: float, load: Callable[[list[Path], Collection[str], list[int]], list[Any]]) -> bool:
+        """Between frames only. True if the fonts changed."""
         if scale == self._scale and not self.lacks_characters:
             return False
         self._scale, self._built_count = scale, len(self._extra)
         for character in sorted(self._extra):
             self._sample_of_block.setdefault(ord(character) >> 12, character)
         fallbacks = {path for sample in self._sample_of_block.values() for path in _fonts_for_block(sample)}
-        imgui.get_io().fonts.clear()
-        self._in_use = [_ranges(_ALWAYS | self._extra)]
-        sizes_px = (FONT_PX, SMALL_FONT_PX, TITLE_FONT_PX)
-        _, self.small, self.title = (self._add(round(size_px * scale), sorted(fallbacks)) for size_px in sizes_px)
+        files = [main, *sorted(fallbacks - {main})] if (main := _main_font()) else []
+        sizes_px = [round(size_px * scale) for size_px in (FONT_PX, SMALL_FONT_PX, TITLE_FONT_PX)]
+        _, self.small, self.title = load(files, _ALWAYS | self._extra, sizes_px)
         return True
-
-    def _add(self, size_px: int, fallbacks: list[Path]) -> Any:
-        atlas, ranges, main = imgui.get_io().fonts, self._in_use[0], _main_font()
-        if main is None:
-            imgui.get_io().font_global_scale = self._scale
-            return atlas.add_font_default()
-        font = atlas.add_font_from_file_ttf(str(main), size_px, imgui.FontConfig(oversample_h=2), ranges)
-        for path in fallbacks:
-            atlas.add_font_from_file_ttf(str(path), size_px, imgui.FontConfig(merge_mode=True), ranges)
-        return font

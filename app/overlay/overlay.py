@@ -3,16 +3,16 @@
 import time
 from collections.abc import Callable
 
-import imgui
-from imgui.integrations.opengl import ProgrammablePipelineRenderer
-
 from ..gl.events import Button, Event, Key, Moved, Scrolled, Typed
+from ..state.actions import Action
 from ..state.geometry import regions
-from ..state.viewer import Action, ViewerState
+from ..state.viewer import ViewerState
+from .binding import Context
 from .fonts import Fonts
 from .panels.captions import draw_captions
 from .panels.file_dialog import FileDialog
 from .panels.help import draw_help
+from .panels.pixel_values import draw_pixel_values
 from .panels.sidebar import draw_sidebar
 from .panels.status_bar import draw_notes, draw_status
 from .panels.timeline import draw_timeline
@@ -20,29 +20,16 @@ from .panels.toolbar import draw_toolbar
 from .theme import apply_theme
 from .widgets import Ui
 
-_EDITING_KEYS = {
-    **{name: getattr(imgui, f"KEY_{name.upper()}_ARROW") for name in ("left", "right", "up", "down")},
-    **{
-        name: getattr(imgui, f"KEY_{name.upper()}")
-        for name in ("home", "end", "delete", "backspace", "enter", "escape")
-    },
-    **{letter: getattr(imgui, f"KEY_{letter.upper()}") for letter in "acvxyz"},
-}
 _NOWHERE = (-3.0e38, -3.0e38)
 _BLINK_INTERVAL_S = 0.2
 
 
 class Overlay:
     def __init__(self, get_clipboard: Callable[[], str], set_clipboard: Callable[[str], None]) -> None:
-        self._context = imgui.create_context()
-        imgui.set_current_context(self._context)
-        self._io = io = imgui.get_io()
-        io.ini_file_name = None
-        io.get_clipboard_text_fn, io.set_clipboard_text_fn = get_clipboard, set_clipboard
-        for index in _EDITING_KEYS.values():
-            io.key_map[index] = index
-        self._renderer = ProgrammablePipelineRenderer()
+        self._context = Context(get_clipboard, set_clipboard)
+        self._io = self._context.io
         self._dialog = FileDialog()
+        self._buttons_down: set[int] = set()
         self._drawn_s = time.perf_counter()
         self.ui = Ui(Fonts())
         self.shown_dialog: Action | None = None
@@ -60,46 +47,48 @@ class Overlay:
         is_blinking = self.has_keys and time.perf_counter() - drawn_s > _BLINK_INTERVAL_S
         return is_blinking or self.ui.is_tip_due or self.ui.fonts.lacks_characters
 
-    def feed(self, event: Event) -> None:
-        io = self._io
+    def feed(self, event: Event) -> bool:
+        """True if the event has been used up."""
+        context = self._context
         match event:
-            case Moved(position) if position or not any(io.mouse_down[button] for button in range(3)):
-                io.mouse_pos = position or _NOWHERE
+            case Moved(position) if position or not self._buttons_down:
+                context.move(position or _NOWHERE)
             case Button(button, down) if button < 3:
-                io.mouse_down[button] = down
+                self._buttons_down = self._buttons_down | {button} if down else self._buttons_down - {button}
+                context.press(button, down)
             case Scrolled(steps):
-                io.mouse_wheel += steps
+                context.scroll(steps)
             case Typed(character) if self.has_keys:
-                io.add_input_character(ord(self.ui.fonts.printable(character)))
+                self._io.add_input_character(ord(self.ui.fonts.printable(character)))
+            case Key("escape", True) if self.ui.has_open_list:
+                self.ui.closes_lists = True
+                return True
             case Key(name, down, ctrl, shift):
-                io.key_ctrl, io.key_shift = ctrl and down, shift
-                if name in _EDITING_KEYS:
-                    io.keys_down[_EDITING_KEYS[name]] = down
+                context.key(name, down, ctrl and down, shift)
+        return False
 
     def draw(self, state: ViewerState) -> None:
         """Into the bound framebuffer."""
-        io, ui, now_s = self._io, self.ui, time.perf_counter()
-        if ui.fonts.rebuild(state.ui_scale):
-            self._renderer.refresh_font_texture()
-            apply_theme(state.ui_scale)
-        io.display_size, io.delta_time, self._drawn_s = state.size_px, max(now_s - self._drawn_s, 1e-5), now_s
-        ui.begin_frame(state.ui_scale)
-        imgui.new_frame()
+        io, ui, window, now_s = self._io, self.ui, state.window, time.perf_counter()
+        if ui.fonts.rebuild(window.ui_scale, self._context.load_fonts):
+            apply_theme(window.ui_scale)
+        io.display_size, io.delta_time, self._drawn_s = window.size_px, max(now_s - self._drawn_s, 1e-5), now_s
+        ui.begin_frame(window.ui_scale)
+        self._context.begin_frame()
         areas = regions(state)
-        if state.show_overlay:
+        draw_pixel_values(ui, state)
+        if window.show_overlay:
             draw_captions(ui, state)
             draw_toolbar(ui, state, areas.toolbar)
             draw_sidebar(ui, state, areas.sidebar)
             draw_notes(ui, state, areas.notes)
             draw_timeline(ui, state, areas.timeline)
             draw_status(ui, state, areas.status)
-            if state.show_help:
+            if window.show_help:
                 draw_help(ui, state, areas.canvas)
         self._dialog.draw(ui, state, areas.canvas)
-        self.shown_dialog = state.dialog
-        imgui.render()
-        self._renderer.render(imgui.get_draw_data())
+        self.shown_dialog, ui.closes_lists = window.dialog, False
+        self._context.end_frame()
 
     def close(self) -> None:
-        self._renderer.shutdown()
-        imgui.destroy_context(self._context)
+        self._context.close()

@@ -1,6 +1,6 @@
 """Colours and spacing."""
 
-import imgui
+from .binding import imgui
 
 Color = tuple[float, float, float, float]
 

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import imgui
-
 from ..state.geometry import Box
 from . import theme
+from .binding import imgui
 from .fonts import Fonts
 from .theme import Color, packed
 
@@ -31,10 +30,11 @@ class Ui:
         self._tip_due_s = math.inf
         self.controls: dict[str, Box] = {}  # where each control was last drawn
         self.texts: list[str] = []  # all that was last written
+        self.has_open_list = self.closes_lists = False
         self.scrolled_to: object = None  # the image that the list last brought into view
 
     def begin_frame(self, scale: float) -> None:
-        self.scale, self.controls, self.texts = scale, {}, []
+        self.scale, self.controls, self.texts, self.has_open_list = scale, {}, [], False
         if not self._is_tip_wanted:
             self._tip_place, self._tip_due_s = None, math.inf
         self._is_tip_wanted = False
@@ -71,7 +71,7 @@ class Ui:
         return self.controls[name]
 
     def width_of(self, text: str) -> float:
-        return float(imgui.calc_text_size(self.fonts.printable(text)).x)
+        return float(imgui.calc_text_size(self.fonts.printable(text))[0])
 
     def fitted(self, text: str, width_px: float, *, keep_end: bool = False) -> str:
         """Shortened with an ellipsis; in the middle where the end matters, as a frame's number does."""
@@ -158,7 +158,7 @@ class Ui:
 
     def share_px(self, count: int) -> float:
         """The width of each of `count` controls that fill a row."""
-        return float((self.room_px - (count - 1) * imgui.get_style().item_spacing.x) // count)
+        return float((self.room_px - (count - 1) * imgui.get_style().item_spacing[0]) // count)
 
     def segments(
         self, labels: Sequence[str], chosen: str | None, tip: str = "", *, stretch: bool = False
@@ -178,6 +178,12 @@ class Ui:
         self.mark(label)
         self.tip(tip)
         return value
+
+    def slider(self, name: str, value: float, low: float, high: float, text: str) -> float:
+        """`text` is a printf format."""
+        moved, new = imgui.slider_float(f"##{name}", value, low, high, text)
+        self.mark(name)
+        return min(max(float(new), low), high) if moved else value
 
     def row(
         self, name: str, text: str, *, selected: bool = False, width_px: float = 0, color: Color = theme.TEXT
@@ -204,13 +210,16 @@ class Ui:
         height_px, canvas, picked = imgui.get_frame_height(), imgui.get_window_draw_list(), None
         with imgui.begin_combo(f"##{name}", "", imgui.COMBO_HEIGHT_LARGE) as combo:
             if combo.opened:
+                self.has_open_list = not self.closes_lists
+                if self.closes_lists:
+                    imgui.close_current_popup()
                 widest_px = min(max(map(self.width_of, options), default=0), self.px(460))
                 for index, option in enumerate(options):
-                    row_px = max(widest_px, width_px - 2 * padding.x)
+                    row_px = max(widest_px, width_px - 2 * padding[0])
                     if self.row(f"{name}: {option}", option, selected=option == (chosen or shown), width_px=row_px):
                         picked = index
         self.controls[name] = Box(x, y, width_px, height_px)
-        self.write(x + padding.x, y + padding.y, self.fitted(shown, width_px - height_px - padding.x), on=canvas)
+        self.write(x + padding[0], y + padding[1], self.fitted(shown, width_px - height_px - padding[0]), on=canvas)
         self.tip(tip)
         return picked
 

@@ -1,6 +1,6 @@
 """Decoded frames, up to a number of bytes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -8,17 +8,19 @@ import psutil
 
 from ..frame import Frame
 
-LARGEST_BUDGET_BYTES = 2 << 30
+# Choosing what to keep walks the cache, so thumbnails may not fill it without bound.
+MOST_FRAMES = 2048
 
 
 def default_budget_bytes() -> int:
-    return min(int(psutil.virtual_memory().total) // 4, LARGEST_BUDGET_BYTES)
+    memory = psutil.virtual_memory()
+    return int(min(memory.total // 4, memory.available // 2))
 
 
 def size_bytes(frame: Frame) -> int:
     """The memory that the frame keeps alive: for a view, the whole array that it was cut from."""
     owners = {}
-    for array in (frame.color, frame.albedo, frame.normal, frame.alpha, frame.faults):
+    for array in (*(picture.array() for picture in frame.buffers.values()), frame.faults):
         if array is not None:
             owner = array.base if isinstance(array.base, np.ndarray) else array
             owners[id(owner)] = owner.nbytes
@@ -26,44 +28,41 @@ def size_bytes(frame: Frame) -> int:
 
 
 class FrameCache:
-    """Callers list paths by how soon each is needed. The first is kept even if it alone is over the budget."""
+    """The most needed frame is kept even if it alone is over the budget."""
 
     def __init__(self, budget_bytes: int) -> None:
         self.budget_bytes = budget_bytes
+        self.extra_bytes_per_px = 0  # what others keep for as long as a frame is here
         self.frames: dict[Path, Frame] = {}
-        # Sizes outlive their frames; otherwise one that does not fit would be read and dropped without end.
-        self._sizes_bytes: dict[Path, int] = {}
-        self._usual_size_bytes = 0
+        # Bytes and pixels. Sizes outlive their frames; otherwise one that does not fit would be read without end.
+        self._sizes: dict[Path, tuple[int, int]] = {}
+        self._usual_size = (0, 0)
+
+    def cost_bytes(self, path: Path) -> int:
+        """A guess, if the frame has never been read."""
+        own_bytes, pixels = self._sizes.get(path, self._usual_size)
+        return max(own_bytes + pixels * self.extra_bytes_per_px, self.budget_bytes // MOST_FRAMES)
 
     @property
     def used_bytes(self) -> int:
-        return sum(self._sizes_bytes[path] for path in self.frames)
+        return sum(map(self.cost_bytes, self.frames))
 
-    def next_to_read(self, by_need: Iterable[Path], current: Path | None) -> Path | None:
-        """The most needed frame that is not here and would fit."""
-        total_bytes = 0
-        for path in by_need:
-            total_bytes += self._sizes_bytes.get(path, self._usual_size_bytes)
-            if path != current and total_bytes > self.budget_bytes:
-                break
-            if path not in self.frames:
-                return path
-        return None
-
-    def add(self, path: Path, frame: Frame, by_need: Sequence[Path]) -> None:
+    def add(self, path: Path, frame: Frame) -> None:
         self.frames[path] = frame
-        self._sizes_bytes[path] = self._usual_size_bytes = size_bytes(frame)
-        used_bytes = self.used_bytes
-        for victim in reversed(by_need[1:]):
-            if used_bytes <= self.budget_bytes:
-                break
-            if self.frames.pop(victim, None) is not None:
-                used_bytes -= self._sizes_bytes[victim]
+        self._sizes[path] = self._usual_size = size_bytes(frame), frame.width * frame.height
+
+    def trim(self, rank: Callable[[Path], int]) -> None:
+        """Lets go of the frames of highest rank."""
+        excess_bytes = self.used_bytes - self.budget_bytes
+        for victim in sorted(self.frames, key=rank)[:0:-1] if excess_bytes > 0 else ():
+            del self.frames[victim]
+            if (excess_bytes := excess_bytes - self.cost_bytes(victim)) <= 0:
+                return
 
     def forget(self, path: Path) -> None:
         self.frames.pop(path, None)
-        self._sizes_bytes.pop(path, None)
+        self._sizes.pop(path, None)
 
     def clear(self) -> None:
         self.frames.clear()
-        self._sizes_bytes.clear()
+        self._sizes.clear()

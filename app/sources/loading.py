@@ -2,39 +2,22 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from ..frame import Frame
-from ..images.errors import IncompleteImageError, MissingLayerError
-from ..images.reader import ReadOptions
-from ..images.sidecars import sidecar_files
-from . import background
-
-Stamp = tuple[tuple[str, int, int, int], ...]
+from ..images.errors import IncompleteImageError
+from ..images.frame_files import FrameFile
+from ..images.missing_guides import with_what_it_has
+from ..images.reader import ReadOptions, read_frame, read_picture
+from ..images.stamps import Stamp, stamp_of
+from ..jobs import describe
 
 # Some file systems keep times too coarsely to show a last write, so an unfinished file is also retried by the clock.
 FIRST_RETRY_S = 0.5
 LONGEST_RETRY_S = 30.0
-
-
-def stamp_of(paths: Iterable[Path]) -> Stamp:
-    """Differs whenever one of the files has been written, replaced, added or removed."""
-    stamps = []
-    for path in paths:
-        try:
-            status = path.stat()
-        except (OSError, ValueError):
-            continue
-        stamps.append((path.name, status.st_ino, status.st_size, status.st_mtime_ns))
-    return tuple(stamps)
-
-
-def inputs_of(paths: Sequence[Path], options: ReadOptions) -> dict[Path, list[Path]]:
-    """Every file that reading each path could depend on."""
-    named = [Path(choice) for choice in (options.albedo, options.normal) if choice]
-    return {path: [path, *named, *guides] for path, guides in sidecar_files(paths).items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +26,7 @@ class Attempt:
 
     stamp: Stamp
     frame: Frame | None = None
-    problem: str = ""
+    problem: str | None = None
     pending: bool = False  # the file looks unfinished rather than wrong
     retry_wait_s: float = 0.0
     retry_at_s: float = math.inf
@@ -53,30 +36,29 @@ class Attempt:
         return time.monotonic() >= self.retry_at_s
 
 
-def with_what_it_has(read: Callable[[ReadOptions], Frame], options: ReadOptions) -> Frame:
-    """One frame among many is flagged, not refused, when it lacks a guide that was asked for by name."""
-    try:
-        return read(options)
-    except MissingLayerError as error:
-        if error.role not in ("albedo", "normal"):
-            raise
-        without = replace(options, albedo="none") if error.role == "albedo" else replace(options, normal="none")
-        frame = with_what_it_has(read, without)
-        warning = f"{frame.name} has no {error.role} {getattr(options, error.role)!r}, and is denoised without it"
-        return replace(frame, warnings=(*frame.warnings, warning))
+def _with_its_result(frame: Frame, path: Path, options: ReadOptions) -> Frame:
+    """A file that grainless wrote brings its own denoised picture, unless the user has asked for one layer of it."""
+    if frame.denoised_with is None or options.color is not None:
+        return replace(frame, denoised_with=None)
+    # Cycles keeps the noisy image beside the beauty, and the reader then prefers it.
+    result = read_picture(path).color if len(frame.layers) > 1 else frame.color
+    return frame.with_arrays(denoised=result)
 
 
-def load(path: Path, read: Callable[[], Frame], inputs: Sequence[Path], last: Attempt | None) -> Attempt:
-    """Never raises. `last` is the attempt before."""
-    stamp = stamp_of(inputs)
+def load(
+    file: FrameFile, options: ReadOptions, inputs: Sequence[Path], last: Attempt | None, *, is_alone: bool
+) -> Attempt:
+    """Never raises. `last` is the attempt before. A frame that is not alone may lack a guide that the user named."""
+    stamp, name = stamp_of(inputs), file.path.name
     try:
-        frame = read()
+        read, options = partial(read_frame, file.path, companions=file.companions), file.options(options)
+        frame = _with_its_result(read(options) if is_alone else with_what_it_has(read, options), file.path, options)
         if stamp_of(inputs) != stamp:
-            raise IncompleteImageError(f"{path.name} is incomplete (still being written?)")
+            raise IncompleteImageError(f"{name} is incomplete (still being written?)")
         return Attempt(stamp, frame)
     except IncompleteImageError as error:
         waited_s = last.retry_wait_s if last and last.stamp == stamp else 0.0
         wait_s = min(max(2 * waited_s, FIRST_RETRY_S), LONGEST_RETRY_S)
         return Attempt(stamp, None, str(error), True, wait_s, time.monotonic() + wait_s)
     except Exception as error:
-        return Attempt(stamp, None, background.describe(error, path.name))
+        return Attempt(stamp, None, describe(error, name))

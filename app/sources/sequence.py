@@ -1,123 +1,139 @@
-"""A folder of frames as a source: playback, read-ahead, and a summary of every frame."""
+"""A sequence of files as a source: it follows the folder, reads ahead, and sums up every frame."""
 
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from ...gpu.transfer import LUMINANCE, srgb_decode
-from ..frame import Frame
-from ..images.errors import ImageError
-from ..images.listing import list_frames
-from ..images.reader import ReadOptions, read_frame
+from ...gpu.transfer import Image
+from ...weights.errors import GrainlessError
+from .. import jobs
+from ..frame import GUIDES, Frame
+from ..images.diagnosis import mean_brightness
+from ..images.frame_files import FrameFile, ImageSequence, inputs_of
+from ..images.missing_guides import unlike_the_others
+from ..images.options import AUTOMATIC, ReadOptions
+from ..images.reader import read_layer
+from ..images.stamps import Stamp, stamp_of
 from ..images.watching import FolderWatch
-from . import background
 from .frame_cache import FrameCache, default_budget_bytes
-from .loading import Attempt, Stamp, inputs_of, load, stamp_of, with_what_it_has
+from .loading import Attempt, load
+from .playhead import Playhead
+from .source import FrameSummary, HasLayers, HasTimeline, ReadsFiles, Reloads, Source
 
-DEFAULT_FPS = 24.0
-PLAN_INTERVAL_S = 0.1  # choosing what to read walks the whole list, so an idle source does not do it at every poll
+PLAN_INTERVAL_S = 0.25  # choosing what to read walks the whole list, so an idle source does not do it at every poll
 MOST_READS = 2  # one ahead, and one more for a frame that the user has jumped to
-# Light sources would swamp the mean, and so would one broken pixel.
-BRIGHTEST_COUNTED = 100.0
-
-Listing = dict[Path, tuple[list[Path], Stamp]]  # each frame's input files and their stamp
 
 
 @dataclass(frozen=True)
-class FrameSummary:
-    mean_brightness: float | None  # linear luminance; None if the frame could not be read
-    warnings: tuple[str, ...] = ()
-    pending: bool = False  # the file is unfinished, and will be tried again
+class _Listed:
+    file: FrameFile
+    inputs: tuple[Path, ...]
+    stamp: Stamp
 
 
-def mean_brightness(frame: Frame) -> float:
-    color = np.fmin(np.fmax(frame.color, 0), BRIGHTEST_COUNTED)
-    return float((srgb_decode(color) if frame.srgb else color).mean(axis=(0, 1), dtype=np.float64) @ LUMINANCE)
+@dataclass(frozen=True)
+class _Tried:
+    attempt: Attempt
+    summary: FrameSummary
+    guides: frozenset[str] = frozenset()
 
 
-def _scan(folder: Path, options: ReadOptions) -> Listing:
-    inputs = inputs_of(list_frames(folder), options)
-    return {path: (files, stamp_of(files)) for path, files in inputs.items()}
+def _scan(sequence: ImageSequence, options: ReadOptions) -> dict[Path, _Listed]:
+    inputs = inputs_of(sequence.scan(), options)
+    return {file.path: _Listed(file, paths, stamp_of(paths)) for file, paths in inputs.items()}
 
 
-def _read(path: Path, options: ReadOptions, inputs: list[Path], last: Attempt | None) -> tuple[Attempt, FrameSummary]:
-    attempt = load(path, lambda: with_what_it_has(partial(read_frame, path), options), inputs, last)
-    if attempt.frame is None:
-        return attempt, FrameSummary(None, (attempt.problem,), attempt.pending)
-    return attempt, FrameSummary(mean_brightness(attempt.frame), attempt.frame.warnings)
+def _read(listed: _Listed, options: ReadOptions, last: _Tried | None) -> _Tried:
+    attempt = load(listed.file, options, listed.inputs, last.attempt if last else None, is_alone=False)
+    if (frame := attempt.frame) is None:
+        return _Tried(attempt, FrameSummary(None, (str(attempt.problem),), attempt.pending))
+    summary = FrameSummary(mean_brightness(frame), frame.warnings)
+    return _Tried(attempt, summary, frozenset(GUIDES) & frame.buffers.keys())
 
 
-class SequenceSource:
+class SequenceSource(Playhead, Source, Reloads, ReadsFiles, HasLayers, HasTimeline):
     """All state belongs to the polling thread; other threads only read files. Nothing happens between polls."""
 
-    live = False
-
-    def __init__(self, folder: Path | str, options: ReadOptions | None = None, cache_bytes: int | None = None) -> None:
-        self.folder = Path(folder)
-        if not self.folder.is_dir():
-            raise ImageError(f"{self.folder} is not a folder")
-        self.name = self.folder.resolve().name or str(self.folder)
-        self.options = options or ReadOptions()
-        self.paths: list[Path] = list_frames(self.folder)
-        self.index = 0
-        self.playing = False
-        self.fps = DEFAULT_FPS
-        self.summaries: dict[Path, FrameSummary] = {}
-        self.cache = FrameCache(default_budget_bytes() if cache_bytes is None else cache_bytes)
-        self._messages = background.Messages()
+    def __init__(self, sequence: ImageSequence, options: ReadOptions = AUTOMATIC) -> None:
+        super().__init__()
+        self.name, self.live, self.options = sequence.name, False, options
+        self.cache = FrameCache(default_budget_bytes())
+        self.revision = 0
+        self._sequence = sequence
         self._watch: FolderWatch | None = None
-        self._listing: Listing | None = None
-        self._scan: Future[Listing] | None = None
-        self._scan_problem = ""
-        self._reads: dict[Path, tuple[Future[tuple[Attempt, FrameSummary]], ReadOptions, float]] = {}
-        self._attempts: dict[Path, Attempt] = {}  # without their frames
-        self._guides: dict[Path, set[str]] = {}
-        self._own_warnings: dict[Path, tuple[str, ...]] = {}
-        self._shown: Path | None = None  # the frame last handed out, or reported as unreadable
-        self._direction = 1
-        self._next_frame_s = 0.0
-        self._next_summary_s = 0.0
-        self._planned_for: Path | None = None
-        self._next_plan_s = 0.0
+        self._listing: dict[Path, _Listed] | None = None
+        self._scan: Future[dict[Path, _Listed]] | None = None
+        self._reads: dict[Path, tuple[Future[_Tried], ReadOptions, float]] = {}
+        self._tried: dict[Path, _Tried] = {}  # without their frames
+        self._guide_counts: Counter[str] = Counter()
+        self._shown: Path | None = None  # the frame last handed out, or found unreadable
+        self._plan: Iterator[Path | None] = iter(())
+        self._planned_for: object = None
+        self._next_plan_s = self._next_summary_s = 0.0
         self._closed = False
-        if not self.paths:
-            self._messages.add(f"{self.folder} holds no images yet; they will appear as they are written")
-
-    @property
-    def path(self) -> Path | None:
-        """The current frame's file; None while the folder is empty."""
-        return self.paths[self.index] if self.paths else None
 
     @property
     def loading(self) -> bool:
-        return not self._closed and self.path is not None and self.path != self._shown
+        return not self._closed and (self._listing is None or self.path != self._shown)
 
     @property
     def pending(self) -> bool:
-        return self.path in self._attempts and self._attempts[self.path].pending
+        return self.path in self._tried and self._tried[self.path].attempt.pending
 
-    def seek(self, index: int) -> None:
-        self.index = max(0, min(index, len(self.paths) - 1))
+    @property
+    def absent_guide(self) -> str | None:
+        named = (role for role in GUIDES if getattr(self.options, role) not in (None, "none"))
+        role = next((role for role in named if not self._guide_counts[role]), None)
+        if role is None or all(tried.attempt.problem for tried in self._tried.values()):
+            return None
+        return f"no frame of {self.name} that was read has the {role} {getattr(self.options, role)!r}"
 
-    def step(self, count: int) -> None:
-        """Wraps around at both ends."""
-        self._direction = -1 if count < 0 else 1
-        self.index = (self.index + count) % max(len(self.paths), 1)
+    def summary(self, path: Path) -> FrameSummary | None:
+        if (tried := self._tried.get(path)) is None or tried.attempt.problem:
+            return tried.summary if tried else None
+        unnamed = (role for role in GUIDES if getattr(self.options, role) is None and role not in tried.guides)
+        flags = tuple(unlike_the_others(role) for role in unnamed if self._guide_counts[role])
+        return replace(tried.summary, warnings=tried.summary.warnings + flags) if flags else tried.summary
+
+    def stamp(self, path: Path) -> Stamp:
+        return self._listing[path].stamp if self._listing and path in self._listing else ()
+
+    def frame_at(self, path: Path) -> Frame | None:
+        return self.cache.frames.get(path)
+
+    def read(self, path: Path) -> Frame:
+        listed = (self._listing or {}).get(path)
+        frame = self.frame_at(path) or (_read(listed, self.options, None).attempt.frame if listed else None)
+        if frame is None:
+            raise GrainlessError(f"cannot read {path}")
+        return frame
+
+    def frames_by_need(self) -> list[Frame]:
+        return [self.cache.frames[path] for path in sorted(self.cache.frames, key=self._rank)]
+
+    def set_budget(self, total_bytes: int, extra_bytes_per_px: int) -> None:
+        if (total_bytes, extra_bytes_per_px) != (self.cache.budget_bytes, self.cache.extra_bytes_per_px):
+            self.cache.budget_bytes, self.cache.extra_bytes_per_px = total_bytes, extra_bytes_per_px
+            self.cache.trim(self._rank)
+            self._planned_for, self.revision = None, self.revision + 1
 
     def set_options(self, options: ReadOptions) -> None:
         if options != self.options:
             self.options = options
             self.reload()
 
+    def read_layer(self, frame: Frame, layer: str) -> Image:
+        assert frame.path is not None
+        return read_layer(frame.path, layer)
+
     def reload(self) -> None:
-        for path in list(self._attempts):
+        for path in list(self._tried):
             self._forget(path)
-        self._listing = self._scan = self._shown = None
+        self._listing = self._scan = self._shown = self.problem = None
 
     def poll(self) -> Frame | None:
         if self._closed:
@@ -125,14 +141,11 @@ class SequenceSource:
         self._follow_folder()
         if self._listing is None:
             return None
-        self._collect_reads()
-        self._advance()
+        self._collect_reads(self._listing)
+        self._advance(is_ready=self.path == self._shown)
         frame = self._hand_out()
         self._start_read(self._listing)
         return frame
-
-    def take_messages(self) -> list[str]:
-        return self._messages.take()
 
     def close(self) -> None:
         self._closed = True
@@ -142,119 +155,101 @@ class SequenceSource:
             self._watch.close()
 
     def _follow_folder(self) -> None:
-        self._watch = self._watch or FolderWatch(self.folder)
+        self._watch = self._watch or FolderWatch(self._sequence.folder)
         if self._scan is not None and self._scan.done():
             scan, self._scan = self._scan, None
-            error = scan.exception()
-            problem = background.describe(error, str(self.folder)) if error else ""
-            if problem and problem != self._scan_problem:
-                self._messages.add(problem)
-            self._scan_problem = problem
             self._watch.rest()
+            error = scan.exception()
             self._adopt({} if error else scan.result())
+            if not self.files:
+                empty = f"{self.name} has no images yet; they will appear as they are written"
+                self.problem = jobs.describe(error, str(self._sequence.folder)) if error else empty
         if self._scan is None and (self._watch.is_due() or self._listing is None):
-            options = self.options
-            self._scan = background.start(lambda: _scan(self.folder, options))
+            self._scan = jobs.start(partial(_scan, self._sequence, self.options), "scan")
 
-    def _adopt(self, listing: Listing) -> None:
-        """The current frame stays current when others come or go around it."""
-        current, self._listing, self.paths = self.path, listing, list(listing)
-        self.seek(self.paths.index(current) if current in listing else self.index)
-        for path, attempt in list(self._attempts.items()):
-            if path not in listing or listing[path][1] != attempt.stamp:
+    def _adopt(self, listing: dict[Path, _Listed]) -> None:
+        if listing == self._listing:
+            return
+        if not self.files:
+            self.problem = None
+        self._listing, self._planned_for, self.revision = listing, None, self.revision + 1
+        self._set_files([listed.file for listed in listing.values()])
+        self._shown = self._shown if self._shown in listing else None
+        for path, tried in list(self._tried.items()):
+            if path not in listing or listing[path].stamp != tried.attempt.stamp:
                 self._forget(path)
 
     def _forget(self, path: Path) -> None:
         self.cache.forget(path)
-        self._planned_for = None
-        for table in (self._attempts, self._guides, self._own_warnings, self.summaries):
-            table.pop(path, None)
+        self.revision += 1
+        if tried := self._tried.pop(path, None):
+            self._guide_counts.subtract(tried.guides)
         if path == self._shown:
             self._shown = None
 
-    def _collect_reads(self) -> None:
+    def _collect_reads(self, listing: dict[Path, _Listed]) -> None:
         for path, (job, options, started_s) in list(self._reads.items()):
             if not job.done():
                 continue
             del self._reads[path]
-            self._planned_for = None
-            if options != self.options or path not in (self._listing or ()):
+            if options != self.options or path not in listing:
+                self._planned_for = None
                 continue
             if error := job.exception():
-                problem = background.describe(error, path.name)
-                attempt, summary = (
-                    Attempt((self._listing or {})[path][1], None, problem),
-                    FrameSummary(None, (problem,)),
-                )
+                problem = jobs.describe(error, path.name)
+                tried = _Tried(Attempt(listing[path].stamp, None, problem), FrameSummary(None, (problem,)))
             else:
-                attempt, summary = job.result()
-            self._attempts[path], self.summaries[path] = replace(attempt, frame=None), summary
+                tried = job.result()
+            self._forget(path)
+            self._tried[path] = replace(tried, attempt=replace(tried.attempt, frame=None))
+            self._guide_counts.update(tried.guides)
             # Frames that are read only for their summary take at most half of a core from the denoiser.
             self._next_summary_s = time.monotonic() + min(time.monotonic() - started_s, 2.0)
-            if attempt.frame is None:
-                self._guides.pop(path, None)
-                continue
-            self.cache.add(path, attempt.frame, self._by_need())
-            self._own_warnings[path] = summary.warnings
-            self._guides[path] = {role for role in ("albedo", "normal") if getattr(attempt.frame, role) is not None}
-            self._flag_missing_guides()
-            if path == self._shown:
-                self._shown = None
-
-    def _flag_missing_guides(self) -> None:
-        counts = Counter(role for roles in self._guides.values() for role in roles)
-        for path, roles in self._guides.items():
-            warnings = self._own_warnings[path]
-            if missing := [role for role in sorted(counts.keys() - roles) if getattr(self.options, role) is None]:
-                warnings += (f"{path.name} has no {' or '.join(missing)}, unlike other frames",)
-            if warnings != self.summaries[path].warnings:
-                self.summaries[path] = replace(self.summaries[path], warnings=warnings)
-
-    def _advance(self) -> None:
-        """Playback waits for a frame that is not loaded yet, and so never skips one."""
-        now_s, interval_s = time.monotonic(), 1 / max(self.fps, 0.01)
-        if not self.playing:
-            self._next_frame_s = now_s + interval_s
-        elif self.path == self._shown and now_s >= self._next_frame_s:
-            self.step(1)
-            is_late = now_s - self._next_frame_s > interval_s
-            self._next_frame_s = (now_s if is_late else self._next_frame_s) + interval_s
+            if tried.attempt.frame is not None:
+                self.cache.add(path, tried.attempt.frame)
+                self.cache.trim(self._rank)
 
     def _hand_out(self) -> Frame | None:
         path = self.path
-        if path is None or path == self._shown:
+        if path is None or path == self._shown or (summary := self.summary(path)) is None:
             return None
-        if frame := self.cache.frames.get(path):
-            self._shown = path
-            return replace(frame, warnings=self.summaries[path].warnings)
-        if self._has_failed(path):
-            self._shown = path
-            self._messages.add(self._attempts[path].problem)
-        return None
+        frame = self.frame_at(path)
+        if frame or self._has_failed(path):
+            self._shown, self.problem = path, self._tried[path].attempt.problem
+        return frame and replace(frame, warnings=summary.warnings)
 
     def _has_failed(self, path: Path) -> bool:
-        return path in self._attempts and bool(self._attempts[path].problem)
+        return path in self._tried and self._tried[path].attempt.problem is not None
 
-    def _by_need(self) -> list[Path]:
-        """The current frame, then those ahead of it. While paused, the one behind comes early too."""
-        ordered = self.paths[self.index :] + self.paths[: self.index]
-        if self._direction < 0:
-            ordered[1:] = ordered[:0:-1]
-        if not self.playing and len(ordered) > 3:
-            ordered.insert(2, ordered.pop())
-        return ordered
+    def _wanted(self) -> Iterator[Path | None]:
+        """What to read, as far as the budget goes, and then what has no summary. None says not yet."""
+        total_bytes = 0
+        for index in self._by_need():
+            path = self.files[index].path
+            if self._has_failed(path) and not self._tried[path].attempt.is_due:
+                continue
+            if index != self.index and total_bytes + self.cache.cost_bytes(path) > self.cache.budget_bytes:
+                break
+            if path not in self.cache.frames:
+                yield path
+            total_bytes += self.cache.cost_bytes(path) * (path in self.cache.frames)
+        for file in () if self.playing else self.files:
+            if file.path not in self._tried or self._tried[file.path].attempt.is_due:
+                while time.monotonic() < self._next_summary_s:
+                    yield None
+                yield file.path
 
-    def _start_read(self, listing: Listing) -> None:
-        now_s = time.monotonic()
-        if len(self._reads) >= MOST_READS or (self._planned_for == self.path and now_s < self._next_plan_s):
+    def _start_read(self, listing: dict[Path, _Listed]) -> None:
+        now_s, path = time.monotonic(), self.path
+        if not self._reads:
+            if self._planned_for != self._outlook or 0 < self._next_plan_s < now_s:
+                self._plan, self._planned_for, self._next_plan_s = self._wanted(), self._outlook, 0.0
+            try:
+                path = next(self._plan)
+            except StopIteration:
+                path, self._next_plan_s = None, self._next_plan_s or now_s + PLAN_INTERVAL_S
+        elif len(self._reads) >= MOST_READS or path == self._shown:
             return
-        self._planned_for, self._next_plan_s = self.path, now_s + PLAN_INTERVAL_S
-        readable = [path for path in self._by_need() if not self._has_failed(path) or self._attempts[path].is_due]
-        path = self.cache.next_to_read(readable, self.path)
-        if path is None and now_s >= self._next_summary_s:
-            path = next((path for path in readable if path not in self.summaries or self._has_failed(path)), None)
-        if path is None or path in self._reads or (self._reads and path != self.path):
-            return
-        options, inputs, last = self.options, listing[path][0], self._attempts.get(path)
-        job = background.start(lambda: _read(path, options, inputs, last))
-        self._reads[path] = (job, options, now_s)
+        if path is not None and path not in self._reads:
+            read = partial(_read, listing[path], self.options, self._tried.get(path))
+            self._reads[path] = jobs.start(read, "read"), self.options, now_s

@@ -2,47 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from enum import Enum, auto
 
-from ..frame import Frame, Rect, TextureFrame
-from .viewer import Kind, Layout, ViewerState
+from ..frame import Frame, Rect
+from ..sources.source import HasTimeline
+from .contents import Content, shown_contents
+from .view import Layout
+from .viewer import ViewerState
 
 # At a UI scale of 1.
 SIDEBAR_PX = 348
 TOOLBAR_PX = 40
 STATUS_PX = 26
-TIMELINE_PX = 76
+TIMELINE_PX = 80
 CAPTION_PX = 24
 NOTE_PX = 22
 GAP_PX = 6
 NARROWEST_WINDOW_PX = 700
 
 MIN_ZOOM, MAX_ZOOM = 1 / 64, 256.0
-
-
-class Content(Enum):
-    NOISY = auto()
-    DENOISED = auto()
-    ALBEDO = auto()
-    NORMAL = auto()
-    DIFFERENCE = auto()
-    REFERENCE = auto()
-    NOISY_ERROR = auto()
-    DENOISED_ERROR = auto()
-    LAYER = auto()
-    FEATURES = auto()
-
-
-_CONTENTS = {
-    Layout.SPLIT: (Content.NOISY, Content.DENOISED),
-    Layout.SIDE_BY_SIDE: (Content.NOISY, Content.DENOISED),
-    Layout.NOISY: (Content.NOISY,),
-    Layout.DENOISED: (Content.DENOISED,),
-    Layout.DIFFERENCE: (Content.DIFFERENCE,),
-    Layout.GRID: (Content.NOISY, Content.DENOISED, Content.ALBEDO, Content.NORMAL),
-}
-_FLIPPED = {Content.NOISY: Content.DENOISED, Content.DENOISED: Content.NOISY}
-_ERROR_OF = {Content.NOISY: Content.NOISY_ERROR, Content.DENOISED: Content.DENOISED_ERROR}
 
 
 @dataclass(frozen=True)
@@ -93,13 +70,18 @@ class Pane:
     clip: Box  # the part of the area that shows this content
     display: Box  # the picture's display window
     data: Box  # its pixels
-    zoom: float
+    zoom: float  # screen pixels to an image pixel's height
+    pixel_aspect: float
+
+    @property
+    def pixel_width(self) -> float:
+        return self.zoom * self.pixel_aspect
 
     def pixel_at(self, x: float, y: float) -> tuple[int, int] | None:
         """Column and row in the frame's arrays."""
         if not (self.clip.contains(x, y) and self.data.contains(x + 0.5, y + 0.5)):
             return None
-        return math.floor((x + 0.5 - self.data.x) / self.zoom), math.floor((y + 0.5 - self.data.y) / self.zoom)
+        return math.floor((x + 0.5 - self.data.x) / self.pixel_width), math.floor((y + 0.5 - self.data.y) / self.zoom)
 
 
 def scale_that_fits(wanted: float, width_px: int) -> float:
@@ -108,17 +90,17 @@ def scale_that_fits(wanted: float, width_px: int) -> float:
 
 
 def note_count(state: ViewerState) -> int:
-    frame = state.host_frame
+    frame = state.frame
     # A sequence keeps the line for warnings, or the picture would jump as it plays.
-    has_warning_line = bool(frame and frame.warnings) or state.source_of(Kind.SEQUENCE) is not None
+    has_warning_line = bool(frame and frame.warnings) or state.can(HasTimeline) is not None
     return len(state.messages) + has_warning_line
 
 
 def regions(state: ViewerState) -> Regions:
-    width, height = state.size_px
-    scale = state.ui_scale if state.show_overlay else 0
+    width, height = state.window.size_px
+    scale = state.window.ui_scale if state.window.show_overlay else 0
     sidebar, toolbar, status = (round(size * scale) for size in (SIDEBAR_PX, TOOLBAR_PX, STATUS_PX))
-    timeline = round(TIMELINE_PX * scale) if state.source_of(Kind.SEQUENCE) else 0
+    timeline = round(TIMELINE_PX * scale) if state.can(HasTimeline) else 0
     notes = round(NOTE_PX * scale) * note_count(state)
     left = max(width - sidebar, 1)
     canvas = Box(0, toolbar, left, max(height - toolbar - notes - timeline - status, 1))
@@ -132,44 +114,23 @@ def regions(state: ViewerState) -> Regions:
     )
 
 
-def windows_of(frame: Frame | TextureFrame) -> tuple[Rect, Rect]:
+def windows_of(frame: Frame) -> tuple[Rect, Rect]:
     """The display window and the data window."""
     whole = Rect(0, 0, frame.width, frame.height)
-    if isinstance(frame, TextureFrame):
-        return whole, whole
     data = frame.data_window or whole
     return frame.display_window or data, data
 
 
-def _contents(state: ViewerState) -> tuple[Content, ...]:
-    if state.inspected_layer and state.features:
-        return (Content.FEATURES,)
-    if state.layer is not None:
-        return (Content.LAYER,)
-    contents = _CONTENTS[state.layout]
-    keeps_panes = state.layout in (Layout.SIDE_BY_SIDE, Layout.GRID)
-    if state.peek_reference and state.usable_reference:
-        return (
-            tuple(Content.REFERENCE if c in _FLIPPED else c for c in contents) if keeps_panes else (Content.REFERENCE,)
-        )
-    if state.flipped:
-        swaps = keeps_panes or state.layout is Layout.NOISY
-        contents = tuple(_FLIPPED.get(content, content) for content in contents) if swaps else (Content.NOISY,)
-    if state.error_map and state.scores:
-        return tuple(_ERROR_OF.get(content, content) for content in contents)
-    return contents
-
-
-def _areas(state: ViewerState, count: int, display: Rect) -> list[Box]:
+def _areas(state: ViewerState, count: int, aspect: float) -> list[Box]:
     """Cells of the canvas, each under its caption. Fitted pictures are drawn together rather than spread out."""
     canvas = regions(state).canvas
-    caption = round(CAPTION_PX * state.ui_scale) if state.show_overlay else 0
-    gap = round(GAP_PX * state.ui_scale)
+    caption = round(CAPTION_PX * state.window.ui_scale) if state.window.show_overlay else 0
+    gap = round(GAP_PX * state.window.ui_scale)
     columns, rows = min(count, 2), (count + 1) // 2
     width = max((canvas.width - gap * (columns - 1)) // columns, 1)
     height = max((canvas.height - gap * (rows - 1)) // rows - caption, 1)
-    if state.zoom is None and state.centre == (0.5, 0.5):
-        height = min(height, math.ceil(width * display.height / display.width))
+    if state.view.zoom is None and state.view.centre == (0.5, 0.5):
+        height = min(height, math.ceil(width / aspect))
     top = canvas.y + (canvas.height - rows * (height + caption) - gap * (rows - 1)) // 2 + caption
     return [
         Box(index % 2 * (width + gap), top + index // 2 * (height + caption + gap), width, height)
@@ -182,37 +143,55 @@ def _union(a: Rect, b: Rect) -> Rect:
     return Rect(x, y, max(a.x + a.width, b.x + b.width) - x, max(a.y + a.height, b.y + b.height) - y)
 
 
-def _extent(state: ViewerState, contents: tuple[Content, ...]) -> tuple[Rect, Rect]:
-    if contents == (Content.FEATURES,) and state.features:
-        height, width = state.features.pixels.shape[:2]
-        return Rect(0, 0, width, height), Rect(0, 0, width, height)
-    assert state.result is not None
-    return windows_of(state.result.frame)
+def _extent(state: ViewerState, contents: tuple[Content, ...]) -> tuple[Rect, Rect, float]:
+    """The display window, the data window and the pixels' aspect."""
+    if contents == (Content.FEATURES,) and (features := state.inspection.features):
+        sheet = Rect(0, 0, features.picture.width, features.picture.height)
+        return sheet, sheet, 1.0
+    assert state.frame is not None
+    return *windows_of(state.frame), state.frame.pixel_aspect
+
+
+def _is_split(state: ViewerState, contents: tuple[Content, ...]) -> bool:
+    return state.view.layout is Layout.SPLIT and len(contents) == 2
+
+
+def _picture_size(state: ViewerState) -> tuple[float, float]:
+    """Of all that a pane can show, in screen pixels at a zoom of 1."""
+    display, data, pixel_aspect = _extent(state, shown_contents(state))
+    whole = _union(display, data)
+    return whole.width * pixel_aspect, whole.height
+
+
+def actual_size_px(state: ViewerState) -> tuple[int, int]:
+    """The canvas that holds the layout at a zoom of 1, with no overlay and at a UI scale of 1."""
+    contents, (width, height) = shown_contents(state), _picture_size(state)
+    count = 1 if _is_split(state, contents) else len(contents)
+    columns, rows = min(count, 2), (count + 1) // 2
+    return columns * (math.ceil(width) + GAP_PX) - GAP_PX, rows * (math.ceil(height) + GAP_PX) - GAP_PX
 
 
 def panes(state: ViewerState) -> list[Pane]:
     if state.result is None:
         return []
-    contents = _contents(state)
-    display, data = _extent(state, contents)
-    whole = _union(display, data)
-    is_split = state.layout is Layout.SPLIT and len(contents) == 2
-    areas = _areas(state, 1, whole) * 2 if is_split else _areas(state, len(contents), whole)
-    clips = areas
+    view, contents, (width, height) = state.view, shown_contents(state), _picture_size(state)
+    display, data, pixel_aspect = _extent(state, contents)
+    whole, is_split = _union(display, data), _is_split(state, contents)
+    clips = areas = _areas(state, 1, width / height) * 2 if is_split else _areas(state, len(contents), width / height)
     if is_split:
-        area, wipe_px = areas[0], round(areas[0].width * state.wipe)
+        area, wipe_px = areas[0], round(areas[0].width * view.wipe)
         clips = [Box(area.x, area.y, wipe_px, area.height), Box(wipe_px, area.y, area.width - wipe_px, area.height)]
-    zoom = state.zoom or min(areas[0].width / whole.width, areas[0].height / whole.height)
+    zoom = view.zoom or min(areas[0].width / width, areas[0].height / height)
 
     def placed(window: Rect, area: Box) -> Box:
         # Whole pixels, so that at 100% each texel lands on one.
-        left = round(area.middle[0] - state.centre[0] * whole.width * zoom)
-        top = round(area.middle[1] - state.centre[1] * whole.height * zoom)
-        x, y = left + (window.x - whole.x) * zoom, top + (window.y - whole.y) * zoom
-        return Box(x, y, window.width * zoom, window.height * zoom)
+        left = round(area.middle[0] - view.centre[0] * width * zoom)
+        top = round(area.middle[1] - view.centre[1] * height * zoom)
+        x, y = left + (window.x - whole.x) * zoom * pixel_aspect, top + (window.y - whole.y) * zoom
+        return Box(x, y, window.width * zoom * pixel_aspect, window.height * zoom)
 
     return [
-        Pane(content, area, clip, placed(display, area), placed(data, area), zoom)
+        Pane(content, area, clip, placed(display, area), placed(data, area), zoom, pixel_aspect)
         for content, area, clip in zip(contents, areas, clips, strict=True)
     ]
 
@@ -223,11 +202,11 @@ def wipe_x(shown: list[Pane]) -> float | None:
 
 def pan(state: ViewerState, dx_px: float, dy_px: float) -> None:
     for pane in panes(state)[:1]:
-        whole = _union(*_extent(state, _contents(state)))
-        x = state.centre[0] - dx_px / (whole.width * pane.zoom)
-        y = state.centre[1] - dy_px / (whole.height * pane.zoom)
+        width, height = _picture_size(state)
+        x = state.view.centre[0] - dx_px / (width * pane.zoom)
+        y = state.view.centre[1] - dy_px / (height * pane.zoom)
         # Some of the picture always stays in reach.
-        state.zoom, state.centre = pane.zoom, (min(max(x, 0.0), 1.0), min(max(y, 0.0), 1.0))
+        state.view.zoom, state.view.centre = pane.zoom, (min(max(x, 0.0), 1.0), min(max(y, 0.0), 1.0))
 
 
 def zoom_by(state: ViewerState, factor: float, about_px: tuple[float, float] | None = None) -> None:
@@ -238,7 +217,7 @@ def zoom_by(state: ViewerState, factor: float, about_px: tuple[float, float] | N
     index = next((i for i, pane in enumerate(before) if about_px and pane.clip.contains(*about_px)), 0)
     old = before[index]
     x, y = about_px or old.area.middle
-    state.zoom = min(max(old.zoom * factor, min(MIN_ZOOM, old.zoom)), max(MAX_ZOOM, old.zoom))
+    state.view.zoom = min(max(old.zoom * factor, min(MIN_ZOOM, old.zoom)), max(MAX_ZOOM, old.zoom))
     new = panes(state)[index]
     ratio = new.zoom / old.zoom
     pan(state, x - (x - old.data.x) * ratio - new.data.x, y - (y - old.data.y) * ratio - new.data.y)

@@ -1,70 +1,89 @@
-"""Denoises the tracer's frames without leaving the card, where CUDA and OpenGL will share buffers."""
+"""Denoises frames that are in GL textures without leaving the card, where CUDA and OpenGL will share buffers."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ...gpu import Denoiser
-from ..frame import TextureFrame
+from ...gpu.history import History
 from ..gl.objects import Texture
-from ..state.viewer import Result, Shot
-from .background import describe
-from .readback import copy_texture
-from .worker import model_info
+from ..gl.pictures import Slot, TexturePicture, copy_texture
+from ..jobs import describe
+from ..picture import pictures
+from ..state.results import Arrival, Result, Settings
+from .outcomes import denoised
 
 if TYPE_CHECKING:
     from ..gl.interop import InteropPath
 
-
-def open_interop() -> "InteropPath":
-    from ..gl.interop import InteropPath
-
-    return InteropPath()
+ON_THE_CARD = "GL to CUDA to GL, with no host copy"
+THROUGH_THE_HOST = "copied through the host"
 
 
-class DeviceRoute:
+class CardRoute:
     def __init__(self) -> None:
         self.refusal: str | None = None
         self._interop: InteropPath | None = None
-        self._textures: list[Texture] = []
+        self._planned: tuple[Settings | None, int, int] | None = None
+        self._textures: dict[str, Texture] = {}
+        self._slot = Slot()  # stays empty: these pictures bring their own textures
 
-    def device(self) -> int | None:
-        """The CUDA device that drives the window, or None once interop has been refused."""
-        if self._interop is None and self.refusal is None:
+    def note_host_frame(self, result: Result) -> int | None:
+        """The first frame of each size goes through the worker, where CUDA may plan it at leisure.
+
+        Gives the CUDA device that drives the window, if later frames can stay on it.
+        """
+        self._planned = None
+        if result.info is None or result.info.backend != "cuda" or self.refusal:
+            return None
+        if self._interop is None:
             try:
-                self._interop = open_interop()
+                from ..gl.interop import InteropPath
+
+                self._interop = InteropPath()
             except Exception as error:
                 self.refusal = describe(error)
-        return self._interop.device if self._interop and self.refusal is None else None
+                return None
+        self._planned = result.settings, result.frame.width, result.frame.height
+        return self._interop.device
 
-    def denoise(self, denoiser: Denoiser, shot: Shot, generation: int) -> Result | None:
+    def can_take(self, settings: Settings | None, size: tuple[int, int]) -> bool:
+        return self._planned == (settings, *size) and self.refusal is None
+
+    def denoise(
+        self, denoiser: Denoiser, arrival: Arrival, settings: Settings, history: History | None
+    ) -> Result | None:
         """A result in textures that stay valid until the next call; None if the driver refused."""
-        frame = shot.frame
-        assert isinstance(frame, TextureFrame) and self._interop is not None
-        if not self._textures or (self._textures[0].width, self._textures[0].height) != (frame.width, frame.height):
-            self._free_textures()
-            self._textures = [Texture(frame.width, frame.height) for _ in range(4)]
-        color, albedo, normal, target = self._textures
+        frame, interop = arrival.frame, self._interop
+        assert interop is not None
+        sources = {name: picture.texture(self._slot) for name, picture in frame.buffers.items()}
+        target = self._texture("denoised", frame.width, frame.height)
         try:
-            self._interop.denoise(
-                denoiser, frame.width, frame.height, frame.color, frame.albedo, frame.normal, target.id
-            )
+            with interop.lent(list(sources.values()), target) as (images, out):
+                shapes = (picture.shape for picture in frame.buffers.values())
+                lent = {name: replace(image, shape=shape) for name, image, shape in zip(sources, images, shapes)}  # noqa: B905
+                on_card = replace(arrival, frame=replace(frame, buffers=pictures(**lent)))
+                result = denoised(denoiser, on_card, settings, history, out=out, stream=interop.stream.handle)
         except Exception as error:
             self.refusal = describe(error)
             return None
-        # The tracer reuses and frees its textures when it likes; the shown frame must outlive that.
-        for source, copy in ((frame.color, color), (frame.albedo, albedo), (frame.normal, normal)):
-            copy_texture(source, copy)
-        kept = replace(shot, frame=replace(frame, color=color.id, albedo=albedo.id, normal=normal.id))
-        layer_ms = denoiser.poll_timings()
-        denoise_ms = None if layer_ms is None else denoiser.total_ms
-        return Result(kept, target.id, generation, model_info(denoiser), denoise_ms, dict(layer_ms or {}))
+        # The source reuses and frees its textures when it likes; the shown frame must outlive that.
+        kept = {}
+        for name, source in sources.items():
+            copy_texture(source, copy := self._texture(name, frame.width, frame.height))
+            kept[name] = TexturePicture(copy, frame.buffers[name].shape[2])
+        arrival = replace(arrival, frame=replace(frame, buffers=kept))
+        return replace(result, arrival=arrival, denoised=TexturePicture(target))
 
-    def _free_textures(self) -> None:
-        for texture in self._textures:
-            texture.close()
-        self._textures = []
+    def _texture(self, name: str, width: int, height: int) -> Texture:
+        texture = self._textures.get(name)
+        if texture is None or (texture.width, texture.height) != (width, height):
+            if texture is not None:
+                texture.close()
+            texture = self._textures[name] = Texture(width, height)
+        return texture
 
     def close(self) -> None:
         if self._interop is not None:
             self._interop.close()
-        self._free_textures()
+        for texture in self._textures.values():
+            texture.close()

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from ...gpu.transfer import Image
-from ..state.viewer import FeatureSheet
+from ..picture import picture_of
+from ..state.inspection import FeatureSheet
 
 MAX_SHEET_PX = 2048
 SHEET_ASPECT = 1.45
@@ -26,7 +27,9 @@ def make_sheet(layer: str, maps: Image, channel: int | None) -> FeatureSheet:
     height, width, count = maps.shape
     if channel is not None:
         channel = min(channel, count - 1)
-        return FeatureSheet(layer, maps.shape, channel, _stretched(maps[..., channel : channel + 1])[..., 0])
+        return FeatureSheet(
+            layer, maps.shape, channel, picture_of(_stretched(maps[..., channel : channel + 1])[..., 0])
+        )
     columns = min(range(1, count + 1), key=lambda n: max(n * width / SHEET_ASPECT, math.ceil(count / n) * height))
     rows = math.ceil(count / columns)
     stride = math.ceil(max(columns * width, rows * height) / MAX_SHEET_PX)
@@ -38,4 +41,4 @@ def make_sheet(layer: str, maps: Image, channel: int | None) -> FeatureSheet:
     for index in range(count):
         top, left = index // columns * down, index % columns * across
         sheet[top : top + height, left : left + width] = cells[..., index]
-    return FeatureSheet(layer, maps.shape, None, sheet)
+    return FeatureSheet(layer, maps.shape, None, picture_of(sheet))

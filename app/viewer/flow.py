@@ -1,263 +1,217 @@
-"""Takes frames from the selected source through the denoiser, without ever waiting for it."""
+"""Takes frames from the sources of both sides, through their lanes, to the screen. It never waits for a denoiser."""
 
 import time
-from collections.abc import Callable
 from dataclasses import replace
 
-from ...gpu.backends import unused_card_hint
-from ...weights.errors import GrainlessError, WeightsUnavailableError
-from ...weights.store import WeightStore, is_offline
-from ..frame import TextureFrame
-from ..state.viewer import DenoiserSettings, FeatureSheet, Kind, OpenImage, Result, Shot, ViewerState
-from .background import Background, describe
-from .card_route import DeviceRoute
-from .readback import frame_on_host
-from .worker import DenoiseWorker, Outcome, Task
+from ..gl.timer import GlTimer
+from ..sources.source import Converges, DropsFrames, HasCamera, HasTimeline, Renders
+from ..state.compare import Against
+from ..state.images import OpenImage
+from ..state.results import Arrival, Result, Settings
+from ..state.viewer import ViewerState
+from .card_route import ON_THE_CARD, THROUGH_THE_HOST, CardRoute
+from .flipbook import Flipbook
+from .lane import Lane, Sides
+from .live_lane import LiveLane
+from .lock_step import follow_frame_number
+from .models import Models
+from .worker import DenoiseWorker
 
-FEATURE_INTERVAL_S = 0.4
-ON_THE_CARD = "GL to CUDA to GL, with no host copy"
-THROUGH_THE_HOST = "copied through the host"
 
-
-class Pipeline:
+class Flow:
     def __init__(
-        self, state: ViewerState, settings: DenoiserSettings, background: Background, wake: Callable[[], None]
+        self, state: ViewerState, worker: DenoiseWorker, models: Models, timer: GlTimer, cache_bytes: int | None
     ) -> None:
-        self._state, self._worker, self._background = state, DenoiseWorker(settings, wake), background
-        self._route = DeviceRoute()
-        self._settings = settings
-        self._last_good: DenoiserSettings | None = None
-        self._generation = 0
-        self._submitted: Task | None = None
-        self._failed: Task | None = None
-        self._warm: tuple[int, int, int] | None = None  # generation, width and height that CUDA has already planned
-        self._asked_features: Task | None = None
-        self._features_of: Shot | None = None
-        self._features_due_s = 0.0
-        self._fetched: set[str] = set()
-        self._dropped_by_source: tuple[OpenImage | None, int] = (None, 0)
-        self.new_notices: list[str] = []
-        self._told: set[str] = set()
-        self.failure: str | None = None  # of the selected image's last attempt
-        self.is_on_device = False
+        self._state, self._worker, self._models, self._timer = state, worker, models, timer
+        self._cache_bytes = cache_bytes
+        self._route = CardRoute()
+        self._lanes: dict[OpenImage, Lane] = {}
+        self._dropped_by_source: dict[Lane, int] = {}
+        self.is_on_card = False  # the last frame was denoised on this thread, and the next can follow at once
+        self.awaited: OpenImage | None = None  # is denoised even while it is on neither side
+
+    def lane(self, image: OpenImage) -> Lane:
+        lane = self._lanes.get(image)
+        if lane is None or lane.source is not image.source:
+            kind = Flipbook if image.can(HasTimeline) else LiveLane
+            lane = self._lanes[image] = kind(image, self._worker, self._models, self._count_drop)
+        return lane
+
+    @property
+    def failure(self) -> str | None:
+        selected = self._state.images.selected
+        return self.lane(selected).failure if selected else None
 
     def advance(self, *, repeat_stills: bool) -> Result | None:
         """The selected image's new denoised frame, if one arrived."""
-        state = self._state
-        if self._worker.start_error:
-            raise self._worker.start_error
-        if state.wanted:
-            self._poll(state.wanted)
-            if state.wanted.result:
-                state.show(state.wanted)
-        image = state.selected
-        self._follow_settings(image)
-        fresh = self._collect()
-        self.is_on_device = False
-        if image is None:
+        state, images = self._state, self._state.images
+        self._lanes = {image: lane for image, lane in self._lanes.items() if lane.source is image.source}
+        state.changed |= self._worker.collect()
+        self.is_on_card = False
+        if images.wanted:
+            self._poll(images.wanted)
+            if images.wanted.result:
+                state.show(images.wanted)
+        a, against = images.selected or self.awaited, state.compare.against
+        if a is None:
             return None
-        if image.kind is not Kind.TRACER:
-            # Playback slows to the denoiser's pace rather than skip the frames that it is there to show.
-            if not (image.kind is Kind.SEQUENCE and image.source.playing) or self._worker.has_room:
-                self._poll(image)
-        elif self._can_stay_on_device(image):
-            fresh = fresh or self._trace_on_device(image)
-        elif self._wants_trace():
-            self._poll(image)
-        self._submit(image, again=repeat_stills and image.kind in (Kind.FILE, Kind.SEQUENCE))
-        self._ask_for_features(image)
-        denoising = image.result is not None and image.result.generation != self._generation and not self.failure
-        state.changed |= denoising != state.denoising
-        state.denoising = denoising
+        b = against.image if against and against.image is not a else None
+        plan = self._plan(a, against)
+        self._dropped_by_source = {lane: n for lane, n in self._dropped_by_source.items() if lane.image in plan}
+        for image, sides in plan.items():
+            if against and image is against.image:
+                against.absence = follow_frame_number(a, b) if b else None
+            self._feed(image, sides, again=repeat_stills and image is a, sharers=len(plan))
+        self._worker.in_use = [
+            settings.denoiser for lane in map(self.lane, plan) for settings in lane.sides if settings
+        ]
+        fresh = None
+        if b is None or self._are_in_step(a, b):
+            fresh = {image: self._take(image) for image in plan}[a]
+            if against:
+                against.result = self._result_for_b(against)
+        self._publish(a)
+        if fresh:
+            self._note_route(a, fresh)
         return fresh
 
-    def _follow_settings(self, image: OpenImage | None) -> None:
-        state = self._state
-        live = bool(image.source.live) if image else self._settings.live
-        wanted = replace(self._settings, backend=state.backend, quality=state.quality, live=live and not state.quality)
-        if wanted != self._settings:
-            self._settings = wanted
-            self._invalidate()
+    def _plan(self, a: OpenImage, against: Against | None) -> dict[OpenImage, Sides]:
+        plan: dict[OpenImage, Sides] = {a: (self._settings(a),)}
+        if against and against.image.source:
+            b = against.image
+            plan[b] = (*plan.get(b, ()), self._settings(b, against.quality) if against.b_is_denoised else None)
+        if self.awaited and self.awaited.source:
+            plan.setdefault(self.awaited, (self._settings(self.awaited),))
+        return plan
 
-    def _invalidate(self) -> None:
-        self._generation += 1
-        self._state.frame_ms.clear()
+    def _settings(self, image: OpenImage, quality: str | None = None) -> Settings:
+        assert image.source is not None
+        chosen, live = self._state.denoising.temporal, image.source.live
+        by_default = live and (image.has_had_motion or image.can(Renders) is not None)
+        has_neighbours = live or image.can(HasTimeline) is not None
+        temporal = has_neighbours and (by_default if chosen is None else chosen)
+        return self._models.settings(live=live, temporal=temporal, quality=quality)
 
-    def _wants_trace(self) -> bool:
-        """One frame is traced ahead of the denoiser; a moved camera replaces it."""
-        state = self._state
-        if state.camera_moved:
-            return True
-        has_failed = self._failed is not None and self._failed.generation == self._generation
-        return not (state.paused or has_failed) and self._worker.has_room
+    def _feed(self, image: OpenImage, sides: Sides, *, again: bool, sharers: int) -> None:
+        assert image.source is not None
+        lane, renderer = self.lane(image), image.can(Renders)
+        if isinstance(lane, Flipbook):
+            lane.set_budget(self._cache_bytes, sharers)
+        if renderer and isinstance(lane, LiveLane) and self._can_stay_on_card(image, renderer, sides):
+            lane.sides = sides
+            self._render_on_card(lane, renderer)
+        elif renderer is None or self._wants_frame(lane, renderer):
+            had_motion = image.has_had_motion
+            self._poll(image)
+            if image.has_had_motion != had_motion:
+                sides = tuple(side and replace(side, temporal=self._settings(image).temporal) for side in sides)
+        lane.update(sides, again=again and not image.source.live)
 
-    def _take_shot(self, image: OpenImage) -> Shot | None:
-        source = image.source
+    def _wants_frame(self, lane: Lane, renderer: Renders) -> bool:
+        """One frame is rendered ahead of the denoiser. A moved camera replaces it, unless no frame may be dropped."""
+        if renderer.is_out_of_date:
+            return lane.has_room or not renderer.is_repeatable
+        has_failed = lane.failure is not None and lane.is_current
+        return lane.has_room and not (has_failed or _is_paused(lane.image))
+
+    def _arrival(self, image: OpenImage) -> Arrival | None:
+        source, counters = image.source, self._state.timing.counters
+        assert source is not None
+        if converging := image.can(Converges):
+            converging.averages_at_rest = self._state.denoising.temporal is not False
         started_s = time.perf_counter()
-        frame = source.poll()
-        if frame is None:
-            return None
-        state = self._state
-        state.counters.source += 1
-        image.problem = None
-        if isinstance(frame, TextureFrame):
-            state.camera_moved = False
-            return Shot(frame, (time.perf_counter() - started_s) * 1000, frame.samples, source.view_id)
-        if image.kind is Kind.STREAM:
-            known = self._dropped_by_source[1] if self._dropped_by_source[0] is image else source.dropped_frames
-            state.counters.source += source.dropped_frames - known
-            state.counters.dropped += source.dropped_frames - known
-            self._dropped_by_source = (image, source.dropped_frames)
-        return Shot(frame, path=None if image.kind is Kind.STREAM else source.path)
+        if image.can(Renders):
+            with self._timer.measure() as on_gpu:
+                frame = source.poll()
+            arrival = Arrival(frame, started_s, (time.perf_counter() - started_s) * 1000, on_gpu) if frame else None
+        else:
+            frame = source.poll()
+            arrival = Arrival(frame, source.arrived_s or time.perf_counter()) if frame else None
+        if arrival is None or (image is not self._state.images.selected and image is not self._state.images.wanted):
+            return arrival
+        counters.source += 1
+        if dropping := image.can(DropsFrames):
+            lane, total = self.lane(image), dropping.dropped_frames
+            more, self._dropped_by_source[lane] = total - self._dropped_by_source.get(lane, total), total
+            counters.source, counters.dropped = counters.source + more, counters.dropped + more
+        return arrival
 
     def _poll(self, image: OpenImage) -> None:
-        started_s = time.perf_counter()
-        shot = self._take_shot(image)
-        if shot is None:
+        if image.source is None or (arrival := self._arrival(image)) is None:
             return
-        if isinstance(shot.frame, TextureFrame):
-            # GL draws lazily: only the read-back shows what the tracing took.
-            frame = frame_on_host(shot.frame)
-            shot = replace(shot, frame=frame, source_ms=(time.perf_counter() - started_s) * 1000)
-        image.shot = shot
-        if image.result is None or image.result.denoised is None:
-            image.result, self._state.changed = Result(shot), True
+        if (frame := arrival.frame.detached()) is not arrival.frame:
+            # GL draws lazily, so on the host's clock the rendering shows only in this read-back.
+            arrival = replace(arrival, frame=frame, source_ms=(time.perf_counter() - arrival.at_s) * 1000)
+        image.newest = arrival
+        image.has_had_motion |= "motion" in frame.buffers
+        if image.result is None or (image.result.denoised is None and not self.lane(image).shown):
+            image.result, self._state.changed = Result(arrival), True
 
-    def _submit(self, image: OpenImage, *, again: bool) -> None:
-        shot, result, last = image.shot, image.result, self._submitted
-        if shot is None or result is None:
+    def _can_stay_on_card(self, image: OpenImage, renderer: Renders, sides: Sides) -> bool:
+        is_alone = image is self._state.images.selected and len(sides) == 1
+        return is_alone and self._route.can_take(sides[0], renderer.size)
+
+    def _render_on_card(self, lane: LiveLane, renderer: Renders) -> None:
+        image, (settings,) = lane.image, lane.sides
+        assert settings is not None
+        denoiser = self._worker.borrow(settings.denoiser)
+        if denoiser is None or not lane.has_room or not self._wants_frame(lane, renderer):
             return
-        is_done = result.shot is shot and result.generation == self._generation
-        is_asked = last is not None and last.shot is shot and last.generation == self._generation
-        if (is_done or is_asked) and not (again and is_done and self._worker.is_idle):
+        if (arrival := self._arrival(image)) is None:
             return
-        if isinstance(shot.frame, TextureFrame):
-            image.shot = shot = replace(shot, frame=frame_on_host(shot.frame))
-        self._submitted, self.failure = Task(image, shot, self._settings, self._generation), None
-        replaced = self._worker.submit(self._submitted)
-        if replaced and last is not None and last.shot is not shot:
-            self._state.counters.dropped += 1
+        if result := self._route.denoise(denoiser, arrival, settings, lane.history(settings)):
+            lane.put(result)
+            self._models.note_success(result)
+            self.is_on_card = True
+        else:
+            image.newest = arrival
 
-    def _collect(self) -> Result | None:
-        """One picture at a time, so that each is drawn and recorded."""
-        while not self._worker.outcomes.empty():
-            outcome = self._worker.outcomes.get()
-            task, value = outcome.task, outcome.value
-            self._state.changed = True
-            if task is self._asked_features:
-                self._features_due_s = time.monotonic() + FEATURE_INTERVAL_S
-            if task.generation != self._generation:
-                self._state.counters.dropped += task.layer is None and task.shot is not task.image.shot
-            elif isinstance(value, Exception):
-                self._fail(task, value)
-            elif isinstance(value, FeatureSheet):
-                self._state.features = value if value.layer == self._state.inspected_layer else None
-            elif task.image.shot is not None:
-                self._accept(outcome, value)
-                if task.image is self._state.selected:
-                    return value
-        return None
+    def _are_in_step(self, a: OpenImage, b: OpenImage) -> bool:
+        """Two sequences change frames together, so each waits for the other."""
+        lanes = [lane for image in (a, b) if image.source and isinstance(lane := self.lane(image), Flipbook)]
+        against = self._state.compare.against
+        if len(lanes) < 2 or (against and against.absence):
+            return True
+        is_ready = all(lane.is_ready for lane in lanes) and lanes[1].is_at_playhead
+        lanes[0].timeline.is_held |= not is_ready
+        return is_ready
 
-    def _accept(self, outcome: Outcome, result: Result) -> None:
-        state, task = self._state, outcome.task
-        assert result.info is not None
-        if self._last_good is None and result.info.backend != "cuda":
-            state.card_hint = unused_card_hint()
-        task.image.result, self._last_good, self._failed = result, task.settings, None
-        state.model_notices = outcome.notices
-        self.new_notices += [notice for notice in outcome.notices if notice not in self._told]
-        self._told.update(outcome.notices)
-        if outcome.missing_model:
-            self._fetch(outcome.missing_model)
-        self._warm = None
-        if task.image.kind is Kind.TRACER and result.info.backend == "cuda":
-            device = self._route.device()
-            if device not in (None, self._settings.device or 0):
-                self._settings = replace(self._settings, device=device)
-                self._invalidate()
-            self._warm = (task.generation, result.frame.width, result.frame.height)
-        refusal = self._route.refusal if result.info.backend == "cuda" else None
-        state.transfer_path = f"{THROUGH_THE_HOST} (no interop: {refusal})" if refusal else THROUGH_THE_HOST
-
-    def _fail(self, task: Task, error: Exception) -> None:
-        state, good = self._state, self._last_good
-        if task.layer is not None:
-            state.say(f"No feature maps for {task.layer}: {describe(error)}", error=True)
-            state.inspect(None)
-            return
-        if good is None and isinstance(error, GrainlessError):
-            # What the command line asked for cannot be had, and nothing else may quietly take its place.
-            raise error
-        state.say(describe(error), error=True)
-        if good is not None and (good.backend, good.quality) != (state.backend, state.quality):
-            state.backend, state.quality = good.backend, good.quality
-        elif task.image.shot is not None:
-            self._failed, self.failure = task, describe(error)
-            task.image.result = Result(task.shot)
-
-    def _fetch(self, name: str) -> None:
-        if name in self._fetched or is_offline() or self._background.is_running("fetch"):
-            return
-        self._fetched.add(name)
-        weights = self._settings.weights
-        store = WeightStore(weights if weights and weights.is_dir() else None)
-
-        def download() -> str | None:
-            try:
-                store.fetch(name)
-            except WeightsUnavailableError as error:
-                return str(error)
+    def _take(self, image: OpenImage) -> Result | None:
+        lane = self.lane(image)
+        if not lane.take():
             return None
+        image.result, self._state.changed = lane.shown[0], True
+        return image.result if image.result.denoised else None
 
-        def switch(problem: str | None) -> None:
-            self._state.say(f"Staying on the built-in model: {problem}" if problem else f"Downloaded Intel's {name}.")
-            if problem is None:
-                self._invalidate()
-
-        self._state.say(f"Using the built-in model while Intel's {name} downloads.")
-        self._background.start("fetch", download, switch)
-
-    def _can_stay_on_device(self, image: OpenImage) -> bool:
-        return self._warm == (self._generation, *image.source.size) and self._route.refusal is None
-
-    def _trace_on_device(self, image: OpenImage) -> Result | None:
-        state = self._state
-        denoiser = self._worker.borrow(self._settings)
-        if denoiser is None or not self._worker.outcomes.empty() or (state.paused and not state.camera_moved):
+    def _result_for_b(self, against: Against) -> Result | None:
+        if against.image.source is None:
             return None
-        shot = self._take_shot(image)
-        if shot is None:
-            return None
-        # Timing the tracer here would mean waiting for the card.
-        result = self._route.denoise(denoiser, replace(shot, source_ms=None), self._generation)
-        if result is None:
-            image.shot = shot
-            return None
-        image.shot, image.result = result.shot, result
-        state.transfer_path, state.changed, self.is_on_device = ON_THE_CARD, True, True
-        return result
+        shown = self.lane(against.image).shown
+        return shown[-1] if shown else against.image.result
 
-    def _ask_for_features(self, image: OpenImage) -> None:
-        state, result, last = self._state, image.result, self._asked_features
-        if state.inspected_layer is None:
-            state.features = self._asked_features = None
-            return
-        if result is None or result.info is None or result.generation != self._generation:
-            return
-        if all(layer.name != state.inspected_layer for layer in result.info.network.layers):
-            state.inspect(None)
-            return
-        question = (image, state.inspected_layer, state.inspected_channel, self._generation)
-        is_same = last is not None and (last.image, last.layer, last.channel, last.generation) == question
-        if is_same and (self._features_of is result.shot or time.monotonic() < self._features_due_s):
-            return
-        self._features_of, self._features_due_s = result.shot, float("inf")
-        shot = replace(result.shot, frame=frame_on_host(result.frame))
-        self._asked_features = Task(
-            image, shot, self._settings, self._generation, state.inspected_layer, state.inspected_channel
-        )
-        self._worker.submit(self._asked_features)
+    def _publish(self, image: OpenImage) -> None:
+        """Tells the overlay how the selected image stands."""
+        state, lane, result = self._state, self.lane(image), image.result
+        is_busy = result is not None and result.settings != lane.sides[0] and not lane.failure
+        state.changed |= is_busy != state.denoising.is_busy
+        state.denoising.is_busy = is_busy
+        state.playback.cached = lane.cached if isinstance(lane, Flipbook) else frozenset()
+
+    def _note_route(self, image: OpenImage, result: Result) -> None:
+        came_by_host = image.can(Renders) and not self.is_on_card
+        if came_by_host and (device := self._route.note_host_frame(result)) is not None:
+            self._models.use_device(device)
+        refusal = self._route.refusal if result.info and result.info.backend == "cuda" else None
+        through_the_host = f"{THROUGH_THE_HOST} (no interop: {refusal})" if refusal else THROUGH_THE_HOST
+        self._state.denoising.route = ON_THE_CARD if self.is_on_card else through_the_host
+
+    def _count_drop(self) -> None:
+        self._state.timing.counters.dropped += 1
 
     def close(self) -> None:
         self._route.close()
-        self._worker.close()
+
+
+def _is_paused(image: OpenImage) -> bool:
+    source = image.can(HasCamera)
+    return source is not None and source.paused

@@ -1,5 +1,6 @@
 """Opens a window, or goes without one, and runs the viewer in it."""
 
+import logging
 import os
 import signal
 import threading
@@ -7,15 +8,22 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...weights.errors import GrainlessError
 from ..gl.surface import DEFAULT_WINDOW_PX, NoDisplayError, Surface
+from ..images.movie import check_movie, is_movie
+from ..images.sequences import Pattern
+from ..images.views import PICTURE_SUFFIXES
+from ..jobs import STOP_SIGNALS
+from ..state.images import OpenImage
 from ..state.viewer import ViewerState
 from .options import ViewOptions
-from .saving import save_screenshot
 
-HEADLESS_TRACER_FRAMES = 8
+if TYPE_CHECKING:
+    from .loop import Loop
+
+_log = logging.getLogger(__name__)
 
 
 def open_surface(options: ViewOptions) -> Surface:
@@ -42,31 +50,37 @@ def _unused_name(stem: str, suffix: str) -> Path:
     return path
 
 
-def _with_an_end(options: ViewOptions) -> ViewOptions:
-    """With no window to close, a run stops after a few frames, unless it is there to listen or to record."""
-    if not options.headless or options.frames is not None or options.listen is not None or options.record:
-        return options
-    return replace(options, frames=1 if options.paths else HEADLESS_TRACER_FRAMES)
+def _exists(path: Path) -> bool:
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except (OSError, ValueError) as error:
+        raise GrainlessError(f"cannot examine {path}: {getattr(error, 'strerror', error)}") from None
+    return True
 
 
 def _check_paths(options: ViewOptions) -> None:
-    for path in options.paths:
-        if not path.exists():
+    for path in filter(None, (*options.paths, options.against)):
+        pattern = Pattern.parse(path)
+        if not (_exists(path) or (pattern and _exists(pattern.folder))):
             raise GrainlessError(f"{path} does not exist")
-    screenshot = options.screenshot
-    if screenshot is None:
-        return
-    if not screenshot.absolute().parent.is_dir():
-        raise GrainlessError(f"cannot write {screenshot}: there is no folder {screenshot.parent}")
-    inputs = [path for path in (*options.paths, options.reference) if path and path.exists()]
-    if screenshot.exists() and any(screenshot.samefile(path) for path in inputs):
-        raise GrainlessError(f"{screenshot} is an input; give the screenshot another name")
+    inputs = [path for path in (*options.paths, options.against, options.reference) if path and _exists(path)]
+    for output in filter(None, (options.screenshot, options.export)):
+        if not _exists(output.absolute().parent):
+            raise GrainlessError(f"cannot write {output}: there is no folder {output.parent}")
+        if _exists(output) and any(output.samefile(path) for path in inputs):
+            raise GrainlessError(f"{output} is an input; give the output another name")
+        if is_movie(output):
+            check_movie(output)
+        elif output.suffix.lower() not in PICTURE_SUFFIXES:
+            raise GrainlessError(f"cannot write {output}: give a name that ends in .png, .jpg, .tif or .mp4")
 
 
 @contextmanager
 def _quitting_on_signals(state: ViewerState) -> Iterator[None]:
     """The first Ctrl-C or kill ends the loop in order, so that the record and the screenshot are written."""
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    numbers = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
 
     def ask_to_quit(_number: int, _frame: Any) -> None:
         if state.quit:
@@ -95,23 +109,37 @@ def _explaining_gl_memory() -> Iterator[None]:
         ) from None
 
 
-def launch(options: ViewOptions, warn: Callable[[str], None], tell: Callable[[str], None]) -> None:
+@contextmanager
+def opened(options: ViewOptions, first: OpenImage | None = None) -> Iterator["Loop"]:
+    """With no display it goes headless, and the loop's options say so."""
     _check_paths(options)
     try:
         surface = open_surface(options)
     except NoDisplayError:
-        warn("there is no display, so the viewer runs headless")
+        _log.warning("there is no display, so the viewer runs headless")
         options = replace(options, headless=True, screenshot=options.screenshot or _unused_name("grainless", ".png"))
         surface = open_surface(options)
-    options = _with_an_end(options)
     with closing(surface), _explaining_gl_memory():
         # Only now is it known which API PyOpenGL must load.
-        from .loop import Viewer
+        from .loop import Loop
 
-        with closing(Viewer(surface, options, warn)) as viewer, _quitting_on_signals(viewer.state):
-            if viewer.state.listening_on:
-                tell(f"Listening on {viewer.state.listening_on}")
-            viewer.run()
-            if options.screenshot:
-                save_screenshot(options.screenshot, viewer.screenshot())
-                tell(f"Saved a screenshot to {options.screenshot.absolute()}")
+        with closing(Loop(surface, options, first)) as loop:
+            yield loop
+
+
+def launch(options: ViewOptions, tell: Callable[[str], None]) -> None:
+    with opened(options) as loop, _quitting_on_signals(loop.state):
+        from .course import Course
+
+        options = loop.options
+        # With no window to close, a run ends by itself, unless it is there to listen or to record.
+        course = Course(loop, ends_by_itself=options.headless and options.listen is None and not options.record)
+        if address := loop.state.images.listening_on:
+            tell(f"Listening on {address}")
+        while not (course.is_over or loop.is_closing):
+            course.step()
+        course.finish()
+    if options.screenshot:
+        tell(f"Saved a screenshot to {options.screenshot.absolute()}")
+    if options.export:
+        tell(f"Saved {options.export.absolute()}")

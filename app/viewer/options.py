@@ -4,25 +4,50 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..images.options import ReadOptions
-from ..state.viewer import Layout
+from ..state.view import Layout
 
 
 @dataclass(frozen=True)
 class ViewOptions:
     paths: tuple[Path, ...] = ()
-    scene: str | None = None
-    size: tuple[int, int] | None = None
-    window: tuple[int, int] | None = None
-    layout: Layout = Layout.SPLIT
+    against: Path | None = None
     reference: Path | None = None
     listen: str | None = None
-    headless: bool = False
-    frames: int | None = None
-    screenshot: Path | None = None
-    record: Path | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    cache_gb: float | None = None
+
+    scene: str | None = None
+    size: tuple[int, int] | None = None
+    samples: int | None = None
+    seed: int | None = None
+    camera_path: str | None = None
+
     backend: str = "auto"
     quality: str | None = None
     weights: Path | None = None
-    reading: ReadOptions = field(default_factory=ReadOptions)
+    threads: int | None = None
+    prefilter: bool = False
+    temporal: bool | None = None
+
+    window: tuple[int, int] | None = None
+    headless: bool = False
+    vsync: bool = True
+    layout: Layout = Layout.SPLIT
     view: str | None = None
     ui_scale: float | None = None
+
+    frames: int | None = None
+    screenshot: Path | None = None
+    record: Path | None = None
+    save_frames: Path | None = None
+    export: Path | None = None
+
+    @property
+    def is_repeatable(self) -> bool:
+        """The tracer then goes by frames, not by the clock, and drops none."""
+        return any(choice is not None for choice in (self.samples, self.seed, self.camera_path))
+
+    @property
+    def is_unattended(self) -> bool:
+        """Nobody may be watching, so a failure that a window would only show must end the run."""
+        return self.headless or self.frames is not None

@@ -1,6 +1,7 @@
 """Runs the viewer through many frames of random switching, and watches for anything that grows."""
 
 import gc
+import logging
 import random
 import socket
 import struct
@@ -10,16 +11,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import OpenImageIO as oiio
 import psutil
 from OpenGL import GL
 
 from ...weights.errors import GrainlessError
-from ..frame import Frame
-from ..images.writer import write_result
-from ..picture import pictures
+from ..images.encoder import encode
+from ..images.views import PLAIN_VIEW, ColorView
+from ..sources.source import Renders
 from ..sources.tev import parse_address
-from ..state.viewer import PLAIN_VIEW, Action, ColorView, Kind, Layout, ViewerState
-from .loop import Viewer
+from ..state.actions import Action
+from ..state.commands import toggle_temporal
+from ..state.view import Layout
+from ..state.viewer import ViewerState
+from .loop import Loop
 
 CHECKPOINTS = 10
 MEMORY_ALLOWANCE_MB = 48.0
@@ -85,8 +90,7 @@ def growth(checkpoints: list[Checkpoint]) -> list[str]:
 def write_frames(folder: Path) -> list[Path]:
     generator, paths = np.random.default_rng(0), [folder / f"frame.{number:04}.exr" for number in range(4)]
     for path in paths:
-        color, alpha = generator.random((54, 96, 3), np.float32), generator.random((54, 96), np.float32)
-        write_result(path, Frame(path.name, pictures(color=color, alpha=alpha)), color, model="none")
+        encode(path, "openexr", [(oiio.ImageSpec(96, 54, 4, "float"), generator.random((54, 96, 4), np.float32))])
     return paths
 
 
@@ -101,38 +105,40 @@ def _stream_frame(address: str, size: tuple[int, int]) -> None:
 
 
 class Soak:
-    def __init__(self, viewer: Viewer, folder: Path, backends: list[str], qualities: list[str], seed: int) -> None:
-        self._viewer, self._state, self._random = viewer, viewer.state, random.Random(seed)
+    def __init__(self, loop: Loop, folder: Path, backends: list[str], qualities: list[str], seed: int) -> None:
+        self._loop, self._state, self._random = loop, loop.state, random.Random(seed)
         self._folder, self._files = folder, write_frames(folder)
         self._backends, self._qualities = backends, qualities
         self._switch_count = 0
         self._waiting: list[Callable[[], object]] = []
 
     def _switches(self) -> list[Callable[[], object]]:
-        state, surface, pick = self._state, self._viewer.surface, self._random.choice
+        state, surface, pick = self._state, self._loop.surface, self._random.choice
         return [
-            lambda: state.request(Action.TRACE, pick(state.scenes)),
-            lambda: state.request(Action.RESIZE_TRACER, pick(RENDER_SIZES)),
+            lambda: state.request(Action.TRACE, pick(state.images.scenes)),
+            lambda: tracer.resize(pick(RENDER_SIZES)) if (tracer := state.can(Renders)) else None,
             lambda: state.request(Action.OPEN, [pick(self._files)]),
             lambda: state.request(Action.OPEN, [self._folder]),
-            lambda: state.request(Action.SELECT, pick(state.images) if state.images else None),
-            lambda: state.request(Action.CLOSE, state.selected),
-            lambda: _stream_frame(state.listening_on or "", pick(RENDER_SIZES)),
-            lambda: setattr(state, "backend", pick(self._backends)),
-            lambda: setattr(state, "quality", pick(self._qualities)),
+            lambda: state.request(Action.SELECT, pick(state.images.open) if state.images.open else None),
+            lambda: state.request(Action.CLOSE, state.images.selected),
+            lambda: _stream_frame(state.images.listening_on or "", pick(RENDER_SIZES)),
+            lambda: setattr(state.denoising, "backend", pick(self._backends)),
+            lambda: setattr(state.denoising, "quality", pick(self._qualities)),
             lambda: state.choose_layout(pick(list(Layout))),
-            lambda: setattr(state, "tab", pick(["Denoise", "Source", "Compare", "Display"])),
-            lambda: setattr(state, "color_view", ColorView(pick(state.views[:3] or (PLAIN_VIEW,)))),
+            lambda: setattr(state.window, "tab", pick(["Denoise", "Source", "Compare", "Display"])),
+            lambda: setattr(state.view, "color_view", ColorView(pick(state.color_choices.views[:3] or (PLAIN_VIEW,)))),
             lambda: state.inspect(pick(["enc_conv1", "dec_conv2a", None])),
             lambda: _pin(state),
+            lambda: toggle_temporal(state),
+            lambda: state.request(Action.SET_AGAINST, pick([None, *state.images.open])),
             lambda: surface.resize(pick(WINDOW_SIZES)),
             self._minimise_briefly,
         ]
 
     def _minimise_briefly(self) -> None:
-        self._viewer.surface.minimise(True)
-        self._viewer.step()
-        self._viewer.surface.minimise(False)
+        self._loop.surface.minimise(True)
+        self._loop.step()
+        self._loop.surface.minimise(False)
 
     def _switch(self) -> None:
         """Every kind comes up once in each round, so that a short run meets them all."""
@@ -143,36 +149,40 @@ class Soak:
         self._switch_count += 1
 
     def _next_frame(self) -> None:
-        state, before = self._state, self._state.counters.denoised
+        state, before = self._state, self._state.timing.counters.denoised
         for step in range(_MOST_STEPS_A_FRAME):
-            self._viewer.step()
-            if errors := [message.text for message in state.messages if message.is_error]:
+            self._loop.step()
+            if errors := [message.text for message in state.messages if message.level >= logging.ERROR]:
                 raise GrainlessError(f"the soak met an error after {before} frames: {errors[0]}")
-            if state.counters.denoised > before:
+            if state.timing.counters.denoised > before:
                 return
-            is_silent = state.selected is None or (state.selected.kind is Kind.STREAM and not state.denoising)
-            if is_silent and step > 2 and state.wanted is None:
-                state.request(Action.TRACE, state.scenes[0])
+            is_silent = state.images.selected is None or (state.is_live and not state.can(Renders))
+            if is_silent and step > 2 and state.images.wanted is None:
+                state.request(Action.TRACE, state.images.scenes[0])
         raise GrainlessError(f"the viewer stopped denoising after {before} frames")
 
     def _checkpoint(self) -> Checkpoint:
         """Always taken in the same state, so that the counts can be compared exactly."""
         state = self._state
-        for image in state.images:
+        for image in state.images.open:
             state.request(Action.CLOSE, image)
         state.request(Action.CLEAR_REFERENCE)
         state.request(Action.OPEN, self._files[:1])
-        state.backend, state.quality, state.color_view = self._backends[0], self._qualities[0], ColorView()
+        state.denoising.backend, state.denoising.quality, state.view.color_view = (
+            self._backends[0],
+            self._qualities[0],
+            ColorView(),
+        )
         state.choose_layout(Layout.SPLIT)
-        self._viewer.surface.resize(WINDOW_SIZES[0])
+        self._loop.surface.resize(WINDOW_SIZES[0])
         for _ in range(3):
             self._next_frame()
-        if [image.path for image in state.images] != self._files[:1]:
+        if [image.path for image in state.images.open] != self._files[:1]:
             return self._checkpoint()  # a streamed image arrived meanwhile
         gc.collect()
         memory_mb = psutil.Process().memory_info().rss / 1e6
         return Checkpoint(
-            state.counters.denoised, self._switch_count, memory_mb, threading.active_count(), count_gl_objects()
+            state.timing.counters.denoised, self._switch_count, memory_mb, threading.active_count(), count_gl_objects()
         )
 
     def run(self, frames: int, frames_a_switch: int) -> Iterator[Checkpoint]:
@@ -182,7 +192,7 @@ class Soak:
                 self._switch()
                 for _ in range(self._random.randint(1, 2 * frames_a_switch - 1)):
                     self._next_frame()
-                if self._state.counters.denoised >= frames * number / CHECKPOINTS:
+                if self._state.timing.counters.denoised >= frames * number / CHECKPOINTS:
                     break
             yield self._checkpoint()
 
@@ -190,4 +200,4 @@ class Soak:
 def _pin(state: ViewerState) -> None:
     if state.result and state.result.info:
         state.request(Action.PIN_REFERENCE, "denoised")
-        state.error_map = not state.error_map
+        state.compare.error_map = not state.compare.error_map

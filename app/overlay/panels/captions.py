@@ -2,72 +2,100 @@
 
 from typing import Any
 
-import imgui
 import numpy as np
 
-from ...state.geometry import CAPTION_PX, Box, Content, Pane, panes, regions, wipe_x
+from ...state.compare import Scores
+from ...state.contents import ERRORS, GUIDE_OF, SIDES, Content, layers_of
+from ...state.geometry import CAPTION_PX, Box, Pane, panes, regions, wipe_x
+from ...state.results import Result
 from ...state.viewer import ViewerState
 from .. import theme
+from ..binding import imgui
 from ..theme import packed
 from ..widgets import Ui
 
 MOST_RINGS = 200
 _NAMES = {
-    Content.NOISY: "Noisy",
-    Content.DENOISED: "Denoised",
     Content.ALBEDO: "Albedo",
     Content.NORMAL: "Normal",
     Content.DIFFERENCE: "Difference",
     Content.REFERENCE: "Reference",
-    Content.NOISY_ERROR: "FLIP error, noisy",
-    Content.DENOISED_ERROR: "FLIP error, denoised",
+    Content.REJECTED: "History rejected",
     Content.LAYER: "Layer",
     Content.FEATURES: "Feature maps",
 }
+SIDE_COLORS = (theme.NOISY, theme.ACCENT)
 
 
-def psnr_text(psnr_db: float | None) -> str:
-    return "identical" if psnr_db is None else f"{psnr_db:.2f} dB"
+def side_names(state: ViewerState) -> tuple[str, str]:
+    return ("A", "B") if state.compare.against else ("Noisy", "Denoised")
 
 
-def _detail(state: ViewerState, content: Content) -> str:
-    result, scores, features = state.result, state.scores, state.features
+def psnr_text(scores: Scores) -> str:
+    if scores.psnr_db is not None:
+        return f"{scores.psnr_db:.2f} dB"
+    return "identical" if scores.identical else "same in 0 to 1"
+
+
+def _how_denoised(state: ViewerState, result: Result) -> list[str]:
+    if result.denoised is None:
+        return ["failed, so this is the noisy frame" if result.settings else "denoising…"]
+    if result.info is None:
+        return [f"already denoised with {result.model}"]
+    return [result.info.model, "temporal" * result.is_temporal, "updating…" * state.denoising.is_busy]
+
+
+def _side_detail(state: ViewerState, index: int) -> str:
+    side, against, scores = state.sides[index], state.compare.against, state.scores[index]
+    if side.problem or side.result is None:
+        return side.problem or ""
+    frame, parts = side.result.frame, []
+    if against:
+        parts = [frame.name, "noisy" * (not side.is_denoised)]
+    if side.is_denoised:
+        parts += _how_denoised(state, side.result)
+    elif frame.samples:
+        parts.append(f"{frame.samples} sample{'s' * (frame.samples > 1)}")
+    elif frame.averaged_frames > 1:
+        parts.append(f"mean of {frame.averaged_frames} frames")
+    elif not against:
+        parts.append(frame.origins.get("color", ""))
+    return " · ".join(filter(None, [*parts, psnr_text(scores) if scores and state.usable_reference else ""]))
+
+
+def _words(state: ViewerState, content: Content) -> tuple[str, str]:
+    """A pane's name, and what is said after it."""
+    names, features, result = side_names(state), state.inspection.features, state.result
     assert result is not None
+    if content in SIDES:
+        return names[SIDES.index(content)], _side_detail(state, SIDES.index(content))
+    if content in ERRORS:
+        scores, whose = state.scores[ERRORS.index(content)], names[ERRORS.index(content)]
+        whose = whose if state.usable_reference else "A against B"
+        return "FLIP error", f"{whose} · mean {scores.flip:.4f}" if scores and scores.flip is not None else whose
+    detail = f"{state.view.layer} · Esc goes back"
     match content:
-        case Content.NOISY:
-            samples = result.shot.samples
-            layer = state.host_frame.origins.get("color") if state.host_frame else None
-            parts = [
-                f"{samples} sample{'s' * (samples > 1)}" if samples else layer,
-                scores and psnr_text(scores.noisy.psnr_db),
-            ]
-            return " · ".join(part for part in parts if part)
-        case Content.DENOISED if result.info is None:
-            return "denoising…" if state.denoising else "failed, so this is the noisy frame"
-        case Content.DENOISED if result.info:
-            parts = [result.info.model, scores and psnr_text(scores.denoised.psnr_db), "updating…" * state.denoising]
-            return " · ".join(part for part in parts if part)
         case Content.ALBEDO | Content.NORMAL:
-            return "none in this frame" if getattr(result.frame, content.name.lower()) is None else ""
+            detail = "" if GUIDE_OF[content] in result.frame.buffers else "none in this frame"
         case Content.DIFFERENCE:
-            return "|denoised - noisy|"
-        case Content.REFERENCE if state.reference:
-            return state.reference.name
-        case Content.NOISY_ERROR | Content.DENOISED_ERROR if scores:
-            return f"mean {(scores.noisy if content is Content.NOISY_ERROR else scores.denoised).flip:.4f}"
+            detail = state.sides[1].problem or ("|B - A|" if state.compare.against else "|denoised - noisy|")
+        case Content.REFERENCE if state.compare.reference:
+            detail = state.compare.reference.name
+        case Content.REJECTED:
+            detail = "bright is where" if result.rejected else "only for a live source, with Temporal on (T)"
         case Content.FEATURES if features:
             which = f"{features.shape[2]} channels" if features.channel is None else f"channel {features.channel}"
-            return f"{features.layer} · {which} · Esc goes back"
-    return f"{state.layer} · Esc goes back"
+            detail = f"{features.layer} · {which} · Esc goes back"
+    return _NAMES[content], detail
 
 
 def _caption(ui: Ui, state: ViewerState, pane: Pane, strip: Box, align: float, canvas: Any) -> None:
-    name, gap_px = _NAMES[pane.content], ui.px(8)
-    detail = ui.fitted(_detail(state, pane.content), strip.width - ui.width_of(name) - 3 * gap_px)
+    (name, detail), gap_px = _words(state, pane.content), ui.px(8)
+    detail = ui.fitted(detail, strip.width - ui.width_of(name) - 3 * gap_px)
     width_px = ui.width_of(name) + (gap_px + ui.width_of(detail) if detail else 0)
     x = strip.x + gap_px + align * (strip.width - 2 * gap_px - width_px)
     y = strip.middle[1] - imgui.get_font_size() / 2
-    color = {Content.NOISY: theme.NOISY, Content.DENOISED: theme.ACCENT}.get(pane.content, theme.TEXT)
+    color = dict(zip(SIDES, SIDE_COLORS, strict=True)).get(pane.content, theme.TEXT)
     ui.write(ui.write(x, y, name, color, on=canvas) + gap_px, y, detail, theme.MUTED, on=canvas)
 
 
@@ -76,12 +104,12 @@ def _borders_and_marks(ui: Ui, state: ViewerState, pane: Pane, canvas: Any) -> N
     if pane.display != pane.data:
         box = pane.display
         canvas.add_rect(box.x, box.y, box.right, box.bottom, packed(theme.MUTED), thickness=ui.px(1))
-    frame = state.host_frame
-    if state.mark_faults and frame and frame.faults is not None and pane.content in (Content.NOISY, Content.DENOISED):
+    frame = layers_of(state, pane.content).frame
+    if state.view.mark_faults and frame and frame.faults is not None and pane.content in SIDES:
         # One pixel is lost when the picture is shrunk, so a few are ringed as well as coloured.
         faults = np.flatnonzero(frame.faults)
         for row, column in (divmod(int(index), frame.width) for index in faults[:: len(faults) // MOST_RINGS + 1]):
-            x, y = pane.data.x + (column + 0.5) * pane.zoom, pane.data.y + (row + 0.5) * pane.zoom
+            x, y = pane.data.x + (column + 0.5) * pane.pixel_width, pane.data.y + (row + 0.5) * pane.zoom
             canvas.add_circle(x, y, ui.px(7) + pane.zoom * 0.7, packed(theme.FAULT), 16, ui.px(1.5))
     canvas.pop_clip_rect()
 
@@ -97,10 +125,10 @@ def _wipe(ui: Ui, x: float, picture: Box, canvas: Any) -> None:
 
 
 def _welcome(ui: Ui, state: ViewerState, area: Box, canvas: Any) -> None:
-    if state.wanted and not state.wanted.problem:
-        title, hint = "Loading…", state.wanted.name
-    elif state.listening_on:
-        title, hint = "Waiting for a renderer", f"Listening on {state.listening_on} for tev's protocol"
+    if state.images.wanted and not state.images.wanted.problem:
+        title, hint = "Loading…", state.images.wanted.name
+    elif state.images.listening_on:
+        title, hint = "Waiting for a renderer", f"Listening on {state.images.listening_on} for tev's protocol"
     else:
         title, hint = "Drop a render here", "An image, several passes together, or a folder of frames"
     x, y = area.middle

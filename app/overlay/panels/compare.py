@@ -1,22 +1,29 @@
 """The reference, the errors against it, and for the tracer their fall with samples."""
 
 import math
+from functools import cache
 
-import imgui
-
-from ...state.viewer import Action, ErrorPoint, Kind, ViewerState
+from ...measure.flip import flip_missing
+from ...sources.source import HasCamera, Renders
+from ...state.actions import Action
+from ...state.compare import ErrorPoint, Scores
+from ...state.viewer import ViewerState, size_of
 from .. import theme
+from ..binding import imgui
 from ..theme import packed
 from ..widgets import Ui
-from .captions import psnr_text
+from .captions import SIDE_COLORS, psnr_text, side_names
 
-PLOT_PX = 190
+PLOT_PX = 120
+_MEASURES = ("PSNR", "rel. MSE", "FLIP", "HDR-FLIP")
+_flip_missing = cache(flip_missing)
 
 
 def _reference(ui: Ui, state: ViewerState) -> None:
     ui.heading("Reference")
-    if state.reference:
-        ui.text(state.reference.name, keep_end=True)
+    if state.compare.reference:
+        ui.text(state.compare.reference.name, keep_end=True)
+        ui.tip("Hold Shift to see it.")
     else:
         ui.note(
             "Load a clean render, or pin what is shown (another model, or the converged tracer), to measure against it."
@@ -28,27 +35,35 @@ def _reference(ui: Ui, state: ViewerState) -> None:
     if ui.button("Pin noisy", "The source frame as it is (Shift+P)", width_px=width_px):
         state.request(Action.PIN_REFERENCE, "noisy")
     if ui.button("Load…", "Ctrl+Shift+O", width_px=width_px):
-        state.dialog = Action.LOAD_REFERENCE
-    if state.reference:
+        state.window.dialog = Action.LOAD_REFERENCE
+    if state.compare.reference:
         imgui.same_line()
         if ui.button("Clear", width_px=width_px):
             state.request(Action.CLEAR_REFERENCE)
 
 
+def _figures(scores: Scores | None) -> list[str]:
+    if scores is None:
+        return ["…"] * len(_MEASURES)
+    flips = ("" if value is None else f"{value:.4f}" for value in (scores.flip, scores.hdr_flip))
+    return [psnr_text(scores), f"{scores.rel_mse:.4g}", *flips]
+
+
 def _scores(ui: Ui, state: ViewerState) -> None:
     ui.heading("Error")
-    scores, room_px = state.scores, ui.room_px
-    rows = [("", "PSNR", "FLIP", theme.MUTED)]
-    for name, color in (("Noisy", theme.NOISY), ("Denoised", theme.ACCENT)):
-        half = getattr(scores, name.lower(), None)
-        rows.append((name, psnr_text(half.psnr_db), f"{half.flip:.4f}", color) if half else (name, "…", "…", color))
-    for name, psnr, flip, color in rows:
-        x, y = imgui.get_cursor_screen_pos()
-        ui.text(name, color)
-        for share, cell in ((0.68, psnr), (1.0, flip)):
-            ui.write(x + share * room_px, y, cell, theme.TEXT if name else theme.MUTED, align=1)
-    state.error_map = ui.checkbox("Show the error map", state.error_map, "FLIP for each pixel: brighter is worse (M)")
-    ui.note("Hold Shift to see the reference.")
+    names = side_names(state) if state.usable_reference else ("A against B",)
+    columns = [[name, *_figures(scores)] for name, scores in zip(names, state.scores, strict=False)]
+    with ui.small():
+        for row, measure in enumerate(("", *_MEASURES)):
+            (x, y), room_px = imgui.get_cursor_screen_pos(), ui.room_px
+            ui.text(measure, theme.MUTED)
+            for share, color, cells in zip((0.64, 1.0), SIDE_COLORS, columns, strict=False):
+                ui.write(x + share * room_px, y, cells[row], theme.TEXT if row else color, align=1)
+    if missing := _flip_missing():
+        ui.note(missing)
+    else:
+        tip = "FLIP for each pixel: brighter is worse (M)"
+        state.compare.error_map = ui.checkbox("Show the error map", state.compare.error_map, tip)
 
 
 def _plot(ui: Ui, curve: list[ErrorPoint]) -> None:
@@ -89,18 +104,17 @@ def _plot(ui: Ui, curve: list[ErrorPoint]) -> None:
 
 def draw_compare(ui: Ui, state: ViewerState) -> None:
     _reference(ui, state)
-    reference, result = state.reference, state.result
-    if reference is None or result is None:
-        return
-    if state.usable_reference is None:
-        sizes = f"{reference.width}x{reference.height} and this picture {result.frame.width}x{result.frame.height}"
+    reference, frame, against = state.compare.reference, state.frame, state.compare.against
+    if reference and frame and state.usable_reference is None:
+        sizes = f"{size_of(reference)} and this picture {size_of(frame)}"
         ui.note(f"The reference is {sizes}, so they cannot be compared.", theme.WARNING)
-        return
-    _scores(ui, state)
-    if state.source_of(Kind.TRACER):
+    if state.usable_reference or (against and not state.sides[1].problem):
+        _scores(ui, state)
+    if state.usable_reference and state.can(Renders) and not against:
         ui.heading("PSNR in dB against samples")
         with ui.small():
-            _plot(ui, state.error_curve)
+            _plot(ui, state.compare.error_curve)
         if ui.button("Restart from one sample", "F5", width_px=ui.room_px):
-            state.paused = False
+            if source := state.can(HasCamera):
+                source.paused = False
             state.request(Action.RELOAD)

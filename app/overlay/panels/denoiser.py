@@ -1,43 +1,63 @@
-"""Backend and quality, and the model and route that they led to."""
+"""Backend, quality and the switches, and the model and route that they led to."""
 
-import imgui
-
-from ...state.viewer import Kind, ViewerState
+from ....gpu import choices
+from ...sources.source import Renders
+from ...state.commands import is_temporal
+from ...state.viewer import ViewerState
 from .. import theme
+from ..binding import imgui
 from ..widgets import Ui
 
-BACKENDS = ("auto", "cuda", "vulkan", "cpu")
-QUALITIES = ("auto", "realtime", "fast", "balanced", "high")
+QUALITIES = ("auto", *choices.QUALITIES)
 _QUALITY_TIP = (
     "realtime is the built-in model; the others are Intel's. auto is balanced, or realtime for a live source on a CPU."
 )
 
 
-def draw_denoiser(ui: Ui, state: ViewerState) -> None:
-    info = state.result.info if state.result else None
-    width_px = ui.share_px(2)
-    with ui.small():
-        x, y = imgui.get_cursor_screen_pos()
-        ui.write(x + width_px + imgui.get_style().item_spacing.x, y, "QUALITY", theme.MUTED)
-        ui.text("BACKEND", theme.MUTED)
+def choose_quality(state: ViewerState, name: str) -> None:
+    state.denoising.choose_quality(None if name == "auto" else name)
+
+
+def _choices(ui: Ui, state: ViewerState) -> None:
+    info, chosen, width_px = state.result.info if state.result else None, state.denoising, ui.share_px(2)
     imgui.set_next_item_width(width_px)
-    shown = f"auto: {info.backend}" if info and state.backend == "auto" else state.backend
-    index = ui.choice("backend", shown, BACKENDS, "auto prefers CUDA, then a Vulkan GPU, then the CPU.", state.backend)
-    if index is not None:
-        state.backend = BACKENDS[index]
+    shown = f"auto: {info.backend}" if info and chosen.backend == "auto" else chosen.backend
+    tip = "The backend. auto prefers CUDA, then a Vulkan GPU, then the CPU."
+    if (index := ui.choice("backend", shown, choices.BACKENDS, tip, chosen.backend)) is not None:
+        chosen.backend = choices.BACKENDS[index]
     imgui.same_line()
     imgui.set_next_item_width(width_px)
-    shown = state.quality or (f"auto: {info.quality}" if info else "auto")
-    if (index := ui.choice("quality", shown, QUALITIES, _QUALITY_TIP, state.quality or "auto")) is not None:
-        state.quality = QUALITIES[index] if index else None
+    shown = chosen.quality or (f"auto: {info.quality}" if info else "auto")
+    if (index := ui.choice("quality", shown, QUALITIES, _QUALITY_TIP, chosen.quality or "auto")) is not None:
+        choose_quality(state, QUALITIES[index])
+
+
+def _switches(ui: Ui, state: ViewerState) -> None:
+    chosen, window, was_temporal = state.denoising, state.window, is_temporal(state)
+    if ui.checkbox("Temporal", was_temporal, "Blend with other frames, so that nothing flickers (T)") != was_temporal:
+        chosen.temporal = not was_temporal
+    imgui.same_line(spacing=ui.px(14))
+    chosen.prefilter = ui.checkbox("Prefilter", chosen.prefilter, "Denoise the albedo and the normal first")
+    imgui.same_line(spacing=ui.px(14))
+    window.vsync = ui.checkbox("Vsync", window.vsync, "Wait for the screen. Turn it off to measure.")
+
+
+def draw_denoiser(ui: Ui, state: ViewerState) -> None:
+    _choices(ui, state)
+    _switches(ui, state)
+    info, frame, hint = state.result.info if state.result else None, state.frame, state.denoising.card_hint
     with ui.small():
+        if frame and frame.denoised_with:
+            ui.text(f"Already denoised with {frame.denoised_with}, so it is shown as it is.", theme.GOOD, wrap=True)
+            return
         ui.text(f"{info.model} on {info.device_name}" if info else "No frame has been denoised yet.", theme.MUTED)
-        if info and state.source_of(Kind.TRACER):
-            ui.text(f"Frames: {state.transfer_path}", theme.MUTED, wrap=True)
-        elif frame := state.host_frame:
+        if info and state.can(Renders):
+            ui.text(f"Frames: {state.denoising.route}", theme.MUTED, wrap=True)
+        elif frame:
             for role in ("albedo", "normal"):
-                ui.text(f"{role.capitalize()}: {frame.origins.get(role, 'none')}", theme.MUTED, keep_end=True)
-        if state.card_hint and not (info and info.backend == "cuda"):
-            ui.text(state.card_hint, theme.WARNING, wrap=True)
-        for notice in state.model_notices:
+                unused = " (not used)" * (role in frame.buffers and role not in frame.guides)
+                ui.text(f"{role.capitalize()}: {frame.origins.get(role, 'none')}{unused}", theme.MUTED, keep_end=True)
+        if hint and not (info and info.backend == "cuda"):
+            ui.text(hint, theme.WARNING, wrap=True)
+        for notice in (*info.notices, *info.notes) if info else ():
             ui.text(notice, theme.WARNING)

@@ -1,60 +1,75 @@
-"""View transform, offset, histogram and saving."""
+"""View transform, tone, histogram and saving."""
 
 from dataclasses import replace
 
-import imgui
 import numpy as np
 
-from ...state.viewer import PLAIN_VIEW, Action, ViewerState
-from ...viewer.analysis import HISTOGRAM_BINS, HISTOGRAM_STOPS
-from ...viewer.controls import reset_tone
+from ...images.views import PLAIN_VIEW
+from ...state.actions import Action
+from ...state.commands import GAMMA_RANGE, reset_tone, set_tone
+from ...state.inspection import HISTOGRAM_BINS, HISTOGRAM_STOPS
+from ...state.view import Channel
+from ...state.viewer import ViewerState
 from .. import theme
+from ..binding import imgui
 from ..theme import packed
 from ..widgets import Ui
+from .captions import SIDE_COLORS, side_names
 
-HISTOGRAM_PX = 120
+HISTOGRAM_PX = 96
+_CHANNELS = dict(zip(("RGB", "R", "G", "B", "A", "Y"), Channel, strict=True))
+_FALSE_COLOR_TIP = "A colour every two stops: blue is 1/64, green 1/4, yellow 1, red 4 and white 16 (Shift+Right)"
 _TICKS = {-10: "0.001", -6.644: "0.01", -3.322: "0.1", 0: "1", 3.322: "10"}
 
 
 def _view(ui: Ui, state: ViewerState) -> None:
     ui.heading("View transform")
-    choice, views = state.color_view, state.views or (PLAIN_VIEW,)
+    choice, views = state.view.color_view, state.color_choices.views or (PLAIN_VIEW,)
     if imgui.is_window_appearing():
         state.request(Action.LIST_VIEWS)
     ui.label("View")
     if (index := ui.choice("view", choice.view, views, choice.view)) is not None:
-        state.color_view = replace(choice, view=views[index])
+        state.view.color_view = replace(choice, view=views[index])
     if choice.view != PLAIN_VIEW:
         ui.label("Input")
-        shown, tip = choice.input_space or state.input_spaces[0], "The colour space that the render is in"
-        if (index := ui.choice("input space", shown, state.input_spaces, tip)) is not None:
-            state.color_view = replace(choice, input_space=state.input_spaces[index])
+        shown, tip = choice.input_space or state.color_choices.input_spaces[0], "The colour space that the render is in"
+        if (index := ui.choice("input space", shown, state.color_choices.input_spaces, tip)) is not None:
+            state.view.color_view = replace(choice, input_space=state.color_choices.input_spaces[index])
         ui.label("Look")
-        if (index := ui.choice("look", choice.look or "the view's own", ["the view's own", *state.looks])) is not None:
-            state.color_view = replace(choice, look=["", *state.looks][index])
-        if state.host_frame and state.host_frame.srgb:
+        if (
+            index := ui.choice("look", choice.look or "the view's own", ["the view's own", *state.color_choices.looks])
+        ) is not None:
+            state.view.color_view = replace(choice, look=["", *state.color_choices.looks][index])
+        if state.frame and state.frame.srgb:
             ui.note("This picture is already sRGB-encoded, so it is shown as it is.", theme.WARNING)
-    if state.color_config:
-        ui.note(f"OpenColorIO config: {state.color_config}")
+    if state.color_choices.config:
+        ui.note(f"OpenColorIO config: {state.color_choices.config}")
+
+
+def _tone(ui: Ui, state: ViewerState) -> None:
+    tone, labels = state.view.tone, list(_CHANNELS)
+    if clicked := ui.segments(labels, labels[tone.channel], "One channel alone (Ctrl+1 to 6)", stretch=True):
+        set_tone(state, channel=_CHANNELS[clicked])
     ui.label("Offset")
-    moved, offset = imgui.slider_float("##offset", state.offset, -1, 1, "%+.2f")
-    ui.mark("offset")
-    if moved:
-        state.offset = offset
+    set_tone(state, offset=ui.slider("offset", tone.offset, -1, 1, "%+.2f"))
+    ui.label("Gamma")
+    set_tone(state, gamma=ui.slider("gamma", tone.gamma, *GAMMA_RANGE, "%.2f"))
     width_px = ui.share_px(2)
     if ui.button("Normalise", "Darkest to black, brightest to white (N)", width_px=width_px):
         state.request(Action.NORMALISE)
     imgui.same_line()
-    if ui.button("Reset", "Exposure and offset (R)", width_px=width_px):
+    if ui.button("Reset", "Exposure, offset, gamma and channel (R)", width_px=width_px):
         reset_tone(state)
-    state.checkerboard = ui.checkbox("Checkerboard behind alpha", state.checkerboard)
+    set_tone(state, false_color=ui.checkbox("False colour", state.view.tone.false_color, _FALSE_COLOR_TIP))
+    imgui.same_line(spacing=ui.px(14))
+    state.view.checkerboard = ui.checkbox("Checkerboard", state.view.checkerboard, "Behind what is transparent")
 
 
 def _histogram(ui: Ui, state: ViewerState) -> None:
     ui.heading("Luminance")
     box, canvas = ui.well("histogram", ui.px(HISTOGRAM_PX)), imgui.get_window_draw_list()
     ui.tip("Stored luminance, on a log scale. The white line is where the display clips under sRGB.")
-    if not state.histograms or state.result is None:
+    if not state.inspection.histograms or state.result is None:
         return
     (low, high), line_px = HISTOGRAM_STOPS, imgui.get_font_size()
     top, bottom = box.y + line_px + ui.px(6), box.bottom - line_px - ui.px(4)
@@ -65,26 +80,39 @@ def _histogram(ui: Ui, state: ViewerState) -> None:
     for stops, label in _TICKS.items():
         canvas.add_line(x_of(stops), top, x_of(stops), bottom, packed(theme.LINE))
         ui.write(x_of(stops), bottom + ui.px(2), label, theme.MUTED, align=0.5)
-    if low < -state.exposure_stops < high:
-        canvas.add_line(x_of(-state.exposure_stops), top, x_of(-state.exposure_stops), bottom, packed(theme.TEXT))
+    if low < -state.view.tone.exposure_stops < high:
+        canvas.add_line(
+            x_of(-state.view.tone.exposure_stops),
+            top,
+            x_of(-state.view.tone.exposure_stops),
+            bottom,
+            packed(theme.TEXT),
+        )
     # The end bins gather all the black and all the blown pixels, and would flatten the rest.
-    peak = max(*(float(shares[1:-1].max()) for shares in state.histograms.values()), 1e-9)
+    peak = max(*(float(shares[1:-1].max()) for shares in state.inspection.histograms), 1e-9)
     xs = box.x + (np.arange(HISTOGRAM_BINS) + 0.5) / HISTOGRAM_BINS * box.width
     legend_x = box.x + ui.px(6)
-    for name, color in (("noisy", theme.NOISY), ("denoised", theme.ACCENT)):
-        ys = bottom - np.minimum(state.histograms[name] / peak, 1) * (bottom - top)
+    for name, color, shares in zip(side_names(state), SIDE_COLORS, state.inspection.histograms, strict=False):
+        ys = bottom - np.minimum(shares / peak, 1) * (bottom - top)
         ui.curve(list(zip(xs.tolist(), ys.tolist(), strict=True)), color)
         legend_x = ui.write(legend_x, box.y + ui.px(3), name, color) + ui.px(10)
 
 
 def draw_display(ui: Ui, state: ViewerState) -> None:
     _view(ui, state)
+    _tone(ui, state)
     with ui.small():
         _histogram(ui, state)
     ui.heading("Save")
-    width_px = ui.share_px(2)
-    if ui.button("Save result…", "The denoised image (Ctrl+S)", width_px=width_px):
-        state.dialog = Action.SAVE_RESULT
+    width_px = ui.share_px(3)
+    if ui.button("Result…", "The denoised image (Ctrl+S)", width_px=width_px):
+        state.window.dialog = Action.SAVE_RESULT
     imgui.same_line()
-    if ui.button("Screenshot…", "The whole window (F12)", width_px=width_px):
-        state.dialog = Action.SCREENSHOT
+    if movie := state.playback.exporting_to:
+        if ui.button("● Stop", f"Writing {movie}", width_px=width_px, fill=theme.RECORDING, name="Export…"):
+            state.request(Action.EXPORT, None)
+    elif ui.button("Export…", "The layout as it is shown, as a picture or a movie (Ctrl+E)", width_px=width_px):
+        state.window.dialog = Action.EXPORT
+    imgui.same_line()
+    if ui.button("Window…", "A screenshot of the whole window (F12)", width_px=width_px):
+        state.window.dialog = Action.SCREENSHOT

@@ -3,31 +3,38 @@
 import os
 from pathlib import Path
 
-import imgui
-
+from ...images.sequences import Pattern
+from ...sources.source import HasTimeline
+from ...state.actions import Action
 from ...state.geometry import Box
-from ...state.viewer import Action, Kind, ViewerState
+from ...state.viewer import ViewerState
 from .. import theme
+from ..binding import imgui
 from ..widgets import Ui
 
 _TITLES = {
     Action.OPEN: ("Open an image, or a folder of frames", "Open"),
+    Action.OPEN_AGAINST: ("Open an image or a folder as side B", "Open"),
+    Action.EXPORT: ("Export the layout, as .png, .jpg, .tif or .mp4", "Export"),
     Action.LOAD_REFERENCE: ("Load a reference", "Load"),
     Action.SAVE_RESULT: ("Save the denoised image", "Save"),
     Action.SCREENSHOT: ("Save a screenshot", "Save"),
 }
-_SUFFIXES = {".exr", ".pfm", ".hdr", ".png", ".tif", ".tiff", ".jpg", ".jpeg"}
+_SUFFIXES = {".exr", ".pfm", ".hdr", ".png", ".tif", ".tiff", ".jpg", ".jpeg", ".toml", ".csv", ".mp4"}
+_SAVING = (Action.SAVE_RESULT, Action.SCREENSHOT, Action.EXPORT)
 _SIZE_PX = (620, 420)
 _LONGEST_PATH_BYTES = 4096
 
 
 def _suggestion(state: ViewerState, action: Action) -> str:
-    source = state.result.shot.path if state.result else None
+    source = state.result.frame.path if state.result else None
     folder, stem = (source.parent, source.stem) if source else (Path.cwd(), "grainless")
-    if state.source_of(Kind.SEQUENCE):
+    if state.can(HasTimeline):
         folder = folder.parent  # anything saved among the frames would become one
     if action is Action.SAVE_RESULT:
         return str(folder / f"{stem}_denoised{source.suffix if source else '.exr'}")
+    if action is Action.EXPORT:
+        return str(folder / f"{stem}_view{'.mp4' if state.is_live or state.can(HasTimeline) is not None else '.png'}")
     return str(folder / f"{stem}_screenshot.png") if action is Action.SCREENSHOT else f"{folder}{os.sep}"
 
 
@@ -56,14 +63,17 @@ class FileDialog:
         return Path(os.path.expanduser(self._text)).absolute()  # noqa: PTH111 (Path.expanduser raises on "~nobody")
 
     def draw(self, ui: Ui, state: ViewerState, canvas: Box) -> None:
-        action = state.dialog
+        action = state.window.dialog
         if action is not self._action:
             self._action, self._listed, self._problem, self._may_replace = action, None, "", None
             self._text, self._takes_focus = _suggestion(state, action) if action else "", True
         if action is None:
             return
         title, verb = _TITLES[action]
-        width, height = min(ui.px(_SIZE_PX[0]), state.size_px[0]), min(ui.px(_SIZE_PX[1]), state.size_px[1])
+        width, height = (
+            min(ui.px(_SIZE_PX[0]), state.window.size_px[0]),
+            min(ui.px(_SIZE_PX[1]), state.window.size_px[1]),
+        )
         box = Box(max(canvas.middle[0] - width / 2, 0) // 1, max(canvas.middle[1] - height / 2, 0) // 1, width, height)
         with imgui.styled(imgui.STYLE_WINDOW_PADDING, (ui.px(16), ui.px(14))), ui.panel("path", box, floating=True):
             ui.text(title)
@@ -76,7 +86,7 @@ class FileDialog:
             entered |= ui.button("Replace" if replaces else verb, width_px=ui.px(90), fill=fill, name="confirm")
             imgui.same_line()
             if ui.button("Cancel", width_px=ui.px(90)) or imgui.is_key_pressed(imgui.KEY_ESCAPE):
-                state.dialog = None
+                state.window.dialog = None
             imgui.same_line()
             ui.text(self._problem, theme.WARNING)
         if entered:
@@ -110,15 +120,15 @@ class FileDialog:
             color = theme.ACCENT if is_folder else theme.TEXT
             if ui.row(f"entry {entry}", entry + "/" * is_folder, selected=entry == name, color=color):
                 target = folder.parent if entry == ".." else folder / entry
-                kept_name = name if self._action in (Action.SAVE_RESULT, Action.SCREENSHOT) else ""
+                kept_name = name if self._action in _SAVING else ""
                 self._text, self._problem = os.path.join(target, kept_name) if is_folder else str(target), ""  # noqa: PTH118
             if entry == name and not is_folder and imgui.is_item_hovered() and imgui.is_mouse_double_clicked(0):
                 return True
         return False
 
     def _objection(self, action: Action, path: Path) -> str:
-        if action in (Action.OPEN, Action.LOAD_REFERENCE):
-            is_found = path.exists() if action is Action.OPEN else path.is_file()
+        if action not in _SAVING:
+            is_found = path.is_file() if action is Action.LOAD_REFERENCE else path.exists() or Pattern.parse(path)
             return "" if is_found else "There is no such file."
         if path.is_dir() or not path.parent.is_dir():
             return "Give a file name in a folder that exists."
@@ -137,5 +147,5 @@ class FileDialog:
             self._problem = f"{error.strerror}."
         self._takes_focus = bool(self._problem)
         if not self._problem:
-            state.dialog = None
+            state.window.dialog = None
             state.request(action, [path] if action is Action.OPEN else path)

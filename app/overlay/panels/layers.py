@@ -1,16 +1,17 @@
 """The network's layers with their times. Clicking one shows its feature maps."""
 
-import imgui
-
 from ....gpu.network import Layer, padded_px
-from ...state.viewer import Result, ViewerState
+from ...state.results import Result
+from ...state.viewer import ViewerState
 from .. import theme
+from ..binding import imgui
 from ..theme import packed
 from ..widgets import Ui
 
 # Each column's right edge, as a share of the width.
 _COLUMNS = {"output": 0.53, "ms": 0.68, "share": 0.815, "GFLOP/s": 0.995}
-_ROW_GAP_PX = 3
+_ROW_GAP_PX = 2
+_KERNEL_NAMES = {"own": "Run by grainless's own kernel", "cudnn": "Run by cuDNN"}
 
 
 def _milliseconds(time_ms: float) -> str:
@@ -33,11 +34,11 @@ def _details(ui: Ui, state: ViewerState, layer: Layer) -> None:
     reads = f"{layer.source} upsampled, and {layer.skip}" if layer.skip else layer.source
     ui.text(f"Reads {reads}{'; then 2x2 max pool' * layer.pool}", theme.MUTED)
     imgui.set_next_item_width(-1)
-    channel = -1 if state.inspected_channel is None else state.inspected_channel
+    channel = -1 if state.inspection.network_channel is None else state.inspection.network_channel
     text = "All channels (drag for one)" if channel < 0 else "Channel %d"
     channel = min(imgui.slider_int("##channel", channel, -1, layer.out_channels - 1, text)[1], layer.out_channels - 1)
     ui.mark("channel")
-    state.inspected_channel = channel if channel >= 0 else None
+    state.inspection.network_channel = channel if channel >= 0 else None
 
 
 def _rows(ui: Ui, state: ViewerState, result: Result, layers: tuple[Layer, ...]) -> None:
@@ -52,9 +53,11 @@ def _rows(ui: Ui, state: ViewerState, result: Result, layers: tuple[Layer, ...])
             canvas.add_rect_filled(x, y, x + bar_px, y + imgui.get_font_size() + 1, packed(theme.ACCENT_FAINT))
             rate = _rate(layer.multiply_adds_per_px * width * height, time_ms)
             cells += [_milliseconds(time_ms), f"{time_ms / total_ms:.0%}", rate]
-        is_open = layer.name == state.inspected_layer
-        if ui.row(layer.name, layer.name, selected=is_open):
+        is_open = layer.name == state.inspection.network_layer
+        kernel = result.info.layer_kernels.get(layer.name) if result.info else None
+        if ui.row(layer.name, layer.name, selected=is_open, color=theme.GOOD if kernel == "own" else theme.TEXT):
             state.inspect(None if is_open else layer.name)
+        ui.tip(_KERNEL_NAMES.get(kernel or "", ""))
         _cells(ui, (x, y), room_px, cells)
         if is_open:
             _details(ui, state, layer)
@@ -70,6 +73,9 @@ def draw_layers(ui: Ui, state: ViewerState) -> None:
         _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, list(_COLUMNS), theme.MUTED)
         ui.text("layer (click one)", theme.MUTED)
         _rows(ui, state, result, network.layers)
+        if result.temporal_ms is not None:
+            _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, ["", _milliseconds(result.temporal_ms)])
+            ui.text("temporal")
         if result.denoise_ms is not None:
             pixels = padded_px(result.frame.width) * padded_px(result.frame.height)
             cells = [
@@ -81,5 +87,8 @@ def draw_layers(ui: Ui, state: ViewerState) -> None:
             _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, cells, theme.ACCENT)
             ui.text("whole call", theme.ACCENT)
             ui.tip("With exposure, input and output. GFLOP/s counts the operations of a direct convolution.")
+            if kernels := list(result.info.layer_kernels.values()):
+                own = kernels.count("own")
+                ui.text(f"Kernels: {own} own (green), {len(kernels) - own} cuDNN", theme.MUTED)
             if not result.layer_ms:
                 ui.text("This backend gives no per-layer times, only the total.", theme.MUTED, wrap=True)

@@ -1,14 +1,15 @@
 """The selected source's own settings: the tracer's sampling, or a file's roles and what is wrong with it."""
 
-from typing import Any
-
-import imgui
-
 from ...frame import Frame
-from ...state.viewer import Action, Kind, ViewerState
-from ...viewer.controls import reset_camera
+from ...images.options import ReadOptions
+from ...sources.source import HasCamera, HasLayers, Renders
+from ...state.actions import Action
+from ...state.commands import reset_camera
+from ...state.viewer import ViewerState
 from .. import theme
+from ..binding import imgui
 from ..widgets import Ui
+from .frame_times import dated_name
 
 RENDER_SIZES = ((320, 180), (480, 270), (640, 360), (960, 540), (1280, 720), (1920, 1080), (2560, 1440), (3840, 2160))
 MOST_SAMPLES_A_FRAME = 16
@@ -17,35 +18,45 @@ _ROLES = {"color": "Colour", "albedo": "Albedo", "normal": "Normal"}
 _TRANSFERS = {_AUTOMATIC: None, "HDR": "hdr", "linear, 0 to 1": "linear", "sRGB": "srgb"}
 
 
-def _tracer(ui: Ui, state: ViewerState, tracer: Any) -> None:
+def _tracer(ui: Ui, state: ViewerState, tracer: Renders, scene: str) -> None:
     ui.heading("Path tracer")
     ui.label("Scene")
-    if (index := ui.choice("tracer scene", state.scene, state.scenes)) is not None:
-        state.request(Action.TRACE, state.scenes[index])
+    if (index := ui.choice("tracer scene", scene, state.images.scenes, "Or drop a .toml scene")) is not None:
+        state.request(Action.TRACE, state.images.scenes[index])
     ui.label("Size")
     shown, *labels = (f"{width}x{height}" for width, height in (tracer.size, *RENDER_SIZES))
     if (index := ui.choice("size", shown, labels)) is not None:
-        state.request(Action.RESIZE_TRACER, RENDER_SIZES[index])
+        tracer.resize(RENDER_SIZES[index])
     ui.label("Samples")
-    samples = imgui.slider_int("##samples", tracer.samples_per_frame, 1, MOST_SAMPLES_A_FRAME, "%d a frame")[1]
+    moved, samples = imgui.slider_int("##samples", tracer.samples_per_frame, 1, MOST_SAMPLES_A_FRAME, "%d a frame")
     ui.mark("samples")
-    tracer.samples_per_frame = min(max(samples, 1), MOST_SAMPLES_A_FRAME)
-    tracer.accumulate = ui.checkbox("Accumulate", tracer.accumulate, "Add up samples while nothing moves")
-    imgui.same_line(spacing=ui.px(14))
-    state.paused = ui.checkbox("Pause", state.paused, "Space")
+    if moved:
+        tracer.samples_per_frame = min(max(samples, 1), MOST_SAMPLES_A_FRAME)
+    tip = "Add up samples while nothing moves, even with Temporal off"
+    tracer.accumulate = ui.checkbox("Accumulate", tracer.accumulate, tip)
     if tracer.is_animated:
         imgui.same_line(spacing=ui.px(14))
         tracer.animate = ui.checkbox("Animate", tracer.animate)
-    width_px = ui.share_px(2)
+
+
+def _camera(ui: Ui, state: ViewerState, source: HasCamera) -> None:
+    ui.heading("Camera")
+    source.paused = ui.checkbox("Pause", source.paused, "Render only when the camera moves (Space)")
+    width_px, flight = ui.share_px(3), state.timing.camera_path_to
     if ui.button("Restart", "Start again from one sample (F5)", width_px=width_px):
         state.request(Action.RELOAD)
     imgui.same_line()
-    if ui.button("Reset camera", "C", width_px=width_px):
+    if ui.button("Reset", "Put the camera back (C)", width_px=width_px, name="Reset camera"):
         reset_camera(state)
+    imgui.same_line()
+    tip = f"Writing {flight}" if flight else "Write your flight to a file in the current folder, for --camera-path"
+    fill = theme.RECORDING if flight else None
+    if ui.button("● Stop" if flight else "● Path", tip, width_px=width_px, fill=fill, name="Record path"):
+        state.request(Action.RECORD_CAMERA, None if flight else dated_name(".camera.toml"))
     ui.note("Hold the right button to move the camera: drag to orbit, Shift+drag to slide, wheel to move in and out.")
 
 
-def _roles(ui: Ui, state: ViewerState, frame: Frame, options: Any) -> None:
+def _roles(ui: Ui, state: ViewerState, frame: Frame, options: ReadOptions) -> None:
     ui.heading("Roles")
     for role, label in _ROLES.items():
         choices = [None, *(() if role == "color" else ("none",)), *frame.layers]
@@ -70,7 +81,7 @@ def _diagnosis(ui: Ui, state: ViewerState, frame: Frame) -> None:
     for notice in frame.notices:
         ui.note(notice)
     if frame.faults is not None:
-        state.mark_faults = ui.checkbox("Mark the pixels", state.mark_faults, "X")
+        state.view.mark_faults = ui.checkbox("Mark the pixels", state.view.mark_faults, "X")
 
 
 def _layers(ui: Ui, state: ViewerState) -> None:
@@ -78,33 +89,36 @@ def _layers(ui: Ui, state: ViewerState) -> None:
         ui.heading("Look at a layer")
         imgui.set_next_item_width(-1)
         index = ui.choice(
-            "layer", state.layer or "the colour", ["the colour", *names], "Left and Right step through them"
+            "layer", state.view.layer or "the colour", ["the colour", *names], "Left and Right step through them"
         )
         if index is not None:
-            state.layer = [None, *names][index]
+            state.view.layer = [None, *names][index]
 
 
 def _port(ui: Ui, state: ViewerState) -> None:
     ui.heading("Live port")
     ui.label("Address")
-    entered, state.listen_address = imgui.input_text(
-        "##address", state.listen_address, 256, imgui.INPUT_TEXT_ENTER_RETURNS_TRUE
+    entered, state.images.listen_address = imgui.input_text(
+        "##address", state.images.listen_address, 256, imgui.INPUT_TEXT_ENTER_RETURNS_TRUE
     )
     ui.mark("address")
     if entered:
-        state.request(Action.LISTEN, state.listen_address)
-    if state.listening_on:
-        ui.note(f"Listening on {state.listening_on}.", theme.GOOD)
+        state.request(Action.LISTEN, state.images.listen_address)
+    if state.images.listening_on:
+        ui.note(f"Listening on {state.images.listening_on}.", theme.GOOD)
     else:
         ui.note("Press Listen, and pbrt-v4 or tevclient can stream here as they would to tev.")
 
 
 def draw_source(ui: Ui, state: ViewerState) -> None:
-    image, frame = state.selected, state.host_frame
-    if image and image.kind is Kind.TRACER:
-        _tracer(ui, state, image.source)
-    elif image and frame:
-        _roles(ui, state, frame, image.source.options)
+    image, frame, tracer = state.images.selected, state.frame, state.can(Renders)
+    if tracer and image and image.source:
+        _tracer(ui, state, tracer, image.source.name)
+    if camera := state.can(HasCamera):
+        _camera(ui, state, camera)
+    if frame and (layered := state.can(HasLayers)):
+        _roles(ui, state, frame, layered.options)
+    if frame and not tracer:
         _diagnosis(ui, state, frame)
     _layers(ui, state)
     _port(ui, state)

@@ -1,17 +1,22 @@
 """Below the canvas: warnings and messages, then the pixel probe and what is shown."""
 
-import imgui
+import logging
 
+from ...sources.source import HasCamera, HasTimeline
 from ...state.geometry import NOTE_PX, Box, panes
-from ...state.viewer import Kind, Probe, ViewerState
+from ...state.inspection import Probe
+from ...state.viewer import ViewerState
 from .. import theme
+from ..binding import imgui
 from ..theme import Color, packed
 from ..widgets import Ui
 
 _PROBE_COLORS = {"noisy": theme.NOISY, "denoised": theme.ACCENT, "reference": theme.GOOD}
-_HINTS = {
-    Kind.TRACER: "Right-drag to orbit · drop a render to open it · ? for help",
-    Kind.SEQUENCE: "Space plays · , and . step · ? for help",
+_PROBE_COLORS |= {"A": theme.NOISY, "B": theme.ACCENT}
+_MESSAGE_COLORS = {logging.ERROR: theme.ERROR, logging.WARNING: theme.WARNING}
+_HINTS: dict[type, str] = {
+    HasCamera: "Right-drag to orbit · drop a render to open it · ? for help",
+    HasTimeline: "Space plays · , and . step · ? for help",
 }
 _HINT = "Wheel to zoom · drag to pan · hold B for before · ? for help"
 
@@ -34,15 +39,15 @@ def draw_notes(ui: Ui, state: ViewerState, box: Box) -> None:
     with imgui.styled(imgui.STYLE_WINDOW_PADDING, (0, 0)), ui.panel("notes", box):
         imgui.push_style_var(imgui.STYLE_WINDOW_PADDING, (ui.px(10), ui.px(8)))
         with ui.small():
-            messages, frame = list(state.messages), state.host_frame
+            messages, frame = list(state.messages), state.frame
             for line, message in enumerate(messages):
-                color = theme.ERROR if message.is_error else theme.TEXT
+                color = _MESSAGE_COLORS.get(message.level, theme.TEXT)
                 if _note(ui, box, line, message.text, color, f"{message.text}\nClick to dismiss."):
                     state.messages.remove(message)
             if frame and frame.warnings:
                 count = f"{len(frame.warnings)} warnings: " if len(frame.warnings) > 1 else ""
                 if _note(ui, box, len(messages), count + frame.warnings[0], theme.WARNING, "\n".join(frame.warnings)):
-                    state.tab = "Source"
+                    state.window.tab = "Source"
         imgui.pop_style_var()
 
 
@@ -66,12 +71,16 @@ def draw_status(ui: Ui, state: ViewerState, box: Box) -> None:
         if result and shown:
             model = f"{result.info.model} on {result.info.backend} · " if result.info else ""
             summary = f"{model}{result.frame.width}x{result.frame.height} · {shown[0].zoom:.0%}"
-        summary = f"recording · {summary}" if state.recording_to else summary
+        tone, is_recording = state.view.tone, state.timing.recording_to or state.playback.exporting_to
+        looks = [tone.channel.name.lower() * bool(tone.channel), "false colour" * tone.false_color]
+        looks += [f"gamma {tone.gamma:g}" * (tone.gamma != 1), "recording" * bool(is_recording)]
+        summary = " · ".join(filter(None, [*looks, summary]))
         summary_x = box.right - ui.px(10) - ui.width_of(summary)
-        if state.probe:
-            x = _probe(ui, state.probe, x, y)
+        if state.inspection.probe:
+            x = _probe(ui, state.inspection.probe, x, y)
         else:
-            hint = _HINTS.get(state.selected.kind, _HINT) if state.selected else "? for help"
+            hint = next((text for protocol, text in _HINTS.items() if state.can(protocol)), _HINT)
+            hint = hint if state.images.selected else "? for help"
             ui.write(x, y, ui.fitted(hint, summary_x - x - ui.px(12)), theme.MUTED)
         if x < summary_x:
-            ui.write(summary_x, y, summary, theme.ERROR if state.recording_to else theme.MUTED)
+            ui.write(summary_x, y, summary, theme.ERROR if is_recording else theme.MUTED)

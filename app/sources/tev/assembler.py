@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....gpu.transfer import Image
-from .packets import Create, PacketError, Update
+from .packets import Create, PacketError, Update, layer_of
 
 Channels = dict[str, Image]
 
@@ -23,10 +23,6 @@ LONGEST_SWEEP_S = 1.0
 # Each frame costs a copy of its channels, which a sender that redraws one small tile over and over must not wait for.
 SMALL_SWEEP_FRACTION = 1 / 16
 SMALL_SWEEP_INTERVAL_S = 0.1
-
-
-def _layer_of(channel: str) -> str:
-    return channel.rpartition(".")[0]
 
 
 def _is_alpha(channel: str) -> bool:
@@ -53,8 +49,13 @@ class Assembler:
     def in_sweep(self) -> bool:
         return bool(self._area_px)
 
+    @property
+    def has_copies(self) -> bool:
+        """It holds pixels that are in no frame."""
+        return len(self._planes) > len(self._delivered)
+
     def apply(self, update: Update, now_s: float) -> None:
-        self._check(update)
+        self.check(update)
         tile, shape = update.tile, (self.create.height, self.create.width)
         region = np.s_[tile.y : tile.y + tile.height, tile.x : tile.x + tile.width]
         if self.in_sweep and self._starts_over(update, region):
@@ -106,15 +107,15 @@ class Assembler:
 
     def _frame(self) -> Channels:
         """A layer or an alpha that never arrived is absent. The rest of a layer that did is zero."""
-        arrived = {_layer_of(channel) for channel in self._planes if not _is_alpha(channel)}
+        arrived = {layer_of(channel) for channel in self._planes if not _is_alpha(channel)}
         zero = np.broadcast_to(np.float32(0), (self.create.height, self.create.width))
         return {
             channel: self._planes.get(channel, zero)
             for channel in self.create.channels
-            if channel in self._planes or (_layer_of(channel) in arrived and not _is_alpha(channel))
+            if channel in self._planes or (layer_of(channel) in arrived and not _is_alpha(channel))
         }
 
-    def _check(self, update: Update) -> None:
+    def check(self, update: Update) -> None:
         tile, create = update.tile, self.create
         if not (0 <= tile.x <= create.width - tile.width and 0 <= tile.y <= create.height - tile.height):
             raise PacketError(f"its tile lies outside {create.name!r}, which is {create.width}x{create.height}")
@@ -133,8 +134,8 @@ class Assembler:
         return False
 
     def _is_even(self) -> bool:
-        layers = {_layer_of(channel) for channel in self._area_px}
-        siblings = (name for name in self.create.channels if _layer_of(name) in layers and not _is_alpha(name))
+        layers = {layer_of(channel) for channel in self._area_px}
+        siblings = (name for name in self.create.channels if layer_of(name) in layers and not _is_alpha(name))
         return len({self._area_px.get(channel, 0) for channel in (*self._area_px, *siblings)}) == 1
 
     def _writable(self, channel: str) -> Image:

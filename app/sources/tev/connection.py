@@ -6,11 +6,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .memory import Budget
 from .packets import LARGEST_PACKET_BYTES, LENGTH, SMALLEST_PACKET_BYTES
 
 QUIET_TICK_S = 0.02
 # A sender may idle between packets for ever, but not inside one: it would hold the packet's memory.
 STALL_TIMEOUT_S = 30.0
+MOST_OPEN_PACKET_BYTES = 1 << 30  # of all clients together
 
 
 class StreamError(Exception):
@@ -25,8 +27,17 @@ def _fill(client: socket.socket, buffer: memoryview) -> None:
         buffer = buffer[received:]
 
 
-def read_packets(client: socket.socket) -> Iterator[memoryview | None]:
-    """Yields each packet's body, and None whenever a tick passes with nothing on the way."""
+def _read_body(client: socket.socket, length: int) -> memoryview:
+    body = np.empty(length - LENGTH.size, np.uint8).data  # untouched pages cost nothing
+    _fill(client, body)
+    return body
+
+
+def read_packets(client: socket.socket, budget: Budget, open_packets: Budget) -> Iterator[memoryview | None]:
+    """Yields each packet's body, and None whenever a tick passes with nothing on the way.
+
+    A body counts against both budgets until the next is asked for, so the caller must let go of it by then.
+    """
     client.settimeout(STALL_TIMEOUT_S)
     header = bytearray(LENGTH.size)
     try:
@@ -46,10 +57,15 @@ def read_packets(client: socket.socket) -> Iterator[memoryview | None]:
                         f"it announced a packet of {length} bytes, so it does not speak tev's protocol "
                         f"or must send tiles of under {LARGEST_PACKET_BYTES >> 20} MiB"
                     )
-                # Untouched pages cost nothing, so a length alone claims no memory.
-                body = np.empty(length - LENGTH.size, np.uint8).data
-                _fill(client, body)
-                yield body
+                with open_packets.claiming(length) as may_open, budget.claiming(length) as has_room:
+                    if not may_open:
+                        raise StreamError(
+                            f"with its packet of {length} bytes, over {open_packets.limit_bytes >> 20} MiB would be "
+                            "on the way at once; send smaller tiles"
+                        )
+                    if not has_room:
+                        raise StreamError(budget.refusal(f"its packet of {length} bytes"))
+                    yield _read_body(client, length)
     except TimeoutError:
         raise StreamError(f"it stalled for {STALL_TIMEOUT_S:g} s in the middle of a packet") from None
     except OSError as error:

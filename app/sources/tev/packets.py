@@ -59,10 +59,6 @@ class Create:
     channels: tuple[str, ...]
     grab_focus: bool
 
-    @property
-    def size_bytes(self) -> int:
-        return 4 * self.width * self.height * len(self.channels)
-
 
 @dataclass(frozen=True, eq=False)
 class Update:
@@ -73,6 +69,10 @@ class Update:
 
 
 Packet = Open | Reload | Close | Create | Update
+
+
+def layer_of(channel: str) -> str:
+    return channel.rpartition(".")[0]
 
 
 class _Fields:

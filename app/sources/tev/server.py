@@ -1,44 +1,52 @@
 """Accepts renderers, one thread each, and routes their packets to the images."""
 
 import contextlib
+import logging
 import socket
 import threading
 import time
+from concurrent.futures import Future, wait
+from functools import partial
 from pathlib import Path
 from typing import Self
 
-from ...images.reader import ReadOptions
-from ..background import Messages
+from ... import jobs
+from ...images.options import ReadOptions
 from .address import DEFAULT_PORT, LOOPBACK, is_loopback, listen
-from .connection import StreamError, read_packets
+from .connection import MOST_OPEN_PACKET_BYTES, StreamError, read_packets
 from .events import Closed, Event, Opened, OpenFile, ReloadFile
 from .image import LiveImage
+from .inlet import Inlet
+from .memory import Budget, limit_bytes
 from .packets import Close, Create, Open, Packet, PacketError, Reload, Update, parse_packet
 
 MOST_CLIENTS = 64
 MOST_IMAGES = 256
-MOST_PIXEL_BYTES = 4 << 30
 MOST_WAITING_EVENTS = 1024
 MOST_COMPLAINTS = 10  # for each connection
+MOST_RECENT_COMPLAINTS = 64  # for all of them together
+REPEAT_AFTER_S = 10.0  # a client that reconnects in a loop must not flood the log
 ACCEPT_TICK_S = 0.1
+
+_log = logging.getLogger(__name__)
 
 
 class TevServer:
     def __init__(self, host: str = LOOPBACK, port: int = DEFAULT_PORT, options: ReadOptions | None = None) -> None:
         """New images start with `options`."""
+        self._budget, self._open_packets = Budget(limit_bytes()), Budget(MOST_OPEN_PACKET_BYTES)
         self._listener = listen(host, port)
         self._listener.settimeout(ACCEPT_TICK_S)
         self.address: tuple[str, int] = self._listener.getsockname()[:2]
         self.opens_files = is_loopback(self.address[0])
         self._options = options or ReadOptions()
-        self._messages = Messages()
-        self._lock = threading.Lock()  # guards the three below
+        self._lock = threading.RLock()  # guards the four below
         self._images: dict[str, LiveImage] = {}
         self._events: list[Event] = []
-        self._clients: dict[socket.socket, threading.Thread] = {}
+        self._clients: dict[socket.socket, Future[None]] = {}
+        self._complained_at_s: dict[str, float] = {}
         self._closing = threading.Event()
-        self._acceptor = threading.Thread(target=self._accept, name="tev port", daemon=True)
-        self._acceptor.start()
+        self._acceptor = jobs.start(self._accept, "live-port", abandonable=True)
 
     @property
     def client_count(self) -> int:
@@ -49,26 +57,32 @@ class TevServer:
             events, self._events = self._events, []
         return events
 
-    def take_messages(self) -> list[str]:
-        return self._messages.take()
-
     def close(self) -> None:
         """Frees the port and hangs up. The images keep their last frames."""
         self._closing.set()
-        self._acceptor.join()
+        wait([self._acceptor])
         self._listener.close()
         with self._lock:
             clients = dict(self._clients)
-        for client, thread in clients.items():
+        for client in clients:
             with contextlib.suppress(OSError):
                 client.shutdown(socket.SHUT_RDWR)
-            thread.join()
+        wait(clients.values())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _complain(self, text: str) -> None:
+        now_s = time.monotonic()
+        with self._lock:
+            recent = {said: at_s for said, at_s in self._complained_at_s.items() if now_s - at_s < REPEAT_AFTER_S}
+            if text in recent or len(recent) >= MOST_RECENT_COMPLAINTS:
+                return
+            self._complained_at_s = recent | {text: now_s}
+        _log.error(text)
 
     def _accept(self) -> None:
         while not self._closing.is_set():
@@ -77,50 +91,49 @@ class TevServer:
             except TimeoutError:
                 continue
             except OSError as error:
-                self._messages.add(f"a renderer could not connect: {error.strerror}")
+                self._complain(f"a renderer could not connect: {error.strerror}")
                 self._closing.wait(ACCEPT_TICK_S)
                 continue
             with self._lock:
                 if len(self._clients) >= MOST_CLIENTS:
-                    self._messages.add(f"{peer} was turned away: {MOST_CLIENTS} renderers are connected already")
+                    self._complain(f"{peer} was turned away: {MOST_CLIENTS} renderers are connected already")
                     client.close()
                     continue
-                thread = threading.Thread(target=self._serve, args=(client, peer), name="tev client", daemon=True)
-                self._clients[client] = thread
-                thread.start()
+                self._clients[client] = jobs.start(partial(self._serve, client, peer), "live-client", abandonable=True)
 
     def _serve(self, client: socket.socket, peer: str) -> None:
-        sweeping: set[LiveImage] = set()
+        sweeping: set[Inlet] = set()
         complaints: set[str] = set()
         ended_cleanly = False
         try:
-            for body in read_packets(client):
+            for body in read_packets(client, self._budget, self._open_packets):
                 if self._closing.is_set():
                     return
                 if body is None:
-                    sweeping = {image for image in sweeping if image.on_quiet(time.monotonic())}
+                    sweeping = {inlet for inlet in sweeping if inlet.on_quiet(time.monotonic())}
                     continue
                 try:
-                    self._handle(parse_packet(body), sweeping)
+                    self._handle(parse_packet(body), len(body), sweeping)
                 except PacketError as error:
                     if str(error) not in complaints and len(complaints) < MOST_COMPLAINTS:
                         complaints.add(str(error))
-                        self._messages.add(f"a packet from {peer} was dropped: {error}")
+                        self._complain(f"a packet from {peer} was dropped: {error}")
+                del body
             ended_cleanly = not self._closing.is_set()
-        except (StreamError, MemoryError) as error:
+        except Exception as error:
             if not self._closing.is_set():
-                reason = "its image does not fit in memory" if isinstance(error, MemoryError) else error
-                self._messages.add(f"the renderer at {peer} was disconnected: {reason}")
+                reason = error if isinstance(error, StreamError) else jobs.describe(error, "its image")
+                self._complain(f"the renderer at {peer} was disconnected: {reason}")
         finally:
-            for image in sweeping:
-                image.on_hang_up(ended_cleanly)
+            for inlet in sweeping:
+                inlet.on_hang_up(ended_cleanly)
             client.close()
             with self._lock:
                 del self._clients[client]
 
-    def _handle(self, packet: Packet | None, sweeping: set[LiveImage]) -> None:
+    def _handle(self, packet: Packet | None, size_bytes: int, sweeping: set[Inlet]) -> None:
         if isinstance(packet, Update):
-            self._update(packet, sweeping)
+            self._update(packet, size_bytes, sweeping)
             return
         with self._lock:
             if len(self._events) >= MOST_WAITING_EVENTS:
@@ -144,27 +157,24 @@ class TevServer:
 
     def _create(self, packet: Create) -> None:
         self._images = {name: image for name, image in self._images.items() if not image.closed}
-        others = [image for name, image in self._images.items() if name != packet.name]
-        if len(others) >= MOST_IMAGES:
+        if len(self._images.keys() - {packet.name}) >= MOST_IMAGES:
             raise PacketError(f"{MOST_IMAGES} live images are open already; close some")
-        if packet.size_bytes + sum(image.size_bytes for image in others) > MOST_PIXEL_BYTES:
-            raise PacketError(f"{packet.name!r} would take the live images past {MOST_PIXEL_BYTES >> 30} GiB")
         if image := self._images.get(packet.name):
-            image.recreate(packet)
+            image.inlet.recreate(packet)
             if packet.grab_focus:
                 self._bring_to_front(image)
         else:
-            self._images[packet.name] = image = LiveImage(packet, self._options)
+            self._images[packet.name] = image = LiveImage(packet, self._options, self._budget)
             self._events.append(Opened(image, packet.grab_focus))
 
-    def _update(self, packet: Update, sweeping: set[LiveImage]) -> None:
+    def _update(self, packet: Update, size_bytes: int, sweeping: set[Inlet]) -> None:
         image = self._images.get(packet.name)
         if image is None:
             raise PacketError(f"it updates {packet.name!r}, which has not been created")
-        image.apply(packet, time.monotonic())
+        image.inlet.apply(packet, size_bytes, time.monotonic())
         # A client that has moved on to this image is quiet as far as its others are concerned.
-        sweeping -= {other for other in sweeping if other is not image and not other.on_quiet(time.monotonic())}
-        sweeping.add(image)
+        sweeping -= {other for other in sweeping if other is not image.inlet and not other.on_quiet(time.monotonic())}
+        sweeping.add(image.inlet)
         if packet.grab_focus:
             with self._lock:
                 self._bring_to_front(image)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from grainless.app.images.image_file import ImageFile
 from grainless.app.images.reader import read_frame, read_picture
-from grainless.app.images.writer import model_of, write_png, write_result
+from grainless.app.images.writer import model_of, write_pixels, write_result
 from grainless.gpu.transfer import srgb_decode, srgb_encode
 from grainless.weights.errors import GrainlessError
 from tests.app.images import files
@@ -176,7 +176,7 @@ def test_the_model_is_named_in_the_metadata(tmp_path, source, suffix):
 @pytest.mark.parametrize("channels", [3, 4])
 def test_a_screenshot_is_stored_as_given(tmp_path, channels):
     pixels = (speckle(channels=channels) * 255).astype(np.uint8)[::-1]
-    write_png(tmp_path / "a.png", pixels)
+    write_pixels(tmp_path / "a.png", pixels)
     assert_array_equal(np.dstack(list(read_channels(tmp_path / "a.png").values())), pixels)
 
 

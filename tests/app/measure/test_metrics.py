@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from grainless.app.frame import Frame, Rect
-from grainless.app.images.writer import write_png
+from grainless.app.images.writer import write_pixels
 from grainless.app.measure.metrics import compare_frames, display_values, flip_missing, psnr_db
 from grainless.app.picture import pictures
 from grainless.weights.errors import GrainlessError
@@ -45,7 +45,7 @@ def flip_evaluator():
 def test_flip_is_what_the_library_gives_for_the_same_png_files(tmp_path, flip_evaluator):
     paths = [tmp_path / "image.png", tmp_path / "reference.png"]
     for path, pixels in zip(paths, BYTES, strict=True):
-        write_png(path, pixels)
+        write_pixels(path, pixels)
     _, expected, _ = flip_evaluator.evaluate(str(paths[1]), str(paths[0]), "LDR", parameters={})
     image = IMAGE.copy()
     result = compare_frames(frame(image, True), frame(REFERENCE, True))

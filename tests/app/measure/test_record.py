@@ -111,7 +111,8 @@ def test_a_record_cut_anywhere_gives_its_whole_rows(tmp_path):
     data = FORMAT_1.read_bytes()
     for length in range(len(data)):
         (tmp_path / "cut.csv").write_bytes(data[:length])
-        rows = data[:length].count(b"\n") - 1
+        # A row that lacks only its line ending is whole, unless its last cell is empty and so may have been cut off.
+        rows = data[: length + (not data[:length].endswith(b","))].count(b"\n") - 1
         if rows > 0:
             assert read_record(tmp_path / "cut.csv").stage_ms["denoise"].tolist() == list(range(8, 8 + rows))
         else:
@@ -133,7 +134,7 @@ def test_a_record_saved_by_a_spreadsheet_opens_beside_a_broken_json(tmp_path):
         (f"{HEADER}\n0,0,4,3\n", "line 2 .* 4 cells"),
         (f"{HEADER}\n0,0,4,3,slow,,,,\n", "line 2 .* 'slow'"),
         (f"{HEADER}\n0,0,inf,3,1,,,,\n", "'inf'"),
-        (f"{HEADER}\n0,0,,3,1,,,,\n", "column 3"),
+        (f"{HEADER}\n0,0,,3,1,,,,\n", "width holds"),
     ],
 )
 def test_damage_is_named(tmp_path, text, cause):

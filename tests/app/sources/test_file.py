@@ -6,8 +6,9 @@ from contextlib import ExitStack, closing
 import pytest
 
 from grainless.app.images import watching as watch
+from grainless.app.images.frame_files import FrameFile
 from grainless.app.images.reader import ReadOptions
-from grainless.app.sources import file
+from grainless.app.sources import loading
 from grainless.app.sources.file import FileSource
 
 from .helpers import GUIDED, frames_during, poll_until, until, value_of, write_flat
@@ -17,7 +18,7 @@ from .helpers import GUIDED, frames_during, poll_until, until, value_of, write_f
 def opened(monkeypatch):
     monkeypatch.setattr(watch, "RESCAN_INTERVAL_S", 0.05)
     with ExitStack() as stack:
-        yield lambda *arguments: stack.enter_context(closing(FileSource(*arguments)))
+        yield lambda path: stack.enter_context(closing(FileSource(FrameFile(path, "", None))))
 
 
 def test_a_file_is_handed_out_once_until_reloaded(opened, tmp_path):
@@ -32,8 +33,8 @@ def test_a_file_is_handed_out_once_until_reloaded(opened, tmp_path):
 
 
 def test_polling_never_waits_and_a_load_under_old_options_is_dropped(opened, tmp_path, monkeypatch):
-    release, read_frame = threading.Event(), file.read_frame
-    monkeypatch.setattr(file, "read_frame", lambda *arguments: release.wait(30) and read_frame(*arguments))
+    release, read_frame = threading.Event(), loading.read_frame
+    monkeypatch.setattr(loading, "read_frame", lambda *given, **more: release.wait(30) and read_frame(*given, **more))
     source = opened(write_flat(tmp_path / "a.exr", 0.5, GUIDED))
     assert source.poll() is None and source.poll() is None
     source.set_options(ReadOptions(albedo="none"))
@@ -46,7 +47,7 @@ def test_the_system_announces_a_change(opened, tmp_path, monkeypatch):
     source = opened(write_flat(tmp_path / "a.exr", 0.5))
     until(source.poll)
     frames_during(source, 0.3)
-    write_flat(tmp_path / ".new.exr", 2).replace(source.path)
+    write_flat(tmp_path / ".new.exr", 2).replace(tmp_path / "a.exr")
     assert value_of(until(source.poll)) == 2
 
 
@@ -57,41 +58,41 @@ def test_a_change_is_seen_where_watching_is_refused(opened, tmp_path, monkeypatc
     monkeypatch.setattr(watch.watchfiles, "watch", refuse)
     source = opened(write_flat(tmp_path / "a.exr", 0.5))
     until(source.poll)
-    write_flat(tmp_path / ".new.exr", 2).replace(source.path)
+    write_flat(tmp_path / ".new.exr", 2).replace(tmp_path / "a.exr")
     assert value_of(until(source.poll)) == 2
 
 
 @pytest.mark.parametrize("kept", [0, 0.3, 0.95])
-def test_an_unfinished_file_is_reported_once_and_retried(opened, tmp_path, kept):
+def test_an_unfinished_file_is_reported_and_retried(opened, tmp_path, kept):
     whole = write_flat(tmp_path / "a.exr", 0.5).read_bytes()
     (tmp_path / "a.exr").write_bytes(whole[: int(kept * len(whole))])
     source = opened(tmp_path / "a.exr")
     assert poll_until(source, lambda: source.pending) == []
-    assert len(source.take_messages()) == 1 and not source.loading
-    assert frames_during(source, 0.7) == [] and source.take_messages() == []
-    source.path.write_bytes(whole)
+    assert "a.exr" in source.problem and not source.loading
+    assert frames_during(source, 0.7) == []
+    (tmp_path / "a.exr").write_bytes(whole)
     assert value_of(until(source.poll)) == 0.5 and not source.pending
 
 
 def test_a_file_that_changes_while_it_is_read_is_read_again(opened, tmp_path, monkeypatch):
-    read_frame = file.read_frame
+    read_frame = loading.read_frame
 
-    def read_then_overwrite(path, *arguments):
-        frame = read_frame(path, *arguments)
+    def read_then_overwrite(path, *arguments, **options):
+        frame = read_frame(path, *arguments, **options)
         if value_of(frame) == 1:
             write_flat(tmp_path / ".new.exr", 2).replace(path)
         return frame
 
-    monkeypatch.setattr(file, "read_frame", read_then_overwrite)
+    monkeypatch.setattr(loading, "read_frame", read_then_overwrite)
     assert value_of(until(opened(write_flat(tmp_path / "a.exr", 1)).poll)) == 2
 
 
 def test_a_missing_file_opens_when_it_appears(opened, tmp_path):
     source = opened(tmp_path / "later" / "a.exr")
     poll_until(source, lambda: not source.loading)
-    assert "a.exr" in source.take_messages()[0]
-    source.path.parent.mkdir()
-    write_flat(source.path, 0.5)
+    assert "a.exr" in source.problem
+    (tmp_path / "later").mkdir()
+    write_flat(tmp_path / "later" / "a.exr", 0.5)
     assert value_of(until(source.poll)) == 0.5
 
 
@@ -116,7 +117,13 @@ def test_files_in_one_folder_share_a_watcher_that_ends_with_them(opened, tmp_pat
 
 
 def test_python_exits_cleanly_with_a_source_left_open(tmp_path):
-    script = "import sys; from grainless.app.sources.file import FileSource; FileSource(sys.argv[1]).poll()"
+    script = """
+import sys
+from pathlib import Path
+from grainless.app.images.options import AUTOMATIC
+from grainless.app.sources.openers import openings
+next(openings([Path(sys.argv[1])])).open_source(AUTOMATIC).poll()
+"""
     path = write_flat(tmp_path / "a.exr", 1)
     done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")

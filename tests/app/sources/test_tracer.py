@@ -1,13 +1,10 @@
 import itertools
-import subprocess
-import sys
 from contextlib import closing
 
 import numpy as np
 import pytest
 from OpenGL import GL
 
-from grainless.app.gl.objects import read_texture
 from grainless.app.sources.tracer import TracerSource, default_size, size_for_device
 from grainless.app.tracer.catalogue import scene_names
 from grainless.weights.errors import GrainlessError
@@ -16,7 +13,11 @@ SIZE = (64, 36)
 
 
 def pixels(frame, layer="color"):
-    return read_texture(getattr(frame, layer), frame.width, frame.height)
+    return frame.array(layer)
+
+
+def move(source, how, *amounts):
+    source.camera = getattr(source.camera, how)(*amounts)
 
 
 def open_scene(name):
@@ -28,11 +29,6 @@ def open_scene(name):
 def source(gl_context):
     with open_scene(scene_names()[0]) as source:
         yield source
-
-
-def test_importing_the_source_does_not_import_opengl():
-    code = "import sys, grainless.app.sources.tracer as t; sys.exit('OpenGL' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_the_default_size_suits_the_device(gl_context):
@@ -60,7 +56,7 @@ def test_accumulating_lowers_the_noise_and_keeps_the_brightness(source):
     source.accumulate, source.samples_per_frame = True, 21
     assert [source.poll().samples for _ in range(2)] == [22, 43]
     smooth = pixels(source.poll())
-    source.restart()
+    source.reload()
     frame = source.poll()
     assert frame.samples == 21
     assert np.abs(pixels(frame) - smooth).mean() < 0.4 * np.abs(first - second).mean()
@@ -70,29 +66,30 @@ def test_accumulating_lowers_the_noise_and_keeps_the_brightness(source):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda source: source.orbit(0.3, 0.1),
-        lambda source: source.dolly(0.7),
-        lambda source: source.pan(0.2, 0.1),
+        lambda source: move(source, "orbited", 0.3, 0.1),
+        lambda source: move(source, "dollied", 0.7),
+        lambda source: move(source, "panned", 0.2, 0.1),
         lambda source: source.resize((31, 17)),
     ],
 )
 def test_a_new_view_restarts_the_accumulation(source, change):
     source.accumulate = True
-    source.poll()
-    view_id = source.view_id
-    source.orbit(0, 0)
+    view_id = source.poll().view_id
+    move(source, "orbited", 0, 0)
     source.resize(SIZE)
-    assert (source.poll().samples, source.view_id) == (2, view_id)
+    frame = source.poll()
+    assert (frame.samples, frame.view_id) == (2, view_id)
     change(source)
-    assert source.poll().samples == 1 and source.view_id != view_id
+    frame = source.poll()
+    assert frame.samples == 1 and frame.view_id != view_id
 
 
 def test_the_camera_can_be_reset(source):
     source.samples_per_frame = 16
     before = pixels(source.poll(), "normal")
-    source.orbit(0.5, 0.2)
+    move(source, "orbited", 0.5, 0.2)
     assert np.abs(pixels(source.poll(), "normal") - before).mean() > 0.1
-    source.reset_camera()
+    source.camera = source.home_camera
     assert np.abs(pixels(source.poll(), "normal") - before).mean() < 0.02
 
 
@@ -101,10 +98,10 @@ def test_objects_move_until_paused(gl_context):
         source.accumulate, source.samples_per_frame = True, 8
         before = pixels(source.poll(), "albedo")
         assert [source.poll().samples for _ in range(4)] == [8] * 4
-        moved = pixels(source.poll(), "albedo")
-        source.animate, view_id = False, source.view_id
+        moved = pixels(frame := source.poll(), "albedo")
+        source.animate, view_id = False, frame.view_id
         frame = source.poll()
-        assert (frame.samples, source.view_id) == (16, view_id)
+        assert (frame.samples, frame.view_id) == (16, view_id)
         assert np.abs(moved - before).mean() > 2 * np.abs(pixels(frame, "albedo") - moved).mean()
 
 

@@ -26,7 +26,7 @@ def own_context():
 
 
 @pytest.fixture
-def start(display, own_context, monkeypatch, tmp_path):
+def start(display, own_context, monkeypatch, tmp_path, caplog):
     """Opens a viewer in a real window at the screen's corner, or with `headless=True` in none."""
     monkeypatch.setenv("DISPLAY", display)
     for name in ("WAYLAND_DISPLAY", "XDG_SESSION_TYPE"):
@@ -35,12 +35,12 @@ def start(display, own_context, monkeypatch, tmp_path):
     with ExitStack() as stack:
 
         def start_viewer(*paths, **settings):
-            from grainless.app.viewer.loop import Viewer
+            from grainless.app.viewer.loop import Loop
 
             defaults = {"window": (1280, 720), "size": (64, 36), "backend": "cpu", "quality": "fast"}
-            options, reports = ViewOptions(paths=paths, **defaults | settings), []
+            options = ViewOptions(paths=paths, **defaults | settings)
             surface = stack.enter_context(closing(open_surface(options)))
-            driver = Driver(stack.enter_context(closing(Viewer(surface, options, reports.append))), reports)
+            driver = Driver(stack.enter_context(closing(Loop(surface, options))), caplog)
             if not options.headless:
                 # With no window manager, keys go to the window under the pointer.
                 driver.move(3, options.window[1] - 3)

@@ -1,5 +1,6 @@
 """Works a viewer as a person would: real keys and mouse through xdotool, and the window's pixels."""
 
+import logging
 import os
 import subprocess
 import time
@@ -64,33 +65,39 @@ def assert_shows(seen, expected, tolerance=1.5):
 
 
 class Driver:
-    def __init__(self, viewer, reports):
-        self.viewer, self.state, self.surface, self.reports = viewer, viewer.state, viewer.surface, reports
+    def __init__(self, loop, caplog):
+        self.loop, self.state, self.surface, self._caplog = loop, loop.state, loop.surface, caplog
+
+    @property
+    def reports(self):
+        """The warnings and errors that a terminal would show."""
+        told = (record for record in self._caplog.records if record.name != "grainless.window")
+        return [record.getMessage() for record in told if record.levelno >= logging.WARNING]
 
     def until(self, condition):
         deadline_s = time.monotonic() + PATIENCE_S
         while not (value := condition()):
             assert time.monotonic() < deadline_s, f"gave up waiting; messages: {self.state.messages}"
-            self.viewer.step()
+            self.loop.step()
         return value
 
     def settle(self):
-        self.viewer.step()
-        self.viewer.step()
-        self.until(lambda: self.viewer.has_caught_up)
+        self.loop.step()
+        self.loop.step()
+        self.until(lambda: self.loop.has_caught_up)
 
     def denoised(self, name=None):
         def is_ready():
             state = self.state
-            is_shown = state.result and state.result.info and not state.denoising and not state.wanted
-            return is_shown and name in (None, state.selected.name) and state.result
+            is_shown = state.is_complete and not state.images.wanted
+            return is_shown and name in (None, state.images.selected.name) and state.result
 
-        self.viewer.step()
+        self.loop.step()
         return self.until(is_ready)
 
     def frames(self, count):
-        target = self.state.counters.denoised + count
-        self.until(lambda: self.state.counters.denoised >= target)
+        target = self.state.timing.counters.denoised + count
+        self.until(lambda: self.state.timing.counters.denoised >= target)
 
     def xdotool(self, *arguments):
         subprocess.run(["xdotool", *map(str, arguments)], check=True)
@@ -106,7 +113,7 @@ class Driver:
         self.xdotool("mousemove", int(x), int(y))
 
     def control(self, name):
-        return self.until(lambda: self.viewer.overlay.ui.controls.get(name))
+        return self.until(lambda: self.loop.screen.overlay.ui.controls.get(name))
 
     def click(self, name, across=0.5):
         box = self.control(name)
@@ -120,13 +127,13 @@ class Driver:
         self.xdotool("mousemove", *map(int, start), "mousedown", button, "mousemove", *map(int, end), "mouseup", button)
 
     def enter_path(self, path):
-        self.until(lambda: "path" in self.viewer.overlay.ui.controls)
+        self.until(lambda: "path" in self.loop.screen.overlay.ui.controls)
         self.key("ctrl+a")
         self.type(path)
         self.key("Return")
 
     def drop(self, *paths):
-        self.surface.on_drop(self.surface.handle, [str(path) for path in paths])
+        self.surface.on_drop(list(map(os.fsencode, paths)))
         self.settle()
 
     @property
@@ -135,8 +142,8 @@ class Driver:
 
     @property
     def text(self):
-        self.viewer.screenshot()
-        return "\n".join(self.viewer.overlay.ui.texts)
+        self.loop.screen.screenshot()
+        return "\n".join(self.loop.screen.overlay.ui.texts)
 
     def place(self, column, row, pane=0):
         """The screen position of the middle of an image pixel."""
@@ -145,10 +152,18 @@ class Driver:
 
     def pixel(self, column, row, pane=0):
         x, y = self.place(column, row, pane)
-        return self.viewer.screenshot()[int(y), int(x)]
+        return self.loop.screen.screenshot()[int(y), int(x)]
 
     def picture(self, pane=0):
         """What the screen shows at each image pixel."""
-        frame = self.state.result.frame
+        frame = self.state.frame
         x, y = self.place(np.arange(frame.width), np.arange(frame.height), pane)
-        return self.viewer.screenshot()[np.ix_(y.astype(int), x.astype(int))]
+        return self.loop.screen.screenshot()[np.ix_(y.astype(int), x.astype(int))]
+
+
+def write_shot(folder, numbers):
+    """Flat frames, each of a tenth of its number."""
+    folder.mkdir()
+    for number in numbers:
+        write_exr(folder / f"f.{number:04}.exr", flat(number / 10))
+    return folder

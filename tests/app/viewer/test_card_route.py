@@ -2,8 +2,8 @@
 
 import pytest
 
-from grainless.app.frame import TextureFrame
-from grainless.app.state.viewer import Action, Layout
+from grainless.app.sources.source import Renders
+from grainless.app.state.view import Layout
 from tests.gpu.cuda.conftest import (  # noqa: F401
     card,
     cuda_extra,
@@ -20,15 +20,13 @@ from .driver import assert_shows, bytes_of
 
 @pytest.fixture
 def on_card(card, start):  # noqa: F811
-    app = start(backend="cuda", size=(32, 16), layout=Layout.SIDE_BY_SIDE, headless=True)
-    app.until(lambda: app.state.result and isinstance(app.state.result.frame, TextureFrame))
+    app = start(backend="cuda", size=(32, 16), layout=Layout.SIDE_BY_SIDE, headless=True, temporal=False)
+    app.until(lambda: app.loop.flow.is_on_card)
     return app
 
 
 def assert_halves_agree(app):
-    from grainless.app.viewer.readback import frame_on_host
-
-    frame = frame_on_host(app.state.result.frame)
+    frame = app.state.frame
     expected = oidn_denoise(frame.color.copy(), frame.albedo.copy(), frame.normal.copy(), quality="fast")
     assert_shows(app.picture(0), bytes_of(frame.color))
     assert_shows(app.picture(1), bytes_of(expected), tolerance=2)
@@ -36,36 +34,36 @@ def assert_halves_agree(app):
 
 def test_frames_stay_on_the_card_and_the_overlay_says_so(on_card, monkeypatch):
     from grainless.app.gl import objects as gl_objects
-    from grainless.app.viewer import readback
+    from grainless.app.gl import pictures
 
     with monkeypatch.context() as strict:
-        strict.setattr(readback, "read_texture", lambda *_, **__: pytest.fail("a frame came to the host"))
+        strict.setattr(pictures, "read_texture", lambda *_, **__: pytest.fail("a frame came to the host"))
         strict.setattr(gl_objects.Texture, "upload", lambda *_: pytest.fail("a frame came from the host"))
         on_card.frames(3)
     assert_halves_agree(on_card)
     assert "no host copy" in on_card.text and on_card.state.result.layer_ms
 
-    on_card.state.pointer_px = on_card.place(5, 3)
-    from grainless.app.viewer.analysis import probe
+    on_card.state.window.pointer_px = on_card.place(5, 3)
+    from grainless.app.viewer.inspector import probe
 
-    frame, denoised = readback.pictures_on_host(on_card.state.result)
+    frame, denoised = on_card.state.frame, on_card.state.result.denoised.array()
     assert probe(on_card.state).values == {"noisy": tuple(frame.color[3, 5]), "denoised": tuple(denoised[3, 5])}
 
     on_card.state.inspect("enc_conv1")
-    assert on_card.until(lambda: on_card.state.features).shape == (8, 16, 32)
+    assert on_card.until(lambda: on_card.state.inspection.features).shape == (8, 16, 32)
     on_card.state.inspect(None)
-    on_card.state.request(Action.RESIZE_TRACER, (20, 12))
-    on_card.until(lambda: isinstance(frame := on_card.state.result.frame, TextureFrame) and frame.width == 20)
+    on_card.state.can(Renders).resize((20, 12))
+    on_card.until(lambda: on_card.loop.flow.is_on_card and on_card.state.frame.width == 20)
     assert_halves_agree(on_card)
 
 
 @pytest.mark.parametrize("refused", ["cudaGLGetDevices", "cudaGraphicsMapResources"])
 def test_refused_interop_falls_back_to_copies(stand_in, start, refused):  # noqa: F811
-    app = start(backend="cuda", size=(32, 16), layout=Layout.SIDE_BY_SIDE, headless=True)
+    app = start(backend="cuda", size=(32, 16), layout=Layout.SIDE_BY_SIDE, headless=True, temporal=False)
     if refused == "cudaGraphicsMapResources":
-        app.until(lambda: app.state.result and isinstance(app.state.result.frame, TextureFrame))
+        app.until(lambda: app.loop.flow.is_on_card)
     stand_in.cudart.failures[refused] = "cudaErrorUnknown"
-    app.until(lambda: "no interop" in app.state.transfer_path)
+    app.until(lambda: "no interop" in app.state.denoising.route)
     app.frames(2)
     assert app.state.result.info.backend == "cuda" and "copied through the host (no interop:" in app.text
     assert_halves_agree(app)

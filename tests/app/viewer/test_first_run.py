@@ -38,7 +38,7 @@ def test_a_file_is_denoised_at_once_and_again_when_the_download_ends(start, room
     assert "built-in" in app.text and len(app.reports) == 1
     mirror.gate.set()
     app.until(lambda: app.state.result.info.model == "rt_hdr_alb_nrm")
-    assert not app.state.model_notices
+    assert not app.state.result.info.notices
 
 
 def test_a_failed_download_leaves_the_built_in_model(start, room, mirror):

@@ -9,8 +9,8 @@ from .driver import flat, write_exr
 
 
 def _row_of(app, number):
-    box = app.viewer.overlay.ui.controls[f"image {number}"]
-    return app.viewer.screenshot()[int(box.y) : int(box.bottom), int(box.x) + 25 : int(box.right)]
+    box = app.loop.screen.overlay.ui.controls[f"image {number}"]
+    return app.loop.screen.screenshot()[int(box.y) : int(box.bottom), int(box.x) + 25 : int(box.right)]
 
 
 @pytest.mark.parametrize("letters", ["üö", "жю", "渲染"])
@@ -20,7 +20,7 @@ def test_letters_are_drawn_as_themselves_where_the_system_has_a_font(start, tmp_
         pytest.skip("no font for Chinese is installed")
     app = start(*(write_exr(tmp_path / f"{name}.exr", flat(0.5)) for name in ("a", *letters)), headless=True)
     app.denoised()
-    app.viewer.screenshot()
+    app.loop.screen.screenshot()
     assert np.abs(_row_of(app, 2).astype(int) - _row_of(app, 3))[3:-3].max() > 100
 
 

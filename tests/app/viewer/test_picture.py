@@ -6,9 +6,10 @@ import numpy as np
 import PyOpenColorIO as ocio
 import pytest
 
-from grainless.app.images.writer import write_png
-from grainless.app.state.geometry import Content, regions
-from grainless.app.state.viewer import Layout
+from grainless.app.images.writer import write_pixels
+from grainless.app.state.contents import Content
+from grainless.app.state.geometry import regions
+from grainless.app.state.view import Layout
 from tests.support.oracle import oidn_denoise
 
 from .driver import assert_shows, bytes_of, flat, write_exr
@@ -40,7 +41,7 @@ def test_a_dropped_render_shows_noisy_beside_denoised_in_every_layout(start, roo
 
 def test_the_wipe_drags_and_a_held_key_flips(start, room, small):
     app = start(room)
-    clean = bytes_of(app.denoised().denoised)
+    clean = bytes_of(app.denoised().denoised.array())
     app.drag(app.control("wipe").middle, app.place(10, 24))
     assert_shows(app.picture()[:, 13:], clean[:, 13:])
     assert_shows(app.picture()[:, :8], bytes_of(small.color)[:, :8])
@@ -55,7 +56,7 @@ def test_keys_set_exposure_and_offset(start, tmp_path):
     color = flat(0.1)
     color[:, 16:] = 0.3
     app = start(write_exr(tmp_path / "steps.exr", color), layout=Layout.NOISY)
-    denoised = app.denoised().denoised
+    denoised = app.denoised().denoised.array()
     for keys, expected in (
         (["e", "e"], 0.2),
         (["shift+e"], 0.1 * 2**0.5),
@@ -74,7 +75,7 @@ def test_zoom_keeps_the_pixel_under_the_pointer_and_a_drag_pans(start, room, sma
     app.move(*app.place(20, 30))
     app.xdotool("click", "--repeat", 4, "--delay", 1, 4)
     assert app.panes[0].zoom == pytest.approx(2 * fitted)
-    assert (app.state.probe.x, app.state.probe.y) == (20, 30)
+    assert (app.state.inspection.probe.x, app.state.inspection.probe.y) == (20, 30)
     x, y = app.place(20, 30)
     app.drag((x, y), (x + 70, y - 40))
     assert app.place(20, 30) == pytest.approx((x + 70, y - 40), abs=1)
@@ -95,7 +96,7 @@ def test_the_probe_gives_stored_values_and_faults_can_be_marked(start, tmp_path,
     result = app.denoised()
     app.move(*app.place(7, 5))
     assert "nan  inf  -2" in app.text
-    assert app.state.probe.values["denoised"] == pytest.approx(result.denoised[5, 7])
+    assert app.state.inspection.probe.values["denoised"] == pytest.approx(result.denoised.array()[5, 7])
     assert result.frame.warnings[0] in app.text
     assert_shows(app.pixel(7, 5), [0, 255, 0])
     app.key("x")
@@ -118,10 +119,10 @@ def test_premultiplied_alpha_lies_over_a_checkerboard(start, tmp_path):
 def test_a_data_window_is_drawn_in_place(start, tmp_path, origin):
     app = start(write_exr(tmp_path / "crop.exr", flat(0.5), origin=origin, display=(64, 48)), headless=True)
     app.denoised()
-    app.state.layout = Layout.NOISY
+    app.state.view.layout = Layout.NOISY
     pane = app.panes[0]
     rows, columns = np.nonzero(
-        (np.abs(app.viewer.screenshot() - bytes_of(np.float32(0.5))) < 1).all(axis=2)[:690, :932]
+        (np.abs(app.loop.screen.screenshot() - bytes_of(np.float32(0.5))) < 1).all(axis=2)[:690, :932]
     )
     top, left = (np.nonzero(np.bincount(line) > 100)[0].min() for line in (rows, columns))
     assert ((left - pane.display.x) / pane.zoom, (top - pane.display.y) / pane.zoom) == pytest.approx(origin, abs=0.2)
@@ -130,7 +131,7 @@ def test_a_data_window_is_drawn_in_place(start, tmp_path, origin):
 
 def test_an_eight_bit_picture_is_shown_as_stored(start, tmp_path):
     stored = np.random.default_rng(1).integers(0, 256, (24, 32, 3), np.uint8)
-    write_png(tmp_path / "plain.png", stored)
+    write_pixels(tmp_path / "plain.png", stored)
     app = start(tmp_path / "plain.png", layout=Layout.NOISY, view="ACES", headless=True)
     app.denoised()
     assert_shows(app.picture(), stored, tolerance=0)
@@ -148,8 +149,8 @@ def test_the_aces_view_matches_opencolorio_on_the_cpu(start, room, small):
     app = start(room, layout=Layout.NOISY)
     app.denoised()
     app.click("Display")
-    app.until(lambda: app.state.views and app.state.histograms)
-    app.choose("view", app.state.views[1])
+    app.until(lambda: app.state.color_choices.views and app.state.inspection.histograms)
+    app.choose("view", app.state.color_choices.views[1])
     expected = _through_ocio(ocio.Config.CreateFromFile("ocio://default"), "Linear Rec.709 (sRGB)", small.color)
     assert np.abs(expected - bytes_of(small.color)).mean() > 10
     assert_shows(app.picture(), expected, tolerance=2)
@@ -178,7 +179,7 @@ colorspaces:
     monkeypatch.setenv("OCIO", str(tmp_path / "config.ocio"))
     app = start(room, layout=Layout.NOISY, headless=True)
     app.denoised()
-    app.until(lambda: app.state.color_view.view == "Film / Monitor")
+    app.until(lambda: app.state.view.color_view.view == "Film / Monitor")
     assert_shows(app.picture(), _through_ocio(ocio.Config.CreateFromEnv(), "Linear", small.color), tolerance=2)
 
 
@@ -195,11 +196,11 @@ def test_keys_step_through_layers(start, tmp_path, small):
     app = start(write_exr(tmp_path / "passes.exr", small.color, mist=flat(0.25, 48, 80)))
     app.denoised()
     app.key("Right")
-    app.until(lambda: app.state.layer_pixels)
-    assert app.state.layer == "mist"
+    app.until(lambda: app.state.layer_picture)
+    assert app.state.view.layer == "mist"
     assert_shows(app.picture(), bytes_of(np.float32(0.25)))
     app.key("Left")
-    assert [pane.content for pane in app.panes] == [Content.NOISY, Content.DENOISED]
+    assert [pane.content for pane in app.panes] == [Content.A, Content.B]
 
 
 def test_text_wipe_and_probe_follow_a_change_of_scale(start, room, small, monkeypatch):
@@ -210,7 +211,7 @@ def test_text_wipe_and_probe_follow_a_change_of_scale(start, room, small, monkey
     app.settle()
     assert app.control("Help").height == pytest.approx(2 * button.height, abs=1)
     app.drag(app.control("wipe").middle, app.place(60, 30))
-    assert (app.state.probe.x, app.state.probe.y) == (60, 30)
+    assert (app.state.inspection.probe.x, app.state.inspection.probe.y) == (60, 30)
     assert app.control("wipe").middle[0] == pytest.approx(app.place(60, 30)[0], abs=1)
     assert_shows(app.picture()[:, :56], bytes_of(small.color)[:, :56])
 
@@ -220,9 +221,9 @@ def test_no_control_is_clipped_overlaps_another_or_covers_the_picture(start, roo
     app = start(room, window=window, ui_scale=scale, reference=room, headless=True)
     app.denoised()
     canvas = regions(app.state).canvas
-    for app.state.tab in ("Denoise", "Source", "Compare", "Display"):
-        app.viewer.screenshot()
-        controls = {name: box for name, box in app.viewer.overlay.ui.controls.items() if name != "wipe"}
+    for app.state.window.tab in ("Denoise", "Source", "Compare", "Display"):
+        app.loop.screen.screenshot()
+        controls = {name: box for name, box in app.loop.screen.overlay.ui.controls.items() if name != "wipe"}
         assert len(controls) > 12
         for name, box in controls.items():
             assert box.right <= window[0] and box.bottom <= regions(app.state).status.y, name

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 import tevclient
 
-from grainless.app.state.viewer import Action, Kind, Layout
+from grainless.app.sources.source import Renders
+from grainless.app.state.actions import Action
+from grainless.app.state.view import Layout
 from grainless.app.viewer import open_images as library
 from grainless.app.viewer import worker
 from grainless.gpu import Denoiser
@@ -16,7 +18,7 @@ from .driver import assert_shows, bytes_of, flat, write_exr
 
 
 def test_the_tracer_is_denoised_live_and_the_right_button_moves_its_camera(start):
-    app = start(layout=Layout.SIDE_BY_SIDE)
+    app = start(layout=Layout.SIDE_BY_SIDE, temporal=False)
     app.frames(3)
     first = app.state.result
     with Denoiser(quality="fast", backend="cpu") as denoiser:
@@ -27,7 +29,12 @@ def test_the_tracer_is_denoised_live_and_the_right_button_moves_its_camera(start
 
     app.key("space")
     app.drag((300, 360), (420, 360), button=3)
-    app.until(lambda: app.state.result.shot.view_id == app.state.selected.source.view_id != first.shot.view_id)
+    app.until(
+        lambda: (
+            not app.state.images.selected.source.is_out_of_date
+            and app.loop.flow.lane(app.state.images.selected).is_current
+        )
+    )
     assert np.abs(app.state.result.frame.normal - first.frame.normal).mean() > 0.1
 
 
@@ -37,8 +44,8 @@ def test_the_overlay_switches_scene_size_and_quality(start):
     app.key("space")
     app.choose("quality", "balanced")
     assert app.denoised().info.model == "rt_hdr_alb_nrm"
-    app.choose("scene", app.state.scenes[1])
-    app.until(lambda: app.state.result.frame.name == app.state.scenes[1])
+    app.choose("scene", app.state.images.scenes[1])
+    app.until(lambda: app.state.result.frame.name == app.state.images.scenes[1])
     app.click("Source")
     app.choose("size", "320x180")
     app.until(lambda: app.state.result.denoised.shape == (180, 320, 3))
@@ -58,7 +65,7 @@ def test_a_quality_that_cannot_be_had_is_reported_and_the_last_comes_back(start,
     app.choose("quality", "balanced")
     app.until(lambda: app.state.messages)
     assert "absent" in app.text
-    assert app.state.quality == app.denoised().info.quality == "fast"
+    assert app.state.denoising.quality == app.denoised().info.quality == "fast"
 
 
 @pytest.mark.parametrize("contents", [b"", b"not a picture at all", None])
@@ -88,17 +95,19 @@ def test_the_list_follows_tevs_keys_and_names_stay_text(start, tmp_path):
     app.key("ctrl+w")
     app.click("Help")
     app.key("ctrl+w", "Escape")
-    assert not app.state.images and "Drop a render here" in app.text
+    assert not app.state.images.open and "Drop a render here" in app.text
 
 
 def test_files_out_of_sight_are_let_go_and_read_again(start, tmp_path, monkeypatch):
     monkeypatch.setattr(library, "MAX_HIDDEN_BYTES", 2 * 4 * flat(0).nbytes)
-    app = start(*(write_exr(tmp_path / f"{number}.exr", flat(number / 8)) for number in range(6)), headless=True)
-    for image in [*app.state.images, app.state.images[0]]:
+    app = start(
+        *(write_exr(tmp_path / f"{'abcdef'[number]}.exr", flat(number / 8)) for number in range(6)), headless=True
+    )
+    for image in [*app.state.images.open, app.state.images.open[0]]:
         app.state.request(Action.SELECT, image)
-        assert app.denoised(image.name).frame.color[0, 0, 0] == int(image.name[0]) / 8
+        assert app.denoised(image.name).frame.color[0, 0, 0] == "abcdef".index(image.name[0]) / 8
         app.settle()
-        assert sum(image.result is not None for image in app.state.images) <= 3
+        assert sum(image.result is not None for image in app.state.images.open) <= 3
 
 
 def test_roles_can_be_overridden(start, room):
@@ -112,13 +121,10 @@ def test_roles_can_be_overridden(start, room):
 
 
 def test_the_window_never_waits_for_the_denoiser_and_the_newest_frame_wins(start, tmp_path, monkeypatch):
-    folder, gate, entered = tmp_path / "shot", threading.Event(), threading.Event()
-    folder.mkdir()
-    for number in range(4):
-        write_exr(folder / f"{number}.exr", flat(0.1 * (number + 1)))
-    app = start(folder, layout=Layout.SIDE_BY_SIDE)
+    gate, entered, call = threading.Event(), threading.Event(), Denoiser.__call__
+    path = write_exr(tmp_path / "a.exr", flat(0.1))
+    app = start(path, layout=Layout.SIDE_BY_SIDE)
     first = app.denoised()
-    call = Denoiser.__call__
 
     def held_up(*arguments, **options):
         entered.set()
@@ -126,16 +132,16 @@ def test_the_window_never_waits_for_the_denoiser_and_the_newest_frame_wins(start
         return call(*arguments, **options)
 
     monkeypatch.setattr(Denoiser, "__call__", held_up)
-    for number in (1, 2, 3):
-        app.type(".")
-        app.until(lambda number=number: entered.is_set() and app.state.selected.shot.path.name == f"{number}.exr")
+    for value in (0.25, 0.5, 0.75):
+        write_exr(tmp_path / ".new.exr", flat(value)).replace(path)
+        app.until(lambda value=value: entered.is_set() and app.state.images.selected.newest.frame.color.max() == value)
     app.key("e", "e")
     assert app.state.result is first
     assert_shows(app.pixel(9, 9, pane=0), bytes_of(np.float32(0.2)))
-    assert_shows(app.pixel(9, 9, pane=1), bytes_of(2 * first.denoised[9, 9]))
+    assert_shows(app.pixel(9, 9, pane=1), bytes_of(2 * first.denoised.array()[9, 9]))
     gate.set()
-    app.until(lambda: app.state.result.shot.path.name == "3.exr")
-    counters = app.state.counters
+    app.until(lambda: app.state.frame.color.max() == 0.75)
+    counters = app.state.timing.counters
     assert (counters.source, counters.denoised, counters.dropped) == (4, 3, 1)
 
 
@@ -149,32 +155,37 @@ def test_a_folder_plays_scrubs_and_follows_a_running_render(start, tmp_path):
     app = start(listen="0", layout=Layout.NOISY)
     app.drop(folder)
     app.denoised("shot")
-    sequence, seen = app.state.selected.source, []
+    sequence, seen = app.state.images.selected.source, []
     app.key("space")
     for _ in range(4):
         app.frames(1)
-        seen.append(int(app.state.result.shot.path.stem[-1]))
+        seen.append(int(app.state.result.frame.path.stem[-1]))
     assert np.all(np.diff(seen) % 3 == 1)
     app.click("strip", across=0.9)
-    app.until(lambda: app.state.result.shot.path.name == "shot.0952.exr" and len(sequence.summaries) == 3)
+    app.until(
+        lambda: (
+            app.state.result.frame.path.name == "shot.0952.exr"
+            and all(sequence.summary(file.path) for file in sequence.files)
+        )
+    )
     assert not sequence.playing
     app.move(3, 717)
-    strip, screen = app.control("strip"), app.viewer.screenshot()
+    strip, screen = app.control("strip"), app.loop.screen.screenshot()
     bars = screen[
         int(strip.y) : int(strip.bottom), [int(strip.x + strip.width * share) for share in (1 / 6, 1 / 2, 5 / 6)]
     ]
     assert list(bars[1, :, 0] > 200) == [False, True, False]
-    assert np.all(np.diff((bars[6:, :, 2] > 50).sum(axis=0)) > 0)
+    assert np.all(np.diff((bars[6:-5, :, 2] > 50).sum(axis=0)) > 0)
 
     whole = write_exr(tmp_path / "whole.exr", flat(0.8)).read_bytes()
     (folder / "shot.0953.exr").write_bytes(whole[:-20])
-    app.until(lambda: len(sequence.paths) == 4)
+    app.until(lambda: len(sequence.files) == 4)
     app.type(".")
     app.until(lambda: sequence.pending)
     assert "shot.0953.exr is pending" in app.text
     assert_shows(app.pixel(9, 9), bytes_of(np.float32(0.3)))
     (folder / "shot.0953.exr").write_bytes(whole)
-    app.until(lambda: app.state.result.shot.path.name == "shot.0953.exr")
+    app.until(lambda: app.state.result.frame.path.name == "shot.0953.exr")
     assert_shows(app.pixel(9, 9), bytes_of(np.float32(0.8)))
 
 
@@ -187,28 +198,28 @@ def test_a_folder_opens_fitted_though_its_first_frame_is_bad(start, room, tmp_pa
     app.denoised()
     app.key("ctrl+0")
     app.drop(folder)
-    assert app.denoised("shot").shot.path.name == "2.exr"
-    assert app.state.zoom is None and "1.exr" in app.reports[0]
+    assert app.denoised("shot").frame.path.name == "2.exr"
+    assert app.state.view.zoom is None and "1.exr" in app.reports[0]
 
 
 def test_the_listen_switch_takes_a_stream_and_keeps_the_view_when_it_restarts(start, small):
     app = start(layout=Layout.NOISY)
-    app.state.listen_address = "0"
+    app.state.images.listen_address = "0"
     app.click("Listen")
-    port = int(app.state.listening_on.rpartition(":")[2])
+    port = int(app.state.images.listening_on.rpartition(":")[2])
     with tevclient.Ipc("127.0.0.1", port) as client:
         for crop in (small, small.crop(20, 30)):
             height, width = crop.color.shape[:2]
             client.create_image("beauty", width, height, ["R", "G", "B"])
             client.update_image("beauty", np.array(crop.color), ["R", "G", "B"])
-            app.until(lambda crop=crop: app.state.host_frame and np.array_equal(app.state.host_frame.color, crop.color))
+            app.until(lambda crop=crop: app.state.frame and np.array_equal(app.state.frame.color, crop.color))
             app.key("e", "e", *["ctrl+0"] * (crop is small))
-        assert app.denoised("beauty").info.model == "rt_hdr_small" and app.state.zoom == 1
+        assert app.denoised("beauty").info.model == "rt_hdr_small" and app.state.view.zoom == 1
         assert_shows(app.picture(), bytes_of(4 * crop.color))
         client.close_image("beauty")
-        app.until(lambda: app.state.source_of(Kind.TRACER))
+        app.until(lambda: app.state.can(Renders))
     app.click("Listen")
-    assert app.state.listening_on is None
+    assert app.state.images.listening_on is None
 
 
 def test_a_busy_port_is_explained(start, room):
@@ -220,31 +231,31 @@ def test_a_busy_port_is_explained(start, room):
         app.key("ctrl+a")
         app.type(port)
         app.key("Return")
-    assert app.state.listening_on is None and str(port) in app.state.messages[0].text
+    assert app.state.images.listening_on is None and str(port) in app.state.messages[0].text
 
 
 def test_a_still_picture_is_not_redrawn(start, room):
     app = start(room)
     app.denoised()
     app.settle()
-    drawn = app.state.counters.window
+    drawn = app.state.timing.counters.window
     for _ in range(10):
-        app.viewer.step()
-    assert app.state.counters.window == drawn
+        app.loop.step()
+    assert app.state.timing.counters.window == drawn
 
 
 def test_resizing_and_minimising_are_safe(start):
     app = start(layout=Layout.GRID, headless=True)
     for size in ((1, 1), (349, 67), (90, 700), (700, 400)):
         app.surface.resize(size)
-        app.state.show_help, app.state.dialog = size[0] < 700, Action.OPEN if size[0] < 700 else None
+        app.state.window.show_help, app.state.window.dialog = size[0] < 700, Action.OPEN if size[0] < 700 else None
         app.frames(2)
-        assert app.viewer.screenshot().shape == (size[1], size[0], 3)
+        assert app.loop.screen.screenshot().shape == (size[1], size[0], 3)
     app.surface.minimise(True)
-    before = vars(app.state.counters).copy()
+    before = vars(app.state.timing.counters).copy()
     for _ in range(5):
-        app.viewer.step()
-    assert vars(app.state.counters) == before
+        app.loop.step()
+    assert vars(app.state.timing.counters) == before
     app.surface.minimise(False)
     app.frames(2)
     assert_shows(app.picture(), bytes_of(app.state.result.frame.color))

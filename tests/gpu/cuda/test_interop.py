@@ -1,6 +1,7 @@
 """GL to CUDA to GL, on a bare EGL context."""
 
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -43,6 +44,11 @@ def weights(tmp_path, monkeypatch):
     return tmp_path / "random.tza"
 
 
+def denoise(path, denoiser, width, height, *ids, **options):
+    with path.lent(ids[:-1], SimpleNamespace(id=ids[-1], width=width, height=height)) as (images, out):
+        denoiser(*images, out=out, stream=path.stream.handle, **options)
+
+
 def read_rgba(texture, image):
     from grainless.app.gl.objects import read_texture
 
@@ -57,7 +63,7 @@ def test_frames_of_changing_content_and_size(card, interop_path, textures, weigh
         for shift, (height, width) in enumerate([(20, 33)] * 4 + [(35, 17)] * 2):
             images = [np.roll(image, 40 * shift, axis=1)[:height, :width] for image in render[:3]]
             *sources, target = textures(images)
-            path.denoise(denoiser, width, height, *sources, target, input_scale=1 + shift)
+            denoise(path, denoiser, width, height, *sources, target, input_scale=1 + shift)
             result = read_rgba(target, images[0])
             assert agrees(result[..., :3], denoiser(*images, input_scale=1 + shift))
             assert (result[..., 3] == 1).all()
@@ -70,7 +76,7 @@ def test_colour_alone_with_the_built_in_model(card, interop_path, textures, rend
         closing(interop_path.InteropPath()) as path,
         Denoiser(backend="cuda", quality="realtime", device=path.device) as denoiser,
     ):
-        path.denoise(denoiser, 33, 20, source, None, None, target)
+        denoise(path, denoiser, 33, 20, source, target)
         assert agrees(read_rgba(target, color)[..., :3], denoiser(color))
 
 
@@ -80,7 +86,7 @@ def test_a_steady_frame_never_touches_the_host(stand_in, interop_path, textures,
     with closing(interop_path.InteropPath()) as path, Denoiser(backend="cuda", weights=weights, device=1) as denoiser:
         for frame in range(6):
             stand_in.machine.log.clear()
-            path.denoise(denoiser, 33, 20, *ids)
+            denoise(path, denoiser, 33, 20, *ids)
             if frame == 0:
                 denoiser.engine.finish_tuning()
         log = stand_in.machine.log
@@ -96,12 +102,12 @@ def test_an_error_leaves_nothing_mapped(stand_in, interop_path, textures, weight
     ids = textures(render.crop(20, 33)[:3])
     with closing(interop_path.InteropPath()) as path, Denoiser(backend="cuda", weights=weights) as denoiser:
         with pytest.raises(ValueError, match="input_scale"):
-            path.denoise(denoiser, 33, 20, *ids, input_scale=-1)
+            denoise(path, denoiser, 33, 20, *ids, input_scale=-1)
         with pytest.raises(ValueError, match="is 33x20, not 32x20"):
-            path.denoise(denoiser, 32, 20, *ids)
+            denoise(path, denoiser, 32, 20, *ids)
         stand_in.cudart.failures["cudaGraphicsMapResources"] = "cudaErrorUnknown"
         with pytest.raises(interop_path.InteropUnavailableError, match="cudaGraphicsMapResources"):
-            path.denoise(denoiser, 33, 20, *ids)
+            denoise(path, denoiser, 33, 20, *ids)
         assert not any(resource.mapping for resource in stand_in.cudart.resources.values())
 
 

@@ -18,52 +18,12 @@ from grainless.weights.errors import GrainlessError
 
 from ..helpers import GUIDED, RGB, frames_during, poll_until, until, value_of
 from . import wire
+from .sending import collect, flat, opened, send_and_hang_up
 
 EXAMPLE = Path(__file__).parents[4] / "examples" / "stream_to_grainless.py"
 
 
-@pytest.fixture
-def server():
-    with TevServer("127.0.0.1", 0) as server:
-        yield server
-
-
-@pytest.fixture
-def client(server):
-    ipc = tevclient.Ipc(*server.address)
-    with ipc:
-        yield ipc
-
-
-def flat(value, size=(8, 6), channels=3):
-    return np.full((size[1], size[0], channels), value, np.float32)
-
-
-def opened(server):
-    (event,) = until(server.take_events)
-    return event.source
-
-
-def collect(take, count):
-    items = []
-    until(lambda: items.extend(take()) or len(items) >= count)
-    return items
-
-
-def send_and_hang_up(server, *pieces):
-    """Returns once the server has dealt with all of it."""
-    with socket.create_connection(server.address, timeout=30) as raw:
-        raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        try:
-            for piece in pieces:
-                raw.sendall(piece)
-            raw.shutdown(socket.SHUT_WR)
-            raw.recv(1)
-        except OSError:
-            pass  # the server hung up first
-
-
-def test_tevclient_streams_tiles_with_guides(server, client):
+def test_tevclient_streams_tiles_with_guides(server, client, logged):
     pixels = np.random.default_rng(0).random((150, 200, 9), np.float32)
     pixels[..., 6:] = (0.6, 0, -0.8)
     client.create_image("über", 200, 150, GUIDED)
@@ -72,15 +32,16 @@ def test_tevclient_streams_tiles_with_guides(server, client):
     source = opened(server)
     frame = until(source.poll)
     np.testing.assert_array_equal(np.dstack([frame.color, frame.albedo, frame.normal]), pixels)
-    assert source.live and frame.name == source.name == "über" and server.take_messages() == []
-    np.testing.assert_array_equal(source.layer_pixels("albedo"), pixels[..., 3:6])
+    assert source.live and frame.name == source.name == "über" and logged() == []
+    np.testing.assert_array_equal(source.read_layer(frame, "albedo"), pixels[..., 3:6])
 
     source.set_options(ReadOptions(albedo="none", normal="absent"))
     frame = until(source.poll)
     assert frame.albedo is None and frame.normal is None and "'absent'" in frame.warnings[-1]
     source.set_options(ReadOptions(color="absent"))
     assert frames_during(source, 0.05) == []
-    poll_until(source, source.take_messages)
+    poll_until(source, lambda: source.problem)
+    assert "absent" in source.problem
 
 
 def test_an_alpha_that_never_arrives_is_absent(server, client):
@@ -127,7 +88,9 @@ def test_a_stream_with_no_gaps_never_gives_a_torn_frame(server, client, channels
 
 def test_the_sender_does_not_wait_for_a_stuck_viewer(server, client, monkeypatch):
     release, build = threading.Event(), image.frame_from_channels
-    monkeypatch.setattr(image, "frame_from_channels", lambda *arguments: release.wait(60) and build(*arguments))
+    monkeypatch.setattr(
+        image, "frame_from_channels", lambda *given, **named: release.wait(60) and build(*given, **named)
+    )
     client.create_image("a", 256, 256, RGB)
     source = opened(server)
     try:
@@ -152,7 +115,7 @@ def test_several_clients_and_images(server, client):
     assert collect(server.take_events, 2) == [Opened(second.source, True), Closed("a")]
 
 
-def test_creating_again_keeps_the_source_unless_the_viewer_closed_it(server, client):
+def test_creating_again_keeps_the_source_unless_the_viewer_closed_it(server, client, logged):
     client.create_image("a", 8, 6, RGB)
     source = opened(server)
     client.create_image("a", 3, 2, RGB, grab_focus=False)
@@ -161,14 +124,14 @@ def test_creating_again_keeps_the_source_unless_the_viewer_closed_it(server, cli
     source.close()
     client.update_image("a", flat(2, (3, 2)), grab_focus=True)
     client.create_image("a", 8, 6, RGB)
-    assert opened(server) is not source and source.poll() is None and server.take_messages() == []
+    assert opened(server) is not source and source.poll() is None and logged() == []
 
 
-def test_bad_packets_are_reported_once_and_the_connection_goes_on(server):
+def test_bad_packets_are_reported_once_and_the_connection_goes_on(server, logged):
     bad = [wire.framed(b"\x63"), real.update_image("b", flat(1)), real.update_image("a", flat(1), x=1)]
     send_and_hang_up(server, real.create_image("a", 8, 6, RGB), *bad, *bad, real.update_image("a", flat(2)))
     assert value_of(until(opened(server).poll)) == 2
-    unknown, uncreated, outside = server.take_messages()
+    unknown, uncreated, outside = logged()
     assert "unknown" in unknown and "not been created" in uncreated and "outside" in outside
 
 
@@ -183,50 +146,50 @@ def test_bad_packets_are_reported_once_and_the_connection_goes_on(server):
     ],
     ids=["too short", "too long", "a browser", "cut in the length", "cut in a frame"],
 )
-def test_a_broken_stream_costs_only_that_client(server, client, stream, cause):
+def test_a_broken_stream_costs_only_that_client(server, client, stream, cause, logged):
     client.create_image("a", 8, 6, RGB)
     source = opened(server)
     send_and_hang_up(server, stream)
-    assert cause in until(server.take_messages)[0]
+    assert cause in until(logged)[0]
     client.update_image("a", flat(1))
     assert value_of(until(source.poll)) == 1 and source.dropped_frames == 0
 
 
-def test_a_client_that_stalls_inside_a_packet_is_let_go(server, monkeypatch):
+def test_a_client_that_stalls_inside_a_packet_is_let_go(server, monkeypatch, logged):
     monkeypatch.setattr(connection, "STALL_TIMEOUT_S", 0.05)
     with socket.create_connection(server.address) as raw:
         raw.sendall(real.close_image("a")[:-1])
-        assert "stalled" in until(server.take_messages)[0]
+        assert "stalled" in until(logged)[0]
 
 
-def test_images_memory_and_clients_are_bounded(server, client, monkeypatch):
+def test_images_memory_and_clients_are_bounded(server, client, monkeypatch, logged):
     monkeypatch.setattr(server_module, "MOST_IMAGES", 2)
     monkeypatch.setattr(server_module, "MOST_CLIENTS", 1)
     client.create_image("huge", 32768, 32768)
     for name in "abc":
         client.create_image(name, 8, 6)
-    too_large, too_many = collect(server.take_messages, 2)
-    assert "4 GiB" in too_large and "close some" in too_many
+    too_large, too_many = collect(logged, 2)
+    assert "GRAINLESS_LIVE_GIB" in too_large and "close some" in too_many
     assert [event.source.name for event in server.take_events()] == ["a", "b"]
     send_and_hang_up(server)
-    assert "turned away" in server.take_messages()[0]
+    assert "turned away" in logged()[0]
 
 
-def test_local_files_are_named_on_loopback_only(server):
+def test_local_files_are_named_on_loopback_only(server, logged):
     requests = real.open_image("a.exr"), real.reload_image("a.exr"), real.close_image("a.exr")
     send_and_hang_up(server, *requests)
     assert server.take_events() == [OpenFile(Path("a.exr"), True), ReloadFile("a.exr"), Closed("a.exr")]
     server.opens_files = False
     send_and_hang_up(server, *requests, wire.framed(b"\0\1a.exr\0"))
-    assert server.take_events() == [] and "only when listening on loopback" in server.take_messages()[0]
+    assert server.take_events() == [] and "only when listening on loopback" in logged()[0]
 
 
-def test_a_busy_port_is_explained_and_closing_frees_it(server, client):
+def test_a_busy_port_is_explained_and_closing_frees_it(server, client, logged):
     with pytest.raises(GrainlessError, match=f"{server.address[1]} is in use, perhaps by tev.*another port"):
         TevServer(*server.address)
     until(lambda: server.client_count == 1)
     server.close()
-    assert server.client_count == 0 and server.take_messages() == []
+    assert server.client_count == 0 and logged() == []
     TevServer(*server.address).close()
 
 

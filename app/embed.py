@@ -1,0 +1,243 @@
+"""The viewer, driven by a Python program. docs/embedding.md is its manual."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import TracebackType
+from typing import Any, ClassVar, Self
+
+from ..gpu.arrays import own_copy
+from ..gpu.choices import BACKENDS, QUALITIES, check_choice
+from ..weights.errors import GrainlessError
+from .camera import Camera
+from .frame import Frame
+from .sources.program import ProgramSource
+from .state.images import OpenImage
+from .state.view import Layout
+from .viewer.launch import opened
+from .viewer.options import ViewOptions
+from .viewer.saving import save_pixels
+
+_Name = str | os.PathLike[str]
+
+
+class Viewer:
+    """A window that denoises the frames that it is shown. Use it from the thread that made it."""
+
+    _is_any_open: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        camera: Camera | None = None,
+        *,
+        name: str = "Renderer",
+        quality: str | None = None,
+        backend: str = "auto",
+        weights: _Name | None = None,
+        threads: int | None = None,
+        prefilter: bool = False,
+        temporal: bool | None = None,
+        layout: str = "split",
+        view: str | None = None,
+        window: tuple[int, int] | None = None,
+        ui_scale: float | None = None,
+        vsync: bool = True,
+        headless: bool = False,
+        frames: int | None = None,
+        camera_path: _Name | None = None,
+        against: _Name | None = None,
+        reference: _Name | None = None,
+        listen: str | int | None = None,
+        record: _Name | None = None,
+        save_frames: _Name | None = None,
+        export: _Name | None = None,
+        screenshot: _Name | None = None,
+    ) -> None:
+        check_choice("backend", backend, BACKENDS)
+        check_choice("layout", layout, tuple(choice.value for choice in Layout))
+        if quality is not None:
+            check_choice("quality", quality, QUALITIES)
+        if window is not None and (len(window) != 2 or min(window) < 1):
+            raise ValueError(f"window must be a width and a height in pixels, not {window!r}")
+        if Viewer._is_any_open:
+            raise GrainlessError("another Viewer is open in this process; close it first")
+        options = ViewOptions(
+            quality=quality,
+            backend=backend,
+            weights=_path(weights),
+            threads=threads,
+            prefilter=prefilter,
+            temporal=temporal,
+            layout=Layout(layout),
+            view=view,
+            window=window,
+            ui_scale=ui_scale,
+            vsync=vsync,
+            headless=headless,
+            frames=frames,
+            camera_path=None if camera_path is None else os.fspath(camera_path),
+            against=_path(against),
+            reference=_path(reference),
+            listen=None if listen is None else str(listen),
+            record=_path(record),
+            save_frames=_path(save_frames),
+            export=_path(export),
+            screenshot=_path(screenshot),
+        )
+        self._source = source = ProgramSource(name, _checked(Camera() if camera is None else camera))
+        self._image = OpenImage(name, lambda _: source, remark="live", source=source, is_closable=False)
+        self._thread, self._is_closed = threading.current_thread(), False
+        self._newest: Frame | None = None
+        with ExitStack() as owned:
+            # Shut down last, so that the window does not wait for a slow frame.
+            self._renderer = owned.enter_context(ThreadPoolExecutor(1, "grainless-render"))
+            self._loop = loop = owned.enter_context(opened(options, self._image))
+            from .viewer.course import Course
+
+            loop.images.fly(source)
+            self._course = Course(loop, ends_by_itself=loop.options.headless and not headless)
+            self._owned = owned.pop_all()
+        Viewer._is_any_open = True
+
+    @property
+    def is_open(self) -> bool:
+        return not (self._is_closed or self._course.is_over)
+
+    @property
+    def camera(self) -> Camera:
+        return self._source.camera
+
+    @camera.setter
+    def camera(self, camera: Camera) -> None:
+        self._source.camera = _checked(camera)
+
+    def show(
+        self,
+        color: Any,
+        albedo: Any = None,
+        normal: Any = None,
+        *,
+        motion: Any = None,
+        still: bool = False,
+        wait: bool = False,
+    ) -> Any:
+        """Hands over a frame, takes input and redraws. With `wait`, returns that frame, denoised."""
+        self._check_usable()
+        arrived_s, source, loop = time.perf_counter(), self._source, self._loop
+        self._put(source.prepare(source.camera, color, albedo, normal, motion, still=still), arrived_s)
+        self._course.step(sleep=False)
+        denoised = self._wait_for_newest() if wait or self._drops_no_frame else None
+        while self.is_open and (loop.surface.events or source.is_resting):
+            self._course.step()
+        return own_copy(denoised) if wait else None
+
+    def run(self, render: Callable[[Camera], Any], *, still: bool = False) -> None:
+        """Calls `render(camera)` on another thread, again and again, until the window is closed."""
+        self._check_usable()
+        source, loop = self._source, self._loop
+
+        def make_frame(camera: Camera) -> tuple[Frame, float]:
+            rendered = render(camera)
+            images = rendered if isinstance(rendered, tuple) else (rendered,)
+            if not 1 <= len(images) <= 4:
+                raise ValueError(f"render gave {len(images)} items; the most is (color, albedo, normal, motion)")
+            arrived_s = time.perf_counter()
+            return source.prepare(camera, *(*images, None, None, None)[:4], still=still), arrived_s
+
+        job: Future[tuple[Frame, float]] | None = None
+        with self._closing_on_error():
+            while self.is_open:
+                has_room = loop.flow.lane(self._image).has_room
+                if job is None and source.wants_frame and has_room:
+                    job = self._renderer.submit(make_frame, source.camera)
+                    job.add_done_callback(lambda _: loop.surface.wake())
+                elif job and job.done():
+                    (frame, arrived_s), job = job.result(), None
+                    self._put(frame, arrived_s)
+                    loop.surface.wake()
+                self._course.step()
+
+    def screenshot(self, path: _Name) -> None:
+        """Saves the window, once the last frame handed over is in it."""
+        self._check_usable()
+        if self._newest is not None:
+            self._wait_for_newest()
+        self._course.settle()
+        save_pixels(Path(path), self._loop.screen.screenshot())
+
+    def close(self) -> None:
+        """From another thread, such as `run`'s renderer, it only ends the loop."""
+        if threading.current_thread() is not self._thread:
+            self._loop.state.quit = True
+            self._loop.surface.wake()
+        elif not self._is_closed:
+            with self._closing_on_error():
+                # A record or a movie should hold the last frame too.
+                if self._newest is not None and self.is_open:
+                    self._wait_for_newest()
+                self._course.finish()
+            self._release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        if kind is None:
+            self.close()
+        else:
+            self._release()
+
+    @property
+    def _drops_no_frame(self) -> bool:
+        options = self._loop.options
+        return any((options.camera_path, options.save_frames, options.export, options.frames))
+
+    def _put(self, frame: Frame, arrived_s: float) -> None:
+        self._newest = self._source.put(frame, arrived_s)
+
+    def _wait_for_newest(self) -> Any:
+        flow, image = self._loop.flow, self._image
+        flow.awaited = image
+        try:
+            while not (image.result and image.result.frame is self._newest and flow.lane(image).is_current):
+                self._course.step()
+        finally:
+            flow.awaited = None
+        if image.result.denoised is None:
+            raise GrainlessError(flow.lane(image).failure or "the frame could not be denoised")
+        return image.result.denoised.data()
+
+    def _check_usable(self) -> None:
+        if self._is_closed:
+            raise ValueError("this Viewer is closed")
+        if threading.current_thread() is not self._thread:
+            raise ValueError("a Viewer belongs to the thread that made it; `run` renders on another")
+
+    @contextmanager
+    def _closing_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self._release()
+            raise
+
+    def _release(self) -> None:
+        if not self._is_closed:
+            self._is_closed, Viewer._is_any_open = True, False
+            self._owned.close()
+
+
+def _path(name: _Name | None) -> Path | None:
+    return None if name is None else Path(name)
+
+
+def _checked(camera: Camera) -> Camera:
+    if not isinstance(camera, Camera):
+        raise TypeError(f"the camera must be a grainless.app.Camera, not {type(camera).__name__}")
+    return camera

@@ -1,0 +1,83 @@
+"""The frames that a Python program hands to `grainless.app.Viewer`."""
+
+from dataclasses import replace
+from typing import Any
+
+from ...gpu.arrays import is_on_card
+from ...gpu.history import RunningMean
+from ..camera import Camera
+from ..frame import Frame
+from ..images.channels import frame_from_arrays
+from .occasional_diagnosis import OccasionalDiagnosis
+from .source import Converges, HasCamera, Reloads, Source
+
+
+class ProgramSource(Source, Reloads, HasCamera, Converges):
+    """`prepare` may run on a thread of the program's, one call at a time. The rest belongs to the main thread."""
+
+    def __init__(self, name: str, camera: Camera) -> None:
+        self.name, self.live = name, True
+        self.camera = self.home_camera = camera
+        self.paused = False
+        self.averages_at_rest = True
+        self._waiting: Frame | None = None
+        self._last: tuple[Camera, Frame] | None = None
+        self._mean, self._diagnosis = RunningMean(), OccasionalDiagnosis()
+        self._view_id = self._frames = 0
+
+    @property
+    def is_resting(self) -> bool:
+        return self.paused and self._last is not None and self._last[0] == self.camera
+
+    @property
+    def wants_frame(self) -> bool:
+        return self._waiting is None and not self.is_resting
+
+    def prepare(self, camera: Camera, color: Any, albedo: Any, normal: Any, motion: Any, *, still: bool) -> Frame:
+        """A frame of its own copies. `camera` is the one that it was rendered with."""
+        frame, last = frame_from_arrays(self.name, color, albedo, normal, motion), self._last
+        if still and last and last[0] == camera and _form(last[1]) == _form(frame):
+            if self.averages_at_rest:
+                frame = self._averaged(frame, last[1])
+            else:
+                self._mean.reset()
+        else:
+            self._mean.reset()
+            self._view_id += 1
+        # A diagnosis would bring the frame to the host.
+        if not is_on_card(frame.buffers["color"].data()):
+            frame = self._diagnosis.apply(frame)
+        self._last = camera, replace(frame, view_id=self._view_id, is_cut=last is None)
+        return self._last[1]
+
+    def _averaged(self, frame: Frame, last: Frame) -> Frame:
+        if not self._mean.count:
+            self._mean.add(*_images(last))
+        means = self._mean.add(*_images(frame))
+        return replace(frame_from_arrays(self.name, *means), averaged_frames=self._mean.count)
+
+    def put(self, frame: Frame, arrived_s: float) -> Frame:
+        if self._waiting is not None:
+            frame = replace(frame, is_cut=True)  # its motion leads to a frame that nobody took
+        self._waiting, self.arrived_s, self._frames = frame, arrived_s, self._frames + 1
+        if self.camera_path is not None:
+            self.camera = self.camera_path.at(self._frames)
+        return frame
+
+    def poll(self) -> Frame | None:
+        frame, self._waiting = self._waiting, None
+        return frame
+
+    def reload(self) -> None:
+        self._last = None
+
+    def close(self) -> None:
+        self._waiting = self._last = None
+
+
+def _images(frame: Frame) -> list[Any]:
+    return [frame.buffers[name].data() if name in frame.buffers else None for name in ("color", "albedo", "normal")]
+
+
+def _form(frame: Frame) -> object:
+    return [None if image is None else (type(image), image.shape) for image in _images(frame)]

@@ -1,0 +1,162 @@
+"""What the viewer asks of a source of frames, and a small protocol for each further thing that one may do.
+
+A source says what it can do by inheriting from these. All are used on the main thread, and none may wait.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from ...gpu.transfer import Image
+from ..camera import Camera
+from ..frame import Frame
+from ..images.frame_files import FrameFile
+from ..images.options import ReadOptions
+from ..images.stamps import Stamp
+from ..tracer.camera_path import CameraPath
+
+_Ability = TypeVar("_Ability")
+
+
+class Source(Protocol):
+    name: str
+    live: bool  # frames keep coming, so speed matters more than the last decibel
+    problem: str | None = None  # why the last attempt gave no frame
+    arrived_s: float | None = None  # by perf_counter: when the last frame handed out was whole, if before that poll
+
+    def poll(self) -> Frame | None:
+        """The newest frame not yet handed out."""
+
+    def close(self) -> None: ...
+
+
+def ability(source: Source | None, protocol: type[_Ability]) -> _Ability | None:
+    """The source, if it has declared this protocol."""
+    return source if protocol in type(source).__mro__ else None  # type: ignore[return-value]
+
+
+class Reloads(Protocol):
+    def reload(self) -> None:
+        """Reads its input again, or starts its picture afresh."""
+
+
+class ReadsFiles(Protocol):
+    """It can be closed to save memory, and opened again."""
+
+    @property
+    def loading(self) -> bool:
+        """The frame that is wanted has not been tried yet."""
+
+    @property
+    def pending(self) -> bool:
+        """Its file looks unfinished, and will be tried again."""
+
+
+class HasLayers(Protocol):
+    """Its frames are made of layers, which the user may look at or give other roles."""
+
+    options: ReadOptions
+
+    def set_options(self, options: ReadOptions) -> None: ...
+
+    def read_layer(self, frame: Frame, layer: str) -> Image:
+        """One of `frame.layers`, as (H, W, 3). Called on another thread, so it may wait."""
+
+
+class HasCamera(Protocol):
+    camera: Camera
+    home_camera: Camera  # where a reset puts it
+    camera_path: CameraPath | None = None  # moves it, a step for each frame
+    paused: bool  # it then makes a frame only when the camera or the scene changes
+
+
+class Converges(Protocol):
+    """It knows when nothing changes, and can then average its frames."""
+
+    averages_at_rest: bool
+
+
+class DropsFrames(Protocol):
+    @property
+    def dropped_frames(self) -> int:
+        """How many were replaced before they were asked for, in all."""
+
+
+class Renders(Protocol):
+    """Each poll draws a frame into GL textures, which are valid until the next."""
+
+    seed: int
+    samples_per_frame: int
+    accumulate: bool  # the user's own wish to add up samples, whatever `averages_at_rest` says
+    animate: bool
+    is_repeatable: bool  # time goes by frames, and none may be dropped
+
+    @property
+    def size(self) -> tuple[int, int]: ...
+
+    def resize(self, size: tuple[int, int]) -> None: ...
+
+    @property
+    def is_animated(self) -> bool: ...
+
+    @property
+    def is_out_of_date(self) -> bool:
+        """The camera, the size or the scene has changed since the last frame."""
+
+
+@dataclass(frozen=True)
+class FrameSummary:
+    mean_brightness: float | None  # linear luminance; None if the frame could not be read
+    warnings: tuple[str, ...] = ()
+    pending: bool = False  # the file is unfinished, and will be tried again
+
+
+class HasTimeline(Protocol):
+    files: Sequence[FrameFile]
+    index: int
+    playing: bool
+    is_held: bool  # playback waits, because the current frame is not on the screen yet
+    fps: float
+    in_point: int | None  # indices; playback loops between them
+    out_point: int | None
+    revision: int  # rises when a file comes, goes or changes, and when a frame enters or leaves memory
+
+    @property
+    def path(self) -> Path | None:
+        """The current frame's file; None while there are none."""
+
+    @property
+    def loop(self) -> range:
+        """The indices from the in point to the out point."""
+
+    @property
+    def absent_guide(self) -> str | None:
+        """What to tell the user, if a guide that they named is in none of the frames read so far."""
+
+    def index_of(self, path: Path | None) -> int | None: ...
+
+    def index_of_number(self, number: int) -> int | None: ...
+
+    def seek(self, index: int) -> None: ...
+
+    def step(self, count: int) -> None:
+        """Wraps around at both ends of the loop."""
+
+    def summary(self, path: Path) -> FrameSummary | None:
+        """None until the file has been tried."""
+
+    def stamp(self, path: Path) -> Stamp:
+        """Changes with any of the frame's files."""
+
+    def frame_at(self, path: Path) -> Frame | None:
+        """If it is in memory. It is the same object for as long as its files do not change."""
+
+    def read(self, path: Path) -> Frame:
+        """From memory or from disk. Called on another thread, so it may wait."""
+
+    def frames_by_need(self) -> list[Frame]:
+        """Those in memory, in the order in which they will be shown."""
+
+    def set_budget(self, total_bytes: int, extra_bytes_per_px: int) -> None:
+        """How much memory its frames may take, with what the caller keeps beside each."""

@@ -1,0 +1,28 @@
+"""What keys and panels ask of the frame loop, where setting a field cannot say it."""
+
+from enum import Enum, auto
+
+
+class Action(Enum):
+    """The comment gives the argument."""
+
+    OPEN = auto()  # list of paths
+    SELECT = auto()  # OpenImage
+    CLOSE = auto()  # OpenImage
+    RELOAD = auto()
+    SET_ROLES = auto()  # fields of ReadOptions
+    TRACE = auto()  # a scene's name or file
+    LISTEN = auto()  # address, or None to stop
+    RECORD = auto()  # path, or None to stop
+    RECORD_CAMERA = auto()  # path, or None to stop
+    MARK = auto()
+    SET_AGAINST = auto()  # OpenImage, or None for noisy against denoised
+    OPEN_AGAINST = auto()  # path
+    LOAD_REFERENCE = auto()  # path
+    PIN_REFERENCE = auto()  # "noisy" or "denoised"
+    CLEAR_REFERENCE = auto()
+    NORMALISE = auto()
+    LIST_VIEWS = auto()
+    SAVE_RESULT = auto()  # path
+    EXPORT = auto()  # path of a picture or a movie, or None to end a movie
+    SCREENSHOT = auto()  # path

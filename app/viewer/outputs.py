@@ -1,0 +1,80 @@
+"""All that the viewer writes besides its record: results, screenshots, movies, every frame, and camera paths."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from ...weights.errors import GrainlessError
+from ..images.movie import is_movie
+from ..jobs import Jobs
+from ..sources.source import HasCamera
+from ..state.messages import window_log
+from ..state.results import Result
+from ..state.viewer import ViewerState
+from ..tracer.camera_path import CameraPathWriter
+from .canvas import Canvas
+from .export import MovieExport, layout_pixels
+from .saving import FrameSaver, save_pixels
+from .view_switch import ViewSwitch
+
+
+class Outputs:
+    def __init__(
+        self, state: ViewerState, jobs: Jobs, canvas: Canvas, views: ViewSwitch, save_frames: Path | None
+    ) -> None:
+        self._state, self._jobs, self._canvas, self._views = state, jobs, canvas, views
+        self._frames = FrameSaver(save_frames) if save_frames else None
+        self._movie: MovieExport | None = None
+        self._flight: CameraPathWriter | None = None
+
+    def save(self, write: Callable[[], Path]) -> None:
+        self._jobs.start(f"save {time.perf_counter_ns()}", write, _say_saved)
+
+    def export(self, path: Path | None) -> None:
+        """Ends any movie, and saves a picture or starts a movie at `path`."""
+        state, movie, self._movie = self._state, self._movie, None
+        state.playback.exporting_to = None
+        if movie is not None:
+            movie.close()
+            _say_saved(movie.path)
+        if path is None:
+            return
+        if not is_movie(path):
+            self.save(partial(save_pixels, path, layout_pixels(state, self._canvas)))
+        elif state.result is None:
+            raise GrainlessError("there is no picture to export yet")
+        else:
+            self._movie, state.playback.exporting_to = MovieExport(path, state, self._canvas, self._views.display), path
+            self._movie.update()
+
+    def record_camera(self, path: Path | None) -> None:
+        flight, self._flight, self._state.timing.camera_path_to = self._flight, None, None
+        if flight is not None:
+            flight.close()
+            if flight.frames:
+                window_log.info(f"Saved {flight.path}; --camera-path flies it again")
+        if path is not None:
+            self._flight, self._state.timing.camera_path_to = CameraPathWriter(path), path
+
+    def update(self, fresh: Result | None) -> None:
+        if fresh and self._frames:
+            self._frames.add(fresh)
+        if fresh and self._flight and (source := self._state.can(HasCamera)):
+            self._flight.add(source.camera)
+        if self._movie:
+            self._movie.update()
+            if self._movie.is_over:
+                self.export(None)
+
+    def close(self) -> None:
+        with ExitStack() as closing:
+            closing.callback(self.export, None)
+            closing.callback(self.record_camera, None)
+            if self._frames:
+                closing.callback(self._frames.close)
+
+
+def _say_saved(path: Path) -> None:
+    window_log.info(f"Saved {path}")
