@@ -10,7 +10,7 @@ kernel = Extension(
     "grainless.gpu.cpu._kernel",
     sources=sorted(path.as_posix() for path in NATIVE.glob("*.c")),
     depends=sorted(path.as_posix() for path in NATIVE.glob("*.h")),
-    extra_compile_args=["-O3", "-g0", "-std=gnu11", "-ffp-contract=fast", "-fno-wrapv"],
+    extra_compile_args=["-O3", "-g0", "-std=gnu11", "-ffp-contract=fast", "-fno-wrapv", "-fno-math-errno"],
     optional=True,
 )
 

@@ -101,11 +101,7 @@ def _warped(now: Prepared, other: Prepared, motion: Any) -> tuple[Image, Image, 
     with np.errstate(over="ignore"):
         change = _power(_box(warped - now.root, DIFFERENCE_RADIUS_PX)) / _box(now.noise, DIFFERENCE_RADIUS_PX)
         change = CHANGE_GAIN * _box(change, CHANGE_RADIUS_PX)
-        return warped, np.asarray(inside * np.exp(-mismatch) / _doubt(change), np.float32), at
-
-
-def _doubt(change: Image) -> Image:
-    return 1 + change
+        return warped, np.asarray(inside * np.exp(-mismatch) / (1 + change), np.float32), at
 
 
 def with_past(now: Prepared, past: Prepared, motion: Any, most_frames: float) -> tuple[Prepared, Image]:

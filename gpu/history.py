@@ -1,15 +1,48 @@
 """What a stream of frames carries from one call of the denoiser to the next."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from . import blend
-from .arrays import as_array, checked_input
-from .engine import Job
-from .repair import repair_image
+from .arrays import is_on_card, shape_of
+from .blend import MOST_PAST_FRAMES
+from .blenders import Blender, host_blender
+from .engine import Engine, Job
+
+Denoise = Callable[[Job], Any]
+
+
+class Past(Protocol):
+    """Of frames of one size, on one device."""
+
+    rejected: Any
+    blend_ms: float | None
+
+    def run(self, denoise: Denoise, job: Job, motion: Any, most_frames: float) -> Any: ...
+
+
+class HostPast:
+    def __init__(self, blender: Blender, shape: tuple[int, ...]) -> None:
+        self._blender, self._denoised = blender, np.empty(shape, np.float32)
+        self._past: Any = None
+        self.rejected: Any = None
+        self.blend_ms: float | None = None
+
+    def run(self, denoise: Denoise, job: Job, motion: Any, most_frames: float) -> Any:
+        denoise(replace(job, out=self._denoised))
+        started_s, images = time.perf_counter(), (job.image, self._denoised, job.albedo, job.normal)
+        # If the blend is interrupted, the next frame stands alone.
+        past, self._past = self._past, None
+        if past is None:
+            self._past, result = self._blender.first_past(*images[1:]), self._denoised.copy()
+        else:
+            result = np.empty_like(self._denoised)
+            self._past, self.rejected = self._blender.with_past(images, past, motion, most_frames, result)
+        self.blend_ms = (time.perf_counter() - started_s) * 1000
+        return result if job.out is None else np.minimum(result, np.finfo(job.out.dtype).max, out=job.out)
 
 
 class History:
@@ -21,65 +54,44 @@ class History:
     def reset(self) -> None:
         """Forgets the past, so that the next frame stands alone. For a cut."""
         self._key: object = None
-        self._past: blend.Prepared | None = None
+        self._past: Past | None = None
         self._mean_frames = 1
-        self.rejected: Any = None
-        self.blend_ms: float | None = None
+
+    @property
+    def rejected(self) -> Any:
+        """(H, W): how far each pixel of the last frame distrusted the past, from 0 to 1."""
+        return self._past.rejected if self._past else None
+
+    @property
+    def blend_ms(self) -> float | None:
+        return self._past.blend_ms if self._past else None
 
     def expect_mean(self, frames: int) -> None:
         """Says that the next call's images are the mean of that many frames of a scene at rest."""
         self._mean_frames = max(frames, 1)
 
-    def run(self, denoise: Any, job: Job, motion: Any) -> Any:
+    def run(self, engine: Engine, threads: int | None, denoise: Denoise, job: Job, motion: Any) -> Any:
         frames, self._mean_frames = self._mean_frames, 1
-        result = denoise(replace(job, out=None))
-        started_s = time.perf_counter()
-        now = blend.prepare(job.image, result, job.albedo, job.normal)
-        key = job.image.shape, job.encoding.linearise, job.albedo is None, job.normal is None
-        if self._past is not None and key == self._key:
-            self._past, trust = blend.with_past(now, self._past, motion, max(blend.MOST_PAST_FRAMES / frames, 1))
-            result, self.rejected = self._past.root**2, 1 - trust[..., 0]
-        else:
-            self._key, self._past = key, now
-        self.blend_ms = (time.perf_counter() - started_s) * 1000
-        if job.out is None:
-            return result
-        job.out[...] = result
-        return job.out
+        shape, card = shape_of(job.image), engine if engine.takes_device_arrays else None
+        key = shape, job.encoding.linearise, job.albedo is None, job.normal is None, card
+        if self._past is None or key != self._key:
+            if card:
+                from .cuda.past import CudaPast
+
+                self._past = CudaPast(card, shape)
+            else:
+                self._past = HostPast(host_blender(threads), shape)
+            self._key = key
+        # A mean holds the past already, so a long history would only hold back its convergence.
+        return self._past.run(denoise, job, motion, max(MOST_PAST_FRAMES / frames, 1))
 
 
-def chain_motion(newer: Any, older: Any) -> Any:
+def chain_motion(newer: Any, older: Any, threads: int | None = None) -> Any:
     """The motion of a frame back to the one before the last, from its own and the last one's. None is at rest."""
     if newer is None or older is None:
         return older if newer is None else newer
-    return blend.chain(newer, older)
+    if is_on_card(newer) or is_on_card(older):
+        from .cuda.past import chain
 
-
-class RunningMean:
-    """The mean of noisy frames of a scene in which nothing changes."""
-
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self.count = 0
-        self._means: list[Any] = []
-
-    def add(self, color: Any, albedo: Any = None, normal: Any = None) -> tuple[Any, Any, Any]:
-        """Returns the means, which the next `add` may overwrite. Another size or set of guides starts afresh."""
-        color = as_array("color", color)
-        given = {"color": color, "albedo": albedo, "normal": normal}
-        images = [
-            None if image is None else repair_image(checked_input(name, as_array(name, image), color).astype("f"))
-            for name, image in given.items()
-        ]
-        if list(map(_shape, images)) != list(map(_shape, self._means)):
-            self.count, self._means = 0, images
-        self.count += 1
-        pairs = zip(self._means, images, strict=True)
-        self._means = [None if mean is None else mean + (image - mean) / self.count for mean, image in pairs]
-        return self._means[0], self._means[1], self._means[2]
-
-
-def _shape(image: Any) -> object:
-    return None if image is None else image.shape
+        return chain(newer, older)
+    return host_blender(threads).chain(*(np.asarray(motion, np.float32) for motion in (newer, older)))

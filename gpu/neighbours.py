@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from . import blend
 from .arrays import checked_input
+from .blenders import host_blender
 from .history import chain_motion
 from .transfer import Image
 
@@ -16,7 +16,7 @@ REACH = 3
 class SequenceFrame:
     """`dataclasses.replace` may set the motion later, or take it away."""
 
-    prepared: blend.Prepared
+    prepared: Any
     to_previous: Any = None
     to_next: Any = None
 
@@ -33,17 +33,17 @@ def prepare_frame(
 ) -> SequenceFrame:
     given = {"noisy": noisy, "denoised": denoised, "albedo": albedo, "normal": normal}
     images = [None if image is None else checked_input(name, image, denoised) for name, image in given.items()]
-    return SequenceFrame(blend.prepare(*images), to_previous, to_next)
+    return SequenceFrame(host_blender(threads).prepare(*images), to_previous, to_next)
 
 
 def blend_neighbours(
     frame: SequenceFrame, before: Sequence[SequenceFrame], after: Sequence[SequenceFrame], *, threads: int | None = None
 ) -> Image:
-    """`before` and `after` run outward from the frame, with no gaps."""
+    """`before` and `after` run outward from the frame, with no gaps, and are of its size."""
     neighbours = []
     for others, direction in (before, "to_previous"), (after, "to_next"):
         motion, last = None, frame
         for other in others[:REACH]:
-            motion, last = chain_motion(motion, getattr(last, direction)), other
+            motion, last = chain_motion(motion, getattr(last, direction), threads), other
             neighbours.append((other.prepared, motion))
-    return blend.with_neighbours(frame.prepared, neighbours)
+    return host_blender(threads).with_neighbours(frame.prepared, neighbours)

@@ -10,11 +10,12 @@ import click
 
 from ...gpu.choices import QUALITIES
 from ...weights.errors import WeightsUnavailableError
-from .options import SIZE, backend_option, warn, weights_option
+from .options import SIZE, backend_option, threads_option, warn, weights_option
 from .table import print_table
 
 if TYPE_CHECKING:
     from ..measure.bench import Case, Times
+    from .bench_overheads import Overhead
 
 _DEFAULT_SIZES = ((1280, 720), (1920, 1080))
 _DEFAULT_ROUNDS = {"cuda": 100, "vulkan": 5, "cpu": 5}
@@ -42,7 +43,12 @@ def _print_cases(cases: list["Case"]) -> None:
     for case in cases:
         if case.layers_ms:
             rest_ms = max(case.times.median_ms - sum(case.layers_ms.values()), 0)
-            rows = [*case.layers_ms.items(), ("exposure, input, output", rest_ms)]
+            ran = case.cuda["layers"] if case.cuda else {}
+            whose = {name: " (own)" if layer["form"] == "own" else " (cuDNN)" for name, layer in ran.items()}
+            rows = [
+                *((name + whose.get(name, ""), ms) for name, ms in case.layers_ms.items()),
+                ("exposure, input, output", rest_ms),
+            ]
             click.echo(f"\n{case.quality} ({case.model}) at {case.width}x{case.height}")
             print_table([[f"  {name}", f"{ms:.3f} ms", f"{ms / case.times.median_ms:.0%}"] for name, ms in rows], "<>>")
     click.echo("\nWhole call: median (fastest to slowest). The ratio is OIDN's time over ours.")
@@ -53,6 +59,16 @@ def _print_cases(cases: list["Case"]) -> None:
         click.echo(note)
 
 
+def _print_overheads(around: list["Overhead"]) -> None:
+    rows = [
+        [each.name, each.quality, f"{each.width}x{each.height}", f"{each.ms:.1f}", f"{each.ratio:.2f}x", each.beside]
+        for each in around
+    ]
+    if rows:
+        click.echo()
+        print_table([["around the denoiser", "quality", "size", "ms", "ratio", "to"], *rows], "<<<>><")
+
+
 @click.command("bench")
 @click.option("--size", "sizes", type=SIZE, multiple=True, help="May be repeated. Default: 1280x720 and 1920x1080.")
 @click.option(
@@ -60,22 +76,32 @@ def _print_cases(cases: list["Case"]) -> None:
 )
 @backend_option
 @weights_option
+@threads_option
 @click.option("--rounds", type=click.IntRange(min=1), help="Timed calls for each case. Default: 5, or 100 on CUDA.")
+@click.option(
+    "--overheads/--no-overheads",
+    "with_overheads",
+    default=True,
+    help="Also time the work around realtime and balanced: temporal blends, Viewer.show and whole files.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(
     sizes: tuple[tuple[int, int], ...],
     qualities: tuple[str, ...],
     backend: str,
     weights: Path | None,
+    threads: int | None,
     rounds: int | None,
+    with_overheads: bool,
     as_json: bool,
 ) -> None:
     """Time the denoiser, beside OIDN where that is installed."""
     from ...gpu import Denoiser
     from ..measure.bench import run_case
     from ..measure.floor import measure_peaks
+    from .bench_overheads import overheads
 
-    with Denoiser(quality="realtime", backend=backend) as denoiser:
+    with Denoiser(quality="realtime", backend=backend, threads=threads) as denoiser:
         backend, device, peaks = denoiser.backend, denoiser.device_name, measure_peaks(denoiser)
         notices = list(denoiser.notices)
     if not as_json:
@@ -86,14 +112,17 @@ def command(
             )
 
     cases = []
+    around: list[Overhead] = []
     # One file of weights is one model, whatever the quality is called.
     for quality in qualities or (("balanced",) if weights and weights.is_file() else QUALITIES):
-        with Denoiser(quality=quality, backend=backend, weights=weights) as denoiser:
+        with Denoiser(quality=quality, backend=backend, weights=weights, threads=threads) as denoiser:
             try:
                 cases += [
                     run_case(denoiser, size, rounds or _DEFAULT_ROUNDS[backend], peaks)
                     for size in sizes or _DEFAULT_SIZES
                 ]
+                for size in (sizes or _DEFAULT_SIZES) if with_overheads and quality in ("realtime", "balanced") else ():
+                    around += overheads(denoiser, size, rounds or _DEFAULT_ROUNDS["cpu"], threads)
             except WeightsUnavailableError as error:
                 if qualities:
                     raise
@@ -103,6 +132,8 @@ def command(
         warn(notice)
     if as_json:
         report = {"backend": backend, "device": device, "peaks": asdict(peaks) if peaks else None}
-        click.echo(json.dumps(report | {"cases": [asdict(case) for case in cases]}, indent=2))
+        results = {"cases": list(map(asdict, cases)), "overheads": list(map(asdict, around))}
+        click.echo(json.dumps(report | results, indent=2))
     else:
         _print_cases(cases)
+        _print_overheads(around)

@@ -1,5 +1,7 @@
 """Tries each thing that grainless needs from this machine, for `grainless doctor`."""
 
+import os
+import re
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -31,7 +33,9 @@ def _attempt(check: Callable[[], str]) -> Finding:
 
 
 def _open_gl(contexts: ExitStack) -> str:
-    if sys.platform == "linux":
+    # A window may land on another GPU than a headless context does, and it is the window's that matters.
+    has_desktop = has_nvidia_card() and any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+    if sys.platform == "linux" and not has_desktop:
         from ..gl.egl import HeadlessContext
 
         contexts.enter_context(HeadlessContext())
@@ -44,9 +48,20 @@ def _open_gl(contexts: ExitStack) -> str:
     return ", ".join(GL.glGetString(name).decode() for name in (GL.GL_RENDERER, GL.GL_VERSION))
 
 
-def _interop() -> str:
+def laptop_cure(gl_device: str, platform: str) -> str | None:
+    """How to move OpenGL to the NVIDIA card, if it runs on the processor's own graphics."""
+    if not re.search("intel|amd|radeon", gl_device, re.IGNORECASE):
+        return None
+    if platform == "win32":
+        return f"in Settings > System > Display > Graphics, add {sys.executable} and choose High performance"
+    return "start grainless with __NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia"
+
+
+def _interop(gl_device: str) -> str:
     if not has_nvidia_card():
         raise GrainlessError("there is no NVIDIA card, so frames are copied through the host")
+    if cure := laptop_cure(gl_device, sys.platform):
+        raise GrainlessError(f"OpenGL runs on the integrated GPU, so frames are copied through the host; {cure}")
     from ..gl.interop import InteropPath
 
     with closing(InteropPath()) as path:
@@ -57,7 +72,7 @@ def check_gl() -> tuple[Finding, Finding]:
     """OpenGL, and its interop with CUDA."""
     with ExitStack() as contexts:
         gl = _attempt(partial(_open_gl, contexts))
-        return gl, _attempt(_interop) if gl.ok else Finding(False, "it needs OpenGL")
+        return gl, _attempt(partial(_interop, gl.detail)) if gl.ok else Finding(False, "it needs OpenGL")
 
 
 def _known_answer(backend: str) -> str:

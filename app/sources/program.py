@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...gpu.arrays import is_on_card
-from ...gpu.history import RunningMean
+from ...gpu.running_mean import RunningMean
 from ..camera import Camera
 from ..frame import Frame
 from ..images.channels import frame_from_arrays

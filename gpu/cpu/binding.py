@@ -22,6 +22,10 @@ def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
 class Picture(Structure):
     _fields_ = (("data", c_void_p), *_fields(c_int64, "row_stride pixel_stride channel_stride"), ("is_half", c_int32))
 
+    @classmethod
+    def of(cls, array: Any) -> "Picture":
+        return cls() if array is None else cls(array.ctypes.data, *array.strides, array.dtype.itemsize == 2)
+
 
 class Frame(Structure):
     _fields_ = (
@@ -64,6 +68,16 @@ class Survey(Structure):
     _fields_ = (*_fields(c_int64, "exponent_sum lit_count"), ("largest", c_float))
 
 
+class Blend(Structure):
+    _fields_ = (
+        *_fields(Picture, "noisy denoised albedo normal motion"),
+        *_fields(c_void_p, "now other so_far target out rejected"),
+        ("plane_floats", c_int64),
+        *_fields(c_int32, "height width"),
+        *_fields(c_float, "most_frames guide_gain change_gain"),
+    )
+
+
 class Kernels(Structure):
     _fields_ = (
         ("name", c_char_p),
@@ -72,6 +86,7 @@ class Kernels(Structure):
         ("survey", CFUNCTYPE(None, POINTER(Frame), c_int, c_int, c_void_p, POINTER(Survey))),
         *_fields(CFUNCTYPE(None, POINTER(Frame), c_void_p, c_int64, c_int64), "encode_planes decode_planes"),
         ("multiply_add", CFUNCTYPE(c_double, c_int64, POINTER(c_float))),
+        *_fields(CFUNCTYPE(None, POINTER(Blend), c_int, c_int, c_void_p), "prepare_rows blend_rows chain_rows"),
     )
 
 

@@ -1,7 +1,5 @@
 """Describes a job to the C kernel, and has it measure the exposure and look for faults."""
 
-from typing import Any
-
 import numpy as np
 
 from ..engine import Job
@@ -10,10 +8,6 @@ from ..tiles import Tile
 from ..transfer import EXPOSURE_BIN_PX, Image, ceiling_of, exposure_of_bins
 from .binding import Frame, Kernels, Picture, Survey
 from .threads import Threads
-
-
-def _picture(array: Any) -> Picture:
-    return Picture() if array is None else Picture(array.ctypes.data, *array.strides, array.dtype == np.float16)
 
 
 def _survey(frame: Frame, kernels: Kernels, threads: Threads) -> tuple[np.ndarray, list[Survey]]:
@@ -30,7 +24,7 @@ def _survey(frame: Frame, kernels: Kernels, threads: Threads) -> tuple[np.ndarra
 
 def describe_frame(job: Job, target: Image | None, kernels: Kernels, threads: Threads) -> Frame:
     encoding = job.encoding
-    pictures = map(_picture, (job.image, job.albedo, job.normal, target))
+    pictures = map(Picture.of, (job.image, job.albedo, job.normal, target))
     frame = Frame(*pictures, *job.image.shape[:2], encoding.curve, encoding.signed, encoding.linearise)
     frame.owners = job, target  # of the memory that it points into
     scale = job.input_scale or 1.0

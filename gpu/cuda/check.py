@@ -9,9 +9,10 @@ import numpy as np
 from ..known_answer import activate, convolve
 from ..network import Layer
 from .convolution import WORKSPACE_BYTES
-from .layout import Layout, aligned
-from .runtime import Arena, Buffer
-from .stage import Queue, Stage, Work, tensor_argument
+from .launch import tensor_argument
+from .layout import Layout
+from .runtime import Arena, Work, upload_all
+from .stage import Queue, Stage
 from .steps import Tensor, layer_inputs, to_padded_halves
 
 # At the convolution's size. Halves that are odd primes: no tile of an engine is a multiple of them.
@@ -44,13 +45,8 @@ class LayerCheck:
         self._tolerance = _TOLERANCE * float(np.abs(sums).max()) + 1e-6
 
         arrays = [to_padded_halves(image, 2) for image in (*images, activate(layer, sums))]
-        self._buffer = Buffer(aligned(1) + sum(aligned(array.nbytes) for array in arrays))
-        address = self._buffer.address + aligned(1)  # after the verdict
-        self._small = []
-        for array in arrays:
-            queue.stream.upload(address, array)
-            self._small.append(tensor_argument(Tensor("small", *array.shape), address))
-            address += aligned(array.nbytes)
+        self._buffer, (self._verdict, *addresses) = upload_all(queue.stream, [np.zeros(1, np.int32), *arrays])
+        self._small = list(map(tensor_argument, (Tensor("small", *array.shape) for array in arrays), addresses))
 
     def _repetition(self, large: Tensor, address: int, index: int) -> tuple[object, ...]:
         shrink = self._rows // large.height
@@ -62,7 +58,7 @@ class LayerCheck:
         base = self._arena.reserve(layout.size_bytes)
         # So that an engine which writes nothing cannot pass on what the one before it left.
         queue.stream.fill(base + WORKSPACE_BYTES, _NAN_BYTE, layout.size_bytes - WORKSPACE_BYTES)
-        queue.stream.fill(self._buffer.address, 0, 4)
+        queue.stream.fill(self._verdict, 0, 4)
         for index, tensor in enumerate(self._inputs):
             repetition = self._repetition(tensor, base + layout.offsets[tensor], index)
             queue.launch("repeat", tensor.vectors, repetition=repetition)
@@ -71,7 +67,7 @@ class LayerCheck:
             enqueue()
         output = stage.variant.steps[-1].writes
         repetition = self._repetition(output, base + layout.offsets[output], -1)
-        verdict = self._buffer.address
+        verdict = self._verdict
         queue.launch("compare", output.vectors, repetition=repetition, tolerance=self._tolerance, differs=verdict)
         differs = np.ones(1, np.int32)
         queue.stream.download(verdict, differs)

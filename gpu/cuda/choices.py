@@ -1,16 +1,29 @@
-"""Keeps what tuning chose: one small JSON file for each card, cuDNN version, model and size."""
+"""Keeps what tuning chose: one small JSON file for each card, set of kernels, precision, model and size."""
 
 import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
 
 from ...weights.atomic import write_atomically
 from ...weights.store import cache_folder
 from ..network import Network
 from . import cudnn
+from .policy import PipelineKey
 from .runtime import Card
+from .shapes import layer_text
 from .steps import Form
+
+
+def cuda_cache() -> Path:
+    return cache_folder() / "cuda"
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, json.dumps(content, indent=1).encode())
 
 
 @dataclass(frozen=True)
@@ -19,18 +32,30 @@ class Choice:
     engines: tuple[str, ...]
 
 
+def _values_digest(network: Network) -> str:
+    digest = hashlib.sha256()
+    for layer in network.layers:
+        digest.update(layer.weight.tobytes() + layer.bias.tobytes())
+    return digest.hexdigest()[:16]
+
+
 class ChoiceFile:
-    def __init__(self, card: Card, network: Network, height: int, width: int) -> None:
+    def __init__(self, card: Card, key: PipelineKey) -> None:
+        network, size = key.network, f"{key.width}x{key.height}"
         self._key = {
-            "format": 1,
+            "format": 2,
             "card": f"{card.name}, sm_{card.architecture}, {card.multiprocessors} multiprocessors",
             "cudnn": cudnn.version(),
-            # Speed depends on a model's widths and not on its values, so models of one shape share a choice.
+            "kernels": key.kernels,
+            "kernel_text": hashlib.sha256(layer_text().encode()).hexdigest()[:16],
+            "sums": "half" if key.half_sums else "float",
+            # Speed depends on a model's widths alone. Whether half sums are safe depends on its values too.
             "widths": [network.in_channels, *(layer.out_channels for layer in network.layers)],
-            "size": f"{width}x{height}",
+            "values": _values_digest(network) if key.half_sums else None,
+            "size": size,
         }
         digest = hashlib.sha256(json.dumps(self._key).encode()).hexdigest()[:16]
-        self.path = cache_folder() / "cuda" / f"{width}x{height}-{digest}.json"
+        self.path = cuda_cache() / f"{size}-{digest}.json"
 
     def read(self) -> dict[str, Choice]:
         """By layer. A missing or damaged file only means tuning again."""
@@ -41,6 +66,4 @@ class ChoiceFile:
             return {}
 
     def write(self, choices: Mapping[str, Choice]) -> None:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        content = self._key | {"layers": {name: asdict(choice) for name, choice in choices.items()}}
-        write_atomically(self.path, json.dumps(content, indent=1).encode())
+        write_json(self.path, self._key | {"layers": {name: asdict(choice) for name, choice in choices.items()}})

@@ -1,5 +1,7 @@
-"""Counts the work of a network in each decoder form. No card is needed: `python -m grainless.gpu.cuda.costs FILE...`"""
+"""Counts the work of a frame, from the steps that the engine runs. No card is needed."""
 
+import argparse
+import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,39 +9,73 @@ from pathlib import Path
 from ...weights.errors import GrainlessError
 from ...weights.tza import read_tza
 from ..network import Network, build_network, padded_px
+from .frame import surrounding_bytes
 from .layout import Layout
-from .steps import Convolve, Form, layer_steps
+from .steps import Form, layer_steps
+
+_SIZE_PX = 1080, 1920
 
 
 @dataclass(frozen=True)
 class Cost:
+    launches: int
     multiply_adds: int  # the channels added as padding included
     moved_bytes: int  # if each step reads its inputs and weights once and writes its output once
     memory_bytes: int  # all activations and cuDNN's workspace
 
 
-def network_cost(network: Network, decoder: Form, height: int, width: int) -> Cost:
+def network_cost(network: Network, form: Form, height: int, width: int, *, whole_frame: bool = False) -> Cost:
+    """Of the layers, each in `form` if it can take it. `whole_frame` adds the kernels before and after them."""
     size = padded_px(height), padded_px(width)
     steps = [
-        step for layer in network.layers for step in layer_steps(layer, decoder if layer.skip else Form.PLAIN, *size)
+        step
+        for layer in network.layers
+        for step in layer_steps(layer, form if layer.skip or form is Form.OWN else Form.PLAIN, *size)
     ]
-    multiply_adds = sum(step.convolution.multiply_adds for step in steps if isinstance(step, Convolve))
-    return Cost(multiply_adds, sum(step.moved_bytes for step in steps), Layout(steps).size_bytes)
+    moved_bytes = [step.moved_bytes for step in steps]
+    if whole_frame:
+        moved_bytes += surrounding_bytes(height, width, network.in_channels, steps[0].reads[0]).values()
+    return Cost(len(moved_bytes), sum(step.multiply_adds for step in steps), sum(moved_bytes), Layout(steps).size_bytes)
+
+
+def _frame_cost(path: Path, form: Form) -> Cost:
+    return network_cost(build_network(read_tza(path), path.stem), form, *_SIZE_PX, whole_frame=True)
 
 
 def print_table(paths: list[Path]) -> None:
-    print(
-        "| Model at 1920x1080 | Decoder form | Multiply-adds | Bytes moved | Bytes of memory |\n|---|---|--:|--:|--:|"
-    )
+    print("| Model at 1920x1080 | Form | Launches | Multiply-adds | Bytes moved | Bytes of memory |")
+    print("|---|---|--:|--:|--:|--:|")
     for path in paths:
-        network = build_network(read_tza(path), path.stem)
-        for form in (Form.JOINED, Form.TRANSPOSED):
-            cost = network_cost(network, form, 1080, 1920)
-            print(f"| `{path.stem}` | {form} | {cost.multiply_adds:,} | {cost.moved_bytes:,} | {cost.memory_bytes:,} |")
+        for form in (Form.JOINED, Form.TRANSPOSED, Form.OWN):
+            cost = _frame_cost(path, form)
+            counts = cost.launches, cost.multiply_adds, cost.moved_bytes, cost.memory_bytes
+            print(f"| `{path.stem}` | {form} | {' | '.join(f'{count:,}' for count in counts)} |")
+
+
+def print_json(path: Path) -> None:
+    """cuDNN's are the counts of its cheaper form."""
+    costs = {"own": _frame_cost(path, Form.OWN), "cudnn": _frame_cost(path, Form.TRANSPOSED)}
+    counts = {
+        kernels: {"launches": cost.launches, "bytes": cost.moved_bytes, "multiply_adds": cost.multiply_adds}
+        for kernels, cost in costs.items()
+    }
+    print(json.dumps(counts))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m grainless.gpu.cuda.costs", description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE.tza")
+    parser.add_argument("--json", action="store_true", help="print a line of JSON for each file")
+    options = parser.parse_args()
+    try:
+        if options.json:
+            for path in options.files:
+                print_json(path)
+        else:
+            print_table(options.files)
+    except GrainlessError as error:
+        sys.exit(str(error))
 
 
 if __name__ == "__main__":
-    try:
-        print_table([Path(name) for name in sys.argv[1:]])
-    except GrainlessError as error:
-        sys.exit(str(error))
+    main()

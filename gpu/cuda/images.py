@@ -1,5 +1,6 @@
 """Images as our kernels see them, and the streams that their owners work on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 from . import libraries
 
 ABSENT = (0, 0, 0, 0, 0, 0)
+_LEGACY_DEFAULT_STREAM = 1  # as arrays name it; a stream object gives 0
 
 
 @dataclass(frozen=True)
 class DeviceImage:
-    """(height, width, 3) in the card's memory, which it does not own. Any CUDA library can take it as an array."""
+    """(height, width, channels) in the card's memory, which it does not own. Any CUDA library can take it."""
 
     address: int
     shape: tuple[int, ...]
@@ -22,19 +24,16 @@ class DeviceImage:
 
     @classmethod
     def packed(cls, address: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> "DeviceImage":
-        return cls(address, shape, (shape[1] * 3 * dtype.itemsize, 3 * dtype.itemsize, dtype.itemsize), dtype)
+        pixel_bytes = shape[2] * dtype.itemsize
+        return cls(address, shape, (shape[1] * pixel_bytes, pixel_bytes, dtype.itemsize), dtype)
 
     @classmethod
-    def of(cls, array: Any, card: int) -> "DeviceImage":
+    def of(cls, array: Any) -> "DeviceImage":
         interface = array.__cuda_array_interface__
         address, shape, dtype = int(interface["data"][0]), tuple(interface["shape"]), np.dtype(interface["typestr"])
         strides = tuple(interface.get("strides") or cls.packed(address, shape, dtype).strides)
         if any(size % dtype.itemsize for size in (address, *strides)):
             raise ValueError(f"a CUDA array of {dtype} must be aligned to {dtype.itemsize} bytes")
-        cudart = libraries.cudart()
-        status, memory = cudart.cudaPointerGetAttributes(address)
-        if not status and memory.type == cudart.cudaMemoryType.cudaMemoryTypeDevice and memory.device != card:
-            raise ValueError(f"an array is on CUDA device {memory.device}, but the denoiser is on device {card}")
         return cls(address, shape, strides, dtype, interface.get("stream"))
 
     @property
@@ -58,6 +57,21 @@ class DeviceImage:
     def may_overlap(self, other: "DeviceImage") -> bool:
         (start, end), (other_start, other_end) = self._extent(), other._extent()
         return start < other_end and other_start < end
+
+
+def check_card(addresses: Iterable[int], card: int) -> None:
+    """A kernel that reads another card's memory would end the whole context."""
+    cudart = libraries.cudart()
+    for address in addresses:
+        status, memory = cudart.cudaPointerGetAttributes(address)
+        if not status and memory.device != card and memory.type == cudart.cudaMemoryType.cudaMemoryTypeDevice:
+            raise ValueError(f"an array is on CUDA device {memory.device}, but the denoiser is on device {card}")
+
+
+def caller_stream(given: Any = None) -> int:
+    """CuPy's current stream, unless one is given."""
+    handle = libraries.cupy().cuda.get_current_stream().ptr if given is None else stream_handle(given)
+    return handle or _LEGACY_DEFAULT_STREAM
 
 
 def stream_handle(stream: Any) -> int:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import libraries
-from .images import DeviceImage, stream_handle
+from .images import DeviceImage, caller_stream
 from .runtime import CudaError, Stream, call, find_card
 
 RGBA_BYTES = 16
@@ -16,7 +16,10 @@ RGBA_BYTES = 16
 
 def device_of_gl_context() -> int:
     find_card(None)  # with no driver or card, this gives the clearer reason
-    count, devices = call("cudaGLGetDevices", 1, libraries.cudart().cudaGLDeviceList.cudaGLDeviceListAll)
+    try:
+        count, devices = call("cudaGLGetDevices", 1, libraries.cudart().cudaGLDeviceList.cudaGLDeviceListAll)
+    except CudaError as error:
+        raise CudaError(f"OpenGL does not run on an NVIDIA card ({error})") from None
     if count < 1:
         raise CudaError("OpenGL does not run on an NVIDIA card")
     return int(devices[0])
@@ -59,7 +62,7 @@ class SharedBuffer:
         given = interface.get("strides") or packed
         if any(size > 1 and ours != theirs for size, ours, theirs in zip(shape, packed, given, strict=True)):
             raise ValueError("only a C-contiguous array can be copied to a GL buffer")
-        stream = interface.get("stream") or stream_handle(libraries.cupy().cuda.get_current_stream())
+        stream = interface.get("stream") or caller_stream()
         with self._lent(stream) as (start, room_bytes):
             if (size_bytes := item_bytes * math.prod(shape)) > room_bytes:
                 raise ValueError(f"an array of {size_bytes} bytes does not fit a GL buffer of {room_bytes}")

@@ -3,13 +3,8 @@
 from collections.abc import Sequence
 
 from .convolution import WORKSPACE_BYTES
+from .runtime import aligned
 from .steps import Step, Tensor
-
-_ALIGNMENT_BYTES = 1024
-
-
-def aligned(size_bytes: int) -> int:
-    return -(-size_bytes // _ALIGNMENT_BYTES) * _ALIGNMENT_BYTES
 
 
 def _lifetimes(steps: Sequence[Step]) -> dict[Tensor, tuple[int, int]]:

@@ -1,4 +1,4 @@
-"""Loads CuPy, the CUDA runtime and cuDNN, each on first use: the rest of this folder imports without them."""
+"""Loads CuPy, CUDA's libraries and cuDNN, each on first use: the rest of this folder imports without them."""
 
 import ctypes
 import importlib
@@ -39,37 +39,71 @@ def cudart() -> Any:
     return _import("cuda.bindings.runtime", "cuda-bindings")
 
 
-def cudnn_wheel_folder() -> Path | None:
+@cache
+def driver() -> Any:
+    return _import("cuda.bindings.driver", "cuda-bindings")
+
+
+@cache
+def nvrtc() -> Any:
+    return _import("cuda.bindings.nvrtc", "cuda-bindings")
+
+
+def _package_folder(package: str) -> Path | None:
+    """Found without importing it."""
     try:
-        spec = importlib.util.find_spec("nvidia.cudnn")
-    except ImportError:
+        spec = importlib.util.find_spec(package)
+    except (ImportError, ValueError):
         return None
     return next(map(Path, spec.submodule_search_locations or ()), None) if spec else None
 
 
-def _open_cudnn() -> ctypes.CDLL:
-    folder, pattern = ("bin", "cudnn{}64_9.dll") if sys.platform == "win32" else ("lib", "libcudnn{}.so.9")
-    wheel = cudnn_wheel_folder()
-    if wheel is None or not (wheel / folder / pattern.format("")).exists():
-        return ctypes.CDLL(pattern.format(""))
+def cudnn_wheel_folder() -> Path | None:
+    return _package_folder("nvidia.cudnn")
+
+
+def _cudnn_name(part: str = "") -> str:
+    return f"cudnn{part}64_9.dll" if sys.platform == "win32" else f"libcudnn{part}.so.9"
+
+
+def _cudnn_folder() -> Path | None:
+    """PyTorch's own comes first: a process can hold only one cuDNN, and PyTorch needs its release exactly.
+
+    It has one on Windows. On Linux it depends on NVIDIA's wheel, as we do.
+    """
+    places = (_package_folder("torch"), "lib"), (cudnn_wheel_folder(), "bin" if sys.platform == "win32" else "lib")
+    return next((root / inner for root, inner in places if root and (root / inner / _cudnn_name()).exists()), None)
+
+
+def _open_cudnn(folder: Path | None) -> ctypes.CDLL:
+    if folder is None:
+        return ctypes.CDLL(_cudnn_name())
     # cuDNN opens its parts by bare name, and would mix in those of another cuDNN on the library path.
     for part in _CUDNN_PARTS:
-        if (path := wheel / folder / pattern.format(f"_{part}")).exists():
+        if (path := folder / _cudnn_name(f"_{part}")).exists():
             ctypes.CDLL(str(path))
-    return ctypes.CDLL(str(wheel / folder / pattern.format("")))
+    return ctypes.CDLL(str(folder / _cudnn_name()))
+
+
+def _open_helper(name: str, beside: Path | None) -> None:
+    """PyTorch for Windows keeps cuBLASLt beside its cuDNN. NVRTC is always the one that CuPy and the bindings use."""
+    if beside and name != "nvrtc" and (bundled := sorted(beside.glob(f"{name}64_*.dll"))):
+        ctypes.CDLL(str(bundled[-1]))
+    else:
+        _import("cuda.pathfinder", "cuda-pathfinder").load_nvidia_dynamic_lib(name)
 
 
 @cache
 def cudnn() -> Any:
-    pathfinder = _import("cuda.pathfinder", "cuda-pathfinder")
+    folder = _cudnn_folder()
     # cuDNN opens these by bare name too, and some releases abort the whole process if cuBLASLt is not found.
     for helper in ("nvrtc", "cublasLt"):
         try:
-            pathfinder.load_nvidia_dynamic_lib(helper)
+            _open_helper(helper, folder)
         except (OSError, RuntimeError):
             raise EngineUnavailableError(f"cuDNN needs the library {helper}: {_HOW_TO_INSTALL}") from None
     try:
-        library = _open_cudnn()
+        library = _open_cudnn(folder)
     except OSError as error:
         raise EngineUnavailableError(f"cuDNN 9 does not load ({first_line(error)}): {_HOW_TO_INSTALL}") from None
 

@@ -5,32 +5,35 @@ from functools import partial
 
 import numpy as np
 
-from ..network import INPUT, Layer
+from ..network import INPUT, Layer, Network
 from .launch import Kernels
-from .runtime import Arena, find_card, on_device
-from .selection import LayerSearch
-from .stage import Queue, Stage, Work
+from .policy import PipelineKey
+from .runtime import Arena, Work, find_card, on_device
+from .selection import LayerSearch, Workbench
+from .stage import Queue, Stage
 from .steps import Form
-from .tuning import ENGINES_TIMED, time_ms
+from .turns import time_ms
 
 # Wide enough that arithmetic is the limit, and a copy far larger than any card's cache.
 CHANNELS, SIDE_PX = 512, 256
 COPY_BYTES = 512 << 20
+_ENGINES_TIMED = 8
 
 
 def _seconds(queue: Queue, calls: list[Work]) -> float:
     return time_ms(queue.stream, calls, lambda _stream: nullcontext()) / 1000
 
 
-def _multiply_adds_per_s(queue: Queue, arena: Arena) -> float:
+def _multiply_adds_per_s(bench: Workbench) -> float:
     # Random values: a card runs faster on zeros, which draw less power.
     weight = np.random.default_rng(0).normal(0, 0.02, (CHANNELS, CHANNELS, 3, 3)).astype(np.float32)
     layer = Layer("a wide convolution", weight, np.zeros(CHANNELS, np.float32), INPUT, CHANNELS, None, False, 0)
-    search = LayerSearch(queue, arena, layer, SIDE_PX, SIDE_PX)
+    key = PipelineKey(Network(layer.name, (layer,), 0), SIDE_PX, SIDE_PX, half_sums=False, kernels="cudnn")
+    search = LayerSearch(bench, key, layer)
     variant, (candidates,) = search.options(Form.PLAIN)
     stages = [search.any_sound()]
-    stages += [Stage(variant, [plan]) for rank in range(1, ENGINES_TIMED) if (plan := candidates.at(rank))]
-    best_s = min(_seconds(queue, calls) for stage in stages if (calls := search.checked(stage)))
+    stages += [Stage(variant, [plan]) for rank in range(1, _ENGINES_TIMED) if (plan := candidates.at(rank))]
+    best_s = min(_seconds(bench.queue, calls) for stage in stages if (calls := search.checked(stage)))
     return variant.convolves[0].convolution.multiply_adds / best_s
 
 
@@ -42,6 +45,7 @@ def _bytes_per_s(queue: Queue, arena: Arena) -> float:
 
 def measure_peaks(device: int | None) -> tuple[float, float]:
     """Multiply-adds a second (half on tensor cores, summed in float), and bytes read plus written a second."""
-    with on_device(find_card(device).ordinal):
-        queue, arena = Queue(Kernels()), Arena()
-        return _multiply_adds_per_s(queue, arena), _bytes_per_s(queue, arena)
+    card = find_card(device)
+    with on_device(card.ordinal):
+        bench = Workbench(card, Queue(Kernels()), Arena())
+        return _multiply_adds_per_s(bench), _bytes_per_s(bench.queue, bench.arena)

@@ -1,10 +1,10 @@
 """The CUDA runtime, checked. Each object frees what it owns when its last reference goes."""
 
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,19 +28,19 @@ class OutOfMemoryError(CudaError):
     pass
 
 
-def _check(name: str, status: Any) -> None:
-    if status:
-        cudart = libraries.cudart()
-        cudart.cudaGetLastError()  # or a later, sound call would report it again
-        kind = OutOfMemoryError if status == cudart.cudaError_t.cudaErrorMemoryAllocation else CudaError
-        raise kind(f"{name} failed: {cudart.cudaGetErrorString(status)[1].decode()}")
+def _fail(name: str, status: Any) -> NoReturn:
+    cudart = libraries.cudart()
+    cudart.cudaGetLastError()  # or a later, sound call would report it again
+    kind = OutOfMemoryError if status == cudart.cudaError_t.cudaErrorMemoryAllocation else CudaError
+    raise kind(f"{name} failed: {cudart.cudaGetErrorString(status)[1].decode()}")
 
 
 def call(name: str, *arguments: Any) -> Any:
-    """The bindings return (status, *results); this raises on the status and gives the result, or a list of several."""
-    status, *results = getattr(libraries.cudart(), name)(*arguments)
-    _check(name, status)
-    return results[0] if len(results) == 1 else results
+    """The bindings return (status, *results); this raises on the status and gives the result, or a tuple of several."""
+    answer = getattr(libraries.cudart(), name)(*arguments)
+    if answer[0]:
+        _fail(name, answer[0])
+    return answer[1] if len(answer) == 2 else answer[1:]
 
 
 def release_with(owner: object, release: Callable[..., Any], *arguments: Any) -> None:
@@ -76,15 +76,17 @@ def find_card(ordinal: int | None) -> Card:
     return Card(ordinal, name, 10 * found.major + found.minor, found.multiProcessorCount, *shared_bytes, driver_version)
 
 
-@contextmanager
-def on_device(ordinal: int) -> Iterator[None]:
-    previous = call("cudaGetDevice")
-    call("cudaSetDevice", ordinal)  # even if it is the same: a new thread has no context until this
-    try:
-        yield
-    finally:
-        if previous != ordinal:
-            call("cudaSetDevice", previous)
+class on_device:  # a class because every frame enters it, and a generator costs several times as much
+    def __init__(self, ordinal: int) -> None:
+        self._ordinal = ordinal
+
+    def __enter__(self) -> None:
+        self._previous = call("cudaGetDevice")
+        call("cudaSetDevice", self._ordinal)  # even if it is the same: a new thread has no context until this
+
+    def __exit__(self, *_exception: object) -> None:
+        if self._previous != self._ordinal:
+            call("cudaSetDevice", self._previous)
 
 
 def used_bytes(device: int) -> int:
@@ -111,6 +113,7 @@ class Arena:
 
     def __init__(self) -> None:
         self._buffer: Buffer | None = None
+        self.moves = 0  # counts the times that its address has lapsed
 
     def reserve(self, size_bytes: int) -> int:
         if self._buffer is None or self._buffer.size_bytes < size_bytes:
@@ -123,6 +126,7 @@ class Arena:
 
     def release(self) -> None:
         self._buffer = None
+        self.moves += 1
 
 
 class Event:
@@ -136,10 +140,9 @@ class Event:
     def is_done(self) -> bool:
         cudart = libraries.cudart()
         (status,) = cudart.cudaEventQuery(self.handle)
-        if status == cudart.cudaError_t.cudaErrorNotReady:
-            return False
-        _check("cudaEventQuery", status)
-        return True
+        if status and status != cudart.cudaError_t.cudaErrorNotReady:
+            _fail("cudaEventQuery", status)
+        return not status
 
     def wait(self) -> None:
         call("cudaEventSynchronize", self.handle)
@@ -167,25 +170,31 @@ class Stream:
         call("cudaStreamSynchronize", self.handle)
 
     def record(self, event: Event) -> None:
-        cudart = libraries.cudart()
-        # Only an external record becomes a node of a graph; outside a capture that flag is an error.
-        flags = cudart.cudaEventRecordExternal if self._is_capturing else cudart.cudaEventRecordDefault
-        call("cudaEventRecordWithFlags", event.handle, self.handle, flags)
+        if self._is_capturing:
+            # Only an external record becomes a node of a graph; outside a capture that flag is an error.
+            call("cudaEventRecordWithFlags", event.handle, self.handle, libraries.cudart().cudaEventRecordExternal)
+        else:
+            call("cudaEventRecord", event.handle, self.handle)
 
-    def _order(self, first: int, second: int) -> None:
-        call("cudaEventRecord", self._fence.handle, first)
-        call("cudaStreamWaitEvent", second, self._fence.handle, 0)
+    def follow(self, others: Iterable[int]) -> None:
+        """What this stream gets next runs after what those hold. The host does not wait."""
+        for other in others:
+            call("cudaEventRecord", self._fence.handle, other)
+            call("cudaStreamWaitEvent", self.handle, self._fence.handle, 0)
+
+    def precede(self, others: Iterable[int]) -> None:
+        """What those streams get next runs after what this one holds."""
+        call("cudaEventRecord", self._fence.handle, self.handle)
+        for other in others:
+            call("cudaStreamWaitEvent", other, self._fence.handle, 0)
 
     @contextmanager
-    def in_line_with(self, others: set[int]) -> Iterator[None]:
-        """The block's work runs after what those streams hold and before what they get next. The host does not wait."""
-        for other in others:
-            self._order(other, self.handle)
+    def in_line_with(self, others: Collection[int]) -> Iterator[None]:
+        self.follow(others)
         try:
             yield
         finally:
-            for other in others:
-                self._order(self.handle, other)
+            self.precede(others)
 
     def upload(self, address: int, array: NDArray[Any]) -> None:
         packed = np.ascontiguousarray(array)

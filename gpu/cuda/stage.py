@@ -1,18 +1,18 @@
-"""A layer made ready to run: its steps, its weights on the card and a cuDNN plan for each convolution."""
+"""A layer made ready to run: its steps, its weights on the card and a plan for each convolution."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from ..network import Layer
 from .convolution import Operand, Plan, pack_operands
 from .cudnn import Handle
-from .launch import Kernels
-from .layout import Layout, aligned
-from .runtime import Buffer, Stream
-from .steps import VECTOR_CHANNELS, Convolve, Form, Join, Tensor, layer_steps
-
-Work = Callable[[], None]
+from .launch import Kernels, tensor_argument
+from .layout import Layout
+from .own import OwnPlan
+from .pinned import PinnedCopier
+from .runtime import Stream, Work, upload_all
+from .steps import Convolve, Form, Fused, Join, layer_steps
 
 
 class Queue:
@@ -20,17 +20,20 @@ class Queue:
 
     def __init__(self, kernels: Kernels) -> None:
         self.stream = Stream()
-        self.handle = Handle(self.stream)
         self.kernels = kernels
         self.launch = partial(kernels.launch, self.stream)
 
+    @cached_property
+    def handle(self) -> Handle:
+        return Handle(self.stream)
 
-def tensor_argument(tensor: Tensor, address: int) -> tuple[int, int, int, int]:
-    return address, tensor.height, tensor.width, tensor.channels // VECTOR_CHANNELS
+    @cached_property
+    def copier(self) -> PinnedCopier:
+        return PinnedCopier(self.stream)
 
 
 class Variant:
-    """One form of a layer at one size, with its weights uploaded."""
+    """One form of a layer at one size, with cuDNN's weights uploaded. A plan of our own brings its weights along."""
 
     def __init__(self, stream: Stream, layer: Layer, form: Form, height: int, width: int) -> None:
         self.layer, self.form = layer, form
@@ -42,19 +45,21 @@ class Variant:
             for operand, array in ((Operand.WEIGHT, step.weight), (Operand.BIAS, step.bias))
             if array is not None
         }
-        self._weights = Buffer(sum(aligned(array.nbytes) for array in arrays.values()))
         self.parameters: dict[Convolve, dict[Operand, int]] = {step: {} for step in self.convolves}
-        address = self._weights.address
-        for (step, operand), array in arrays.items():
-            stream.upload(address, array)
-            self.parameters[step][operand] = address
-            address += aligned(array.nbytes)
+        if arrays:
+            self._weights, addresses = upload_all(stream, list(arrays.values()))
+            for (step, operand), address in zip(arrays, addresses, strict=True):
+                self.parameters[step][operand] = address
 
 
 @dataclass(frozen=True)
 class Stage:
     variant: Variant
-    plans: Sequence[Plan]
+    plans: Sequence[Plan | OwnPlan]
+
+    @property
+    def label(self) -> str:
+        return f"{self.variant.form} {' with '.join(plan.label for plan in self.plans)}"
 
     def bind(self, queue: Queue, layout: Layout, base: int) -> list[Work]:
         """The calls that enqueue it, on the tensors of a layout that starts at the address `base`."""
@@ -63,10 +68,13 @@ class Stage:
         for step in self.variant.steps:
             reads = [base + layout.offsets[tensor] for tensor in step.reads]
             writes = base + layout.offsets[step.writes]
-            if isinstance(step, Convolve):
+            plan = next(plans) if isinstance(step, Convolve | Fused) else None
+            if isinstance(plan, OwnPlan):
+                calls.append(plan.bind(queue.stream, reads, writes))
+            elif plan and isinstance(step, Convolve):
                 addresses = dict(zip((Operand.INPUT, Operand.ADDED), reads, strict=False))
                 addresses |= self.variant.parameters[step] | {Operand.OUTPUT: writes}
-                calls.append(partial(next(plans).execute, queue.handle, pack_operands(addresses, workspace=base)))
+                calls.append(partial(plan.execute, queue.handle, pack_operands(addresses, workspace=base)))
             else:
                 sources = dict(zip(("source", "skip"), map(tensor_argument, step.reads, reads), strict=False))
                 name, target = "join" if isinstance(step, Join) else "pool", tensor_argument(step.writes, writes)

@@ -11,7 +11,8 @@ from .convolution import Convolution
 
 Halves = NDArray[np.float16]
 
-VECTOR_CHANNELS = 8  # 16 bytes: what tensor cores need and our kernels move at once
+VECTOR_CHANNELS = 8  # what tensor cores need and our kernels move at once
+VECTOR_BYTES = 16
 HALF_MAX = float(np.finfo(np.float16).max)
 
 # Along one axis, upsampling and then the taps (a, b, c) equal a transposed convolution with (c, b + c, a + b, a).
@@ -22,10 +23,11 @@ class Form(StrEnum):
     PLAIN = "plain"  # a layer with no skip
     TRANSPOSED = "transposed"  # a transposed convolution of the source, added to a convolution of the skip
     JOINED = "joined"  # the source upsampled and stored with the skip, then one convolution
+    OWN = "own"  # the whole layer in one kernel of ours; the other forms are cuDNN's
 
 
 def forms_of(layer: Layer) -> tuple[Form, ...]:
-    """The one with the fewest multiply-adds first."""
+    """cuDNN's, the one with the fewest multiply-adds first."""
     return (Form.TRANSPOSED, Form.JOINED) if layer.skip else (Form.PLAIN,)
 
 
@@ -48,7 +50,7 @@ class Tensor:
 
     @property
     def size_bytes(self) -> int:
-        return 16 * self.vectors
+        return VECTOR_BYTES * self.vectors
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,10 @@ class Step:
     @property
     def moved_bytes(self) -> int:
         return sum(tensor.size_bytes for tensor in (*self.reads, self.writes))
+
+    @property
+    def multiply_adds(self) -> int:
+        return 0
 
 
 class Pool(Step):
@@ -86,6 +92,32 @@ class Convolve(Step):
     def moved_bytes(self) -> int:
         return super().moved_bytes + self.weight.nbytes + (0 if self.bias is None else self.bias.nbytes)
 
+    @property
+    def multiply_adds(self) -> int:
+        return self.convolution.multiply_adds
+
+
+@dataclass(frozen=True, eq=False)
+class Fused(Step):
+    """Reads the source, then the skip if there is one."""
+
+    layer: Layer
+
+    @property
+    def _weights_by_input(self) -> list[int]:
+        """An upsampled source has 16 taps for each of its pixels, as in the transposed form."""
+        taps = (16, 9)[-len(self.reads) :]
+        return [count * tensor.channels * self.writes.channels for count, tensor in zip(taps, self.reads, strict=True)]
+
+    @property
+    def moved_bytes(self) -> int:
+        return super().moved_bytes + 2 * (sum(self._weights_by_input) + self.writes.channels)
+
+    @property
+    def multiply_adds(self) -> int:
+        pairs = zip(self._weights_by_input, self.reads, strict=True)
+        return sum(count * tensor.height * tensor.width for count, tensor in pairs)
+
 
 def to_padded_halves(values: NDArray[np.float32], *axes: int) -> Halves:
     padding = [(0, 0)] * values.ndim
@@ -96,6 +128,11 @@ def to_padded_halves(values: NDArray[np.float32], *axes: int) -> Halves:
 
 def _filter(weight: NDArray[np.float32]) -> Halves:
     return to_padded_halves(weight.transpose(0, 2, 3, 1), 0, 3)
+
+
+def spread_taps(weight: NDArray[np.float32]) -> NDArray[np.float32]:
+    """From (outputs, inputs, 3, 3) on an upsampled tensor to (outputs, inputs, 4, 4) on the tensor as it is."""
+    return np.asarray(_SPREAD_TAPS @ weight @ _SPREAD_TAPS.T)
 
 
 def layer_inputs(layer: Layer, height: int, width: int) -> tuple[Tensor, ...]:
@@ -109,8 +146,17 @@ def layer_inputs(layer: Layer, height: int, width: int) -> tuple[Tensor, ...]:
     )
 
 
+def fused_step(layer: Layer, height: int, width: int) -> Fused:
+    size = height >> layer.out_level, width >> layer.out_level
+    return Fused(
+        layer_inputs(layer, height, width), Tensor(layer.name, *size, padded_channels(layer.out_channels)), layer
+    )
+
+
 def layer_steps(layer: Layer, form: Form, height: int, width: int) -> list[Step]:
     """The last step writes the tensor that bears the layer's name."""
+    if form is Form.OWN:
+        return [fused_step(layer, height, width)]
     rows, columns, channels = height >> layer.level, width >> layer.level, padded_channels(layer.out_channels)
     inputs = layer_inputs(layer, height, width)
     result = Tensor(f"{layer.name}.unpooled" if layer.pool else layer.name, rows, columns, channels)
@@ -125,7 +171,7 @@ def layer_steps(layer: Layer, form: Form, height: int, width: int) -> list[Step]
         steps = [Join(inputs, joined), Convolve((joined,), result, weight, bias)]
     else:
         partial = Tensor(f"{layer.name}.partial", rows, columns, channels)
-        spread = np.einsum("ya,xb,oiab->iyxo", _SPREAD_TAPS, _SPREAD_TAPS, of_source, optimize=True)
+        spread = spread_taps(of_source).transpose(1, 2, 3, 0)
         steps = [
             Convolve(inputs[:1], partial, to_padded_halves(spread, 0, 3), None),
             Convolve((inputs[1], partial), result, _filter(of_skip), bias),

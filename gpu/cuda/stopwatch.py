@@ -1,6 +1,6 @@
 """Times each call and its layers with CUDA events, and reads them without making the host wait."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from .runtime import Event
 
@@ -13,13 +13,14 @@ class Lap:
 
     def __init__(self) -> None:
         self.start, self.stop = Event(), Event()
-        self.layers: Sequence[str] = ()  # empty until a call has been enqueued whole
+        self.layers: Collection[str] = ()  # empty until a call has been enqueued whole
         self.tiles = 0
         self._marks: list[Event] = []
 
     def marks(self, tile: int, layer_count: int) -> list[Event]:
         first, end = tile * (layer_count + 1), (tile + 1) * (layer_count + 1)
-        self._marks += [Event() for _ in range(end - len(self._marks))]
+        while len(self._marks) < end:
+            self._marks.append(Event())
         return self._marks[first:end]
 
     def layer_ms(self) -> dict[str, float]:
@@ -36,17 +37,22 @@ class Stopwatch:
         self._laps = [Lap() for _ in range(_LAPS)]  # newest first
 
     def _newest_finished(self) -> Lap | None:
-        return next((lap for lap in self._laps if lap.layers and lap.stop.is_done), None)
+        for lap in self._laps:
+            if lap.layers and lap.stop.is_done:
+                return lap
+        return None
 
     def next_lap(self) -> Lap:
         """When the host runs ahead of the card the newest lap is overwritten, so that the one before can finish."""
-        kept = self._newest_finished()
-        older = self._laps[self._laps.index(kept) + 1 :] if kept else []
-        lap = next((lap for lap in self._laps if lap in older or not lap.layers), self._laps[0])
-        self._laps.remove(lap)
-        self._laps.insert(0, lap)
-        lap.layers = ()
-        return lap
+        laps, at, is_past_the_kept_one = self._laps, 0, False
+        for index, lap in enumerate(laps):
+            if is_past_the_kept_one or not lap.layers:
+                at = index
+                break
+            is_past_the_kept_one = lap.stop.is_done
+        laps.insert(0, laps.pop(at))
+        laps[0].layers = ()
+        return laps[0]
 
     def read(self, wait: bool) -> tuple[dict[str, float], float] | None:
         """Milliseconds by layer, and in all."""

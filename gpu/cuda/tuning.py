@@ -1,70 +1,51 @@
-"""Lets the card choose: times the best few engines of each layer, in each form, on a thread of its own."""
+"""Lets the card choose: times cuDNN's engines and our own kernels for each layer, on a thread of its own."""
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
 from itertools import product
 
 from ...weights.errors import GrainlessError
 from ..network import Layer
 from .choices import ChoiceFile
+from .kernel_store import KernelStore
+from .launch import Kernels
 from .pipeline import Pipeline
-from .runtime import Arena, Card, Event, Stream, on_device
-from .selection import LayerSearch
-from .stage import Queue, Stage, Work
-from .steps import Form, forms_of
+from .policy import PipelineKey
+from .runtime import Arena, Card, on_device
+from .selection import LayerSearch, Workbench, trusted_stages
+from .stage import Queue, Stage
+from .steps import Form, fused_step
+from .turns import Turns, time_ms
 
-ENGINES_TIMED = 8
-_REPEATS = 4
-# Some engines are compiled as they are planned. Past this, a form keeps the best that it has found.
-SECONDS_PER_FORM = 1.5
+ENGINES_TIMED = 100  # for each convolution: more than cuDNN suggests, in float and in half together
+# For a whole network. Some engines are compiled as they are planned, so not all may get their turn.
+BUDGET_S = 30.0
 
-Turn = Callable[[Stream], AbstractContextManager[None]]
-
-
-class Turns:
-    """Keeps frames and timed runs from sharing the card, which would spoil the times. The host never waits for it."""
-
-    def __init__(self, frames: Stream) -> None:
-        self._frames = frames
-        self.lock = threading.Lock()  # held while either side enqueues
-
-    @contextmanager
-    def between_frames(self, stream: Stream) -> Iterator[None]:
-        with self.lock, stream.in_line_with({self._frames.handle}):
-            yield
-
-
-def time_ms(stream: Stream, calls: list[Work], turn: Turn) -> float:
-    start, stop = Event(), Event()
-    times_ms = []
-    for _ in range(_REPEATS):
-        with turn(stream):
-            # The first run keeps the card busy while the host enqueues the second, which is the one timed.
-            for mark in (start, stop):
-                for enqueue in calls:
-                    enqueue()
-                stream.record(mark)
-        stop.wait()
-        times_ms.append(stop.ms_since(start))
-    return min(times_ms)
+_ALWAYS_TIMED = 4  # of each convolution's plans, whatever is left of the budget
+_CLOSE = 1.15  # one run is too rough to dismiss a rival that is within this of the leader
+_MULTIPLY_ADDS_PER_BYTE = 100  # what a card does in the time that it moves one, roughly
 
 
 class _CancelledError(Exception):
     pass
 
 
-class Tuning:
-    """Has its own stream, cuDNN handle and memory. `result` and `failure` are to be read once `is_done`."""
+def _weight(layer: Layer, key: PipelineKey) -> float:
+    """In proportion to the layer's part of a frame, as far as counts can tell."""
+    step = fused_step(layer, key.height, key.width)
+    return step.moved_bytes + step.multiply_adds / _MULTIPLY_ADDS_PER_BYTE
 
-    def __init__(self, card: Card, frames: Queue, turns: Turns, pipeline: Pipeline) -> None:
+
+class Tuning:
+    """Has its own stream, cuDNN handle and memory. `result`, `notices` and `refusals` are to be read once `is_done`."""
+
+    def __init__(self, card: Card, kernels: Kernels, store: KernelStore, turns: Turns, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
         self.result: Pipeline | None = None
-        self.failure: str | None = None
-        self._card, self._kernels, self._turns = card, frames.kernels, turns
-        self._size = pipeline.input.height, pipeline.input.width
-        self._file = ChoiceFile(card, pipeline.network, *self._size)
+        self.notices: list[str] = []
+        self.refusals: list[str] = []
+        self._card, self._kernels, self._store, self._turns = card, kernels, store, turns
+        self._candidates_ms: dict[str, dict[str, float | None]] = {layer: {} for layer in pipeline.outputs}
         self._cancelled = threading.Event()
         self._thread = threading.Thread(target=self._run, name="grainless-tuning", daemon=True)
         self._thread.start()
@@ -82,40 +63,70 @@ class Tuning:
             self.wait()
 
     def _run(self) -> None:
+        key, encoding = self.pipeline.key, self.pipeline.encoding
         try:
             with on_device(self._card.ordinal):
-                queue, arena, network = Queue(self._kernels), Arena(), self.pipeline.network
-                stages = [self._fastest(queue, arena, layer) for layer in network.layers]
-                queue.stream.synchronize()
-            self.result = Pipeline(network, stages, is_tuned=True)
-            self._file.write(self.result.choices)
+                bench = Workbench(self._card, Queue(self._kernels), Arena(), {}, self.refusals, self.notices)
+                stages, psnr_db = trusted_stages(bench, key, encoding, lambda allowed: self._fastest(bench, allowed))
+                bench.queue.stream.synchronize()
+            self.result = Pipeline(key, encoding, stages, is_tuned=True)
+            self.result.psnr_db, self.result.candidates_ms = psnr_db, self._candidates_ms
+            # Otherwise a passing trouble, such as a full card, would keep our kernels out for good.
+            if self._store.has_judged(key.shapes(self._card)):
+                ChoiceFile(self._card, key).write(self.result.choices)
         except _CancelledError:
             return
         except (GrainlessError, OSError, RuntimeError) as error:
-            self.failure = f"the CUDA engine {'cannot keep its tuning' if self.result else 'runs untuned'}: {error}"
+            self.notices.append(
+                f"the CUDA engine {'cannot keep its tuning' if self.result else 'runs untuned'}: {error}"
+            )
 
-    def _fastest(self, queue: Queue, arena: Arena, layer: Layer) -> Stage:
-        search = LayerSearch(queue, arena, layer, *self._size)
-        timed = [best for form in forms_of(layer) if (best := self._fastest_of_form(queue, search, form))]
-        return min(timed, key=lambda entry: entry[0])[1] if timed else search.any_sound()
+    def _fastest(self, bench: Workbench, key: PipelineKey) -> list[Stage]:
+        """Each layer gets its share of the budget, the lightest first, so that the heaviest gets what is left."""
+        bench.own_kernels = self._store.tried(key.shapes(self._card), self._cancelled)
+        waiting = sorted(key.network.layers, key=lambda layer: _weight(layer, key))
+        stages, end_s = {}, time.monotonic() + BUDGET_S
+        while waiting:
+            share = _weight(waiting[0], key) / sum(_weight(layer, key) for layer in waiting)
+            layer, forms = waiting[0], key.forms(waiting.pop(0))
+            search, seconds = LayerSearch(bench, key, layer), share * (end_s - time.monotonic()) / len(forms)
+            # Our own few plans come first and take no time, which leaves that to cuDNN's.
+            start_s, timed = time.monotonic(), []
+            for turn, form in enumerate(reversed(forms), 1):
+                if best := self._race(bench, search, form, deadline_s=start_s + turn * seconds):
+                    timed.append(best)
+            # In a tie cuDNN wins, as the better proven.
+            stages[layer] = min(reversed(timed), key=lambda entry: entry[0])[1] if timed else search.any_sound()
+        return [stages[layer] for layer in key.network.layers]
 
-    def _fastest_of_form(self, queue: Queue, search: LayerSearch, form: Form) -> tuple[float, Stage] | None:
-        def measure_ms(stage: Stage) -> float:
+    def _race(self, bench: Workbench, search: LayerSearch, form: Form, deadline_s: float) -> tuple[float, Stage] | None:
+        """Every plan gets one timed run. Only one that comes near the lead is checked, and timed with care."""
+        variant, offers = search.options(form)
+        times_ms = self._candidates_ms[variant.layer.name]
+
+        def measure_ms(stage: Stage, carefully: bool) -> float:
             if self._cancelled.is_set():
                 raise _CancelledError
-            calls = search.checked(stage)
-            return time_ms(queue.stream, calls, self._turns.between_frames) if calls else float("inf")
+            times_ms[stage.label] = None
+            if not (calls := search.checked(stage) if carefully else search.started(stage)):
+                return float("inf")
+            times_ms[stage.label] = ms = time_ms(
+                bench.queue.stream, calls, self._turns.between_frames, 4 if carefully else 1
+            )
+            return ms
 
         if (best := search.first_sound(form)) is None:
             return None
-        best_ms, deadline = measure_ms(best), time.monotonic() + SECONDS_PER_FORM
-        variant, candidates = search.options(form)
+        best_ms = measure_ms(best, carefully=True)
         # A form's convolutions do not affect each other, so each is varied on its own.
-        for rank, position in product(range(1, ENGINES_TIMED), range(len(candidates))):
-            if time.monotonic() > deadline:
+        exhausted: set[int] = set()
+        for rank, position in product(range(1, ENGINES_TIMED), range(len(offers))):
+            if rank >= _ALWAYS_TIMED and time.monotonic() > deadline_s:
                 break
-            if (plan := candidates[position].at(rank)) and plan is not best.plans[position]:
+            if position in exhausted or not (plan := offers[position].worth_timing(rank)):
+                exhausted.add(position)
+            elif plan is not best.plans[position]:
                 rival = Stage(variant, [plan if at == position else kept for at, kept in enumerate(best.plans)])
-                if (rival_ms := measure_ms(rival)) < best_ms:
-                    best, best_ms = rival, rival_ms
+                if measure_ms(rival, carefully=False) < _CLOSE * best_ms:
+                    best_ms, best = min((best_ms, best), (measure_ms(rival, True), rival), key=lambda entry: entry[0])
         return best_ms, best

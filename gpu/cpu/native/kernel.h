@@ -67,6 +67,22 @@ typedef struct {
     float largest; /* infinity if any value is not finite */
 } Survey;
 
+/* One pass of the temporal blend. What a pass has no use for is null. warp.h lays out the planes. */
+typedef struct {
+    Picture noisy, denoised, albedo, normal, motion;
+    float *now;            /* the planes of this frame; null: they are made of the pictures on the way */
+    float *other;          /* the planes that the motion leads to */
+    float *so_far;         /* the planes of a mean to add to; null: this frame alone */
+    float *target;         /* the planes of the result */
+    float *out, *rejected; /* packed images */
+    int64_t plane_floats;
+    int32_t height, width;
+    float most_frames; /* that the other planes may be worth; 0: they are one frame, and have no count */
+    float guide_gain, change_gain;
+} Blend;
+
+typedef void BlendPass(const Blend *, int top, int bottom, float *scratch);
+
 /* One instruction set's build of everything that touches pixels. */
 typedef struct {
     const char *name;
@@ -76,6 +92,7 @@ typedef struct {
     void (*encode_planes)(const Frame *, float *planes, int64_t row_floats, int64_t plane_floats);
     void (*decode_planes)(const Frame *, const float *planes, int64_t row_floats, int64_t plane_floats);
     double (*multiply_add)(int64_t rounds, float *sink);
+    BlendPass *prepare_rows, *blend_rows, *chain_rows;
 } Kernels;
 
 static inline int smaller(int a, int b) { return a < b ? a : b; }

@@ -1,6 +1,7 @@
 /* Builds every kernel for one instruction set. The including file defines LANES, REGISTERS, KERNELS and NAME. */
 #include "stages.h"
 
+#include "blend.h"
 #include "convolve.h"
 #include "narrow.h"
 
@@ -19,4 +20,6 @@ static void run_item(const Frame *frame, const Operation *operation, const Step 
             decode_row(frame, y, left, right, tensor_row(&operation->source, y), NARROW_OUTPUTS, 1);
 }
 
-const Kernels KERNELS = {NAME, LANES, run_item, survey_bins, encode_planes, decode_planes, multiply_add};
+const Kernels KERNELS = {
+    NAME, LANES, run_item, survey_bins, encode_planes, decode_planes, multiply_add, prepare_rows, blend_rows, chain_rows,
+};

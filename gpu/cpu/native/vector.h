@@ -22,10 +22,27 @@ INLINE Vec choose(Bits mask, Vec yes, Vec no) { return (Vec)((mask & (Bits)yes) 
 #define X86(prefix, name) PASTE(prefix, name)
 INLINE Vec maximum(Vec a, Vec b) { return X86(X86_PREFIX, _max_ps)(a, b); }
 INLINE Vec minimum(Vec a, Vec b) { return X86(X86_PREFIX, _min_ps)(a, b); }
+INLINE Vec square_root(Vec x) { return X86(X86_PREFIX, _sqrt_ps)(x); }
 #else
 INLINE Vec maximum(Vec a, Vec b) { return choose(a > b, a, b); }
 INLINE Vec minimum(Vec a, Vec b) { return choose(a < b, a, b); }
+INLINE Vec square_root(Vec x) {
+    for (int lane = 0; lane < LANES; lane++) x[lane] = __builtin_sqrtf(x[lane]);
+    return x;
+}
 #endif
+
+/* The first lane that is set, or LANES. */
+INLINE int first_lane(Bits mask) {
+#if LANES == 16
+    unsigned set = _mm512_movepi32_mask((__m512i)mask);
+#elif LANES == 8
+    unsigned set = _mm256_movemask_ps((__m256)mask);
+#else
+    unsigned set = (mask[0] & 1) | (mask[1] & 2) | (mask[2] & 4) | (mask[3] & 8);
+#endif
+    return __builtin_ctz(set | 1 << LANES);
+}
 
 /* NaN becomes 0. */
 INLINE Vec clamp(Vec value, float low, float high) {

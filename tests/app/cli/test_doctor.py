@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -35,3 +36,14 @@ def test_a_wrong_answer_is_caught(monkeypatch, factor):
     finding = health.check_engine("cpu")
     assert not finding.ok
     assert "wrong result" in finding.detail
+
+
+@pytest.mark.parametrize(
+    ("platform", "cure"), [("linux", "__NV_PRIME_RENDER_OFFLOAD=1"), ("win32", "High performance")]
+)
+def test_gl_on_a_laptops_integrated_gpu_gets_its_cure(monkeypatch, platform, cure):
+    monkeypatch.setattr(health, "has_nvidia_card", lambda: True)
+    monkeypatch.setattr(health, "_open_gl", lambda contexts: "Mesa Intel(R) UHD Graphics (TGL GT1), 4.6")
+    monkeypatch.setattr(health, "sys", SimpleNamespace(platform=platform, executable="python.exe"))
+    assert cure in health.check_gl()[1].detail
+    assert health.laptop_cure("NVIDIA GeForce RTX 4060 Laptop GPU/PCIe/SSE2", platform) is None

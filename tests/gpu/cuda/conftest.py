@@ -1,5 +1,6 @@
 """A test that takes `card` runs twice: on the stand-in, and on a real card (marker `gpu`) where there is one."""
 
+import functools
 import gc
 import importlib.util
 import os
@@ -12,10 +13,7 @@ from grainless.gpu.cuda.engine import CudaEngine
 from grainless.gpu.cuda.runtime import find_card
 from grainless.gpu.engine import EngineUnavailableError
 
-from .stand_in.cudart import Cudart
-from .stand_in.cudnn import Cudnn
-from .stand_in.cupy import Cupy
-from .stand_in.machine import Machine
+from .stand_in import install
 from .support import HAS_OIDN
 
 
@@ -44,20 +42,15 @@ def tuning_cache(tmp_path, monkeypatch):
     return tmp_path / "cuda"
 
 
+@pytest.fixture(autouse=True)
+def only_cudnn(monkeypatch):
+    """Our convolution takes seconds to build, so a test asks for it by name."""
+    monkeypatch.setenv("GRAINLESS_CUDA_KERNELS", "cudnn")
+
+
 @pytest.fixture
 def install_stand_in(real_cudnn, monkeypatch):
-    def install(architecture=86):
-        machine = Machine()
-        parts = {
-            "cudart": Cudart(machine, architecture),
-            "cudnn": Cudnn(machine, real_cudnn, architecture),
-            "cupy": Cupy(machine),
-        }
-        for name, part in parts.items():
-            monkeypatch.setattr(libraries, name, lambda part=part: part)
-        return SimpleNamespace(machine=machine, **parts)
-
-    yield install
+    yield functools.partial(install, monkeypatch.setattr)
     gc.collect()
 
 
@@ -86,8 +79,8 @@ def open_engine(install_stand_in):
     """Closes its engines before the stand-in is taken away."""
     engines = []
 
-    def open_one(device=None, tune=False):
-        engines.append(CudaEngine(device, tune=tune))
+    def open_one(device=None, tune=False, kernels=None):
+        engines.append(CudaEngine(device, tune=tune, kernels=kernels))
         return engines[-1]
 
     yield open_one

@@ -5,7 +5,7 @@ import importlib.util
 import numpy as np
 import pytest
 
-from grainless.gpu.cuda import selection, steps
+from grainless.gpu.cuda import policy, selection, steps
 from grainless.gpu.engine import Job
 from grainless.gpu.known_answer import small_job, work_out
 from grainless.gpu.network import build_network
@@ -59,7 +59,8 @@ def assert_right(result, job):
 
 
 def force_form(monkeypatch, form):
-    monkeypatch.setattr(selection, "forms_of", lambda layer: (form,) if layer.skip else steps.forms_of(layer))
+    for module in (policy, selection):
+        monkeypatch.setattr(module, "forms_of", lambda layer: (form,) if layer.skip else steps.forms_of(layer))
 
 
 def engine_of(plan):

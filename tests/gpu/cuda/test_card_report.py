@@ -14,13 +14,25 @@ def test_with_no_card_every_part_runs_and_none_passes_for_one(cuda_extra, tmp_pa
     done = subprocess.run([sys.executable, SCRIPT, "-o", report], env=hidden, capture_output=True, text=True)
     assert done.returncode == 1, done.stderr
     verdicts = [line.rpartition(": ")[2].split()[0] for line in done.stdout.splitlines()[:-1]]
-    assert verdicts == ["passed"] * 2 + ["FAILED"] * 5
+    assert verdicts == ["passed"] * 2 + ["FAILED"] * 7
     for section in report.read_text(encoding="utf-8").split("\n## ")[3:]:
         assert "no NVIDIA driver" in section or "no usable card" in section, section
 
 
-def test_a_part_that_hangs_is_stopped_and_all_fit_in_five_minutes(tmp_path):
+def test_a_part_that_hangs_leaves_its_stack_and_all_fit_in_ten_minutes(tmp_path):
     script = runpy.run_path(str(SCRIPT))
-    assert sum(part.limit_s for part in script["parts"](tmp_path, tmp_path)) < 300
+    assert sum(part.limit_s for part in script["parts"](tmp_path, tmp_path)) < 570
     hangs = script["Part"]("hangs", 0, ["-c", "import time; time.sleep(600)"])
-    assert "stopped after" in script["run"](hangs, 0.2, dict(os.environ)).verdict
+    outcome = script["run"](hangs, 1, dict(os.environ))
+    assert "stopped after" in outcome.verdict and 'File "<string>", line 1' in outcome.output
+
+
+def test_the_table_sets_the_kernels_side_by_side(cuda_extra):
+    script = runpy.run_path(str(SCRIPT))
+    bench = (
+        "grainless.app.cli.main bench --backend cuda --size 16x16 --quality realtime --rounds 1 --no-overheads --json"
+    )
+    quick = "from grainless.gpu.cuda import peak, tuning; peak.SIDE_PX = peak.CHANNELS = peak.COPY_BYTES = 16"
+    quick += "; tuning.ENGINES_TIMED = 1; import tests.gpu.cuda.stand_in.__main__"
+    outcome = script["run"](script["Part"]("bench", 0, ["-c", quick, *bench.split()], "cudnn"), 120, dict(os.environ))
+    assert list(script["benchmark_rows"]([outcome]))[-1].startswith("| realtime | cudnn | 0 | "), outcome.output

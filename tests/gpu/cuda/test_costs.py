@@ -1,6 +1,7 @@
 """Counts and memory layouts, which need neither a card nor the `cuda` extra."""
 
 import itertools
+import json
 from pathlib import Path
 
 import pytest
@@ -58,3 +59,11 @@ def test_1080p_takes_under_a_gigabyte_whatever_the_tuner_chooses(model):
 def test_the_manual_has_the_current_counts(capsys):
     costs.print_table([WeightStore().find(model) for model in MODELS])
     assert capsys.readouterr().out in (Path(__file__).parents[3] / "docs" / "cuda.md").read_text(encoding="utf-8")
+
+
+@needs_oidn
+def test_our_kernels_reach_the_counts_at_1080p(capsys):
+    costs.print_json(WeightStore().find("rt_hdr_alb_nrm"))
+    counts = json.loads(capsys.readouterr().out)
+    assert counts["own"]["launches"] <= 20 < counts["cudnn"]["launches"]
+    assert counts["own"]["bytes"] <= 2.1e9 < counts["cudnn"]["bytes"]

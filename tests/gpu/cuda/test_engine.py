@@ -67,7 +67,7 @@ class TestArrays:
         with stream:
             images = on_card(card, small)
         # As PyTorch's do, these arrays name no stream.
-        silent = small._make(replace(DeviceImage.of(image, 0), stream=None) for image in images)
+        silent = small._make(replace(DeviceImage.of(image), stream=None) for image in images)
         result = engine.run(job_for(silent, stream=stream))
         with stream:
             assert_right(result.get(), job_for(small))
@@ -82,7 +82,7 @@ class TestArrays:
         images = on_card(stand_in, small)
         with pytest.raises(ValueError, match="on CUDA device 0, but the denoiser is on device 1"):
             open_engine(1).run(job_for(images))
-        odd = DeviceImage.of(images.color, 0)
+        odd = DeviceImage.of(images.color)
         with pytest.raises(ValueError, match="aligned"):
             open_engine().run(job_for(images._replace(color=replace(odd, address=odd.address + 2))))
         with pytest.raises(TypeError, match="not str"):
@@ -194,15 +194,22 @@ class TestFrames:
         assert engine.timings(wait=True) == pytest.approx({"down": 2, "up": 22, "out": 2}, abs=0.01)
 
     @pytest.mark.parametrize("failing", ["cudaStreamBeginCapture", "cudaGraphInstantiate", "cuDNN"])
-    def test_a_failed_capture_falls_back_to_plain_launches(self, stand_in, open_engine, small, failing):
+    def test_a_failed_capture_falls_back_to_plain_launches_and_is_tried_again(
+        self, stand_in, open_engine, small, failing
+    ):
         stand_in.cudart.failures[failing] = "cudaErrorNotSupported"
         stand_in.cudnn.behaviour = lambda plan: "breaks capture" if failing == "cuDNN" else None
         engine, job = open_engine(), job_for(small)
-        for _ in range(3):
+        for _ in range(6):
             assert_right(engine.run(job), job)
         assert list(engine.timings(wait=True)) == LAYERS
         assert not engine.report()["graph"] and not stand_in.cudart.graphs
         assert len(engine.notices) == 1 and "capture failed" in engine.notices[0]
+        stand_in.cudart.failures.clear()
+        stand_in.cudnn.behaviour = lambda plan: None
+        for _ in range(4):
+            assert_right(engine.run(job), job)
+        assert engine.report()["graph"]
 
     def test_a_graph_that_does_nothing_is_found_out_at_start(self, stand_in, open_engine, small, monkeypatch):
         monkeypatch.setattr(type(stand_in.cudart), "_cudaGraphLaunch", lambda *arguments: None)

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from grainless.gpu.cuda.call_arrays import CallArrays
 from grainless.gpu.cuda.frame import Frame
-from grainless.gpu.cuda.launch import Kernels
+from grainless.gpu.cuda.launch import Kernels, enqueue_all
 from grainless.gpu.cuda.runtime import Arena, Buffer
 from grainless.gpu.cuda.stage import Queue
 from grainless.gpu.cuda.steps import Tensor
@@ -25,14 +26,15 @@ def measure(card):
 
     def run(image, repair):
         height, width = image.shape[:2]
-        frame = Frame(queue, staging, 0, Job(SMALL_NETWORK, HDR, image, repair=repair), image.shape, tiled=False)
-        (tile,) = plan_tiles(height, width, 96, 1 << 30)
+        job, (tile,) = Job(SMALL_NETWORK, HDR, image, repair=repair), plan_tiles(height, width, 96, 1 << 30)
+        frame = Frame(queue, staging, job, arrays := CallArrays(job, 0), [tile])
         tensor = Tensor("input", tile.rows.padded_px, tile.columns.padded_px, 16)
         buffer, measures = Buffer(tensor.size_bytes), np.empty(2, np.float32)
         encoded = np.empty((tensor.height, tensor.width, 16), np.float16)
-        frame.load()
-        frame.encode(tile, tensor, buffer.address)
-        queue.stream.download(frame._measures, measures)
+        frame.connect(tensor, buffer.address, buffer.address)
+        frame.upload(arrays)
+        enqueue_all(queue.stream, frame.before[0])
+        queue.stream.download(frame.measures, measures)
         queue.stream.download(buffer.address, encoded)
         assert not (encoded[height:].any() or encoded[:, width:].any() or encoded[..., 3:].any())
         return float(measures[0]), float(measures[1]), encoded[:height, :width, :3]
@@ -90,3 +92,7 @@ def test_a_repaired_frame_in_tiles_and_with_a_given_scale(engine, render):
     for scale in (None, 2.0):
         result = engine.run(replace(clean, image=image, input_scale=scale))
         assert_right(result, replace(clean, image=repair_image(image), input_scale=scale))
+
+
+def test_the_exposure_of_the_brightest_image_is_no_denormal(measure):
+    assert measure(np.full((18, 20, 3), 3e38, np.float32), False)[0] == np.finfo(np.float32).tiny

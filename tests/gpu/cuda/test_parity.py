@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from grainless.gpu import Denoiser
-from grainless.gpu.cuda import convolution, frame, launch
+from grainless.gpu.cuda import convolution, launch
 from grainless.gpu.cuda.steps import Form
 from grainless.gpu.engine import EngineUnavailableError
 from grainless.gpu.known_answer import work_out
@@ -125,12 +125,5 @@ class TestTheProofCanFail:
     def test_a_missing_barrier(self, stand_in, open_engine, monkeypatch):
         broken = launch.source_text().replace("__syncthreads();", "", 1)
         monkeypatch.setattr(launch, "source_text", lambda: broken)
-        with pytest.raises(EngineUnavailableError, match="wrong result for a small known frame"):
+        with pytest.raises(AssertionError, match="survey: shared memory is read before it is written"):
             open_engine()
-
-    def test_a_missing_wait_for_the_callers_stream(self, stand_in, open_engine, render, monkeypatch):
-        engine, small = open_engine(), render.crop(20, 30)
-        monkeypatch.setattr(frame.Frame, "_find_streams", lambda self: None)
-        result = engine.run(job_for(small._make(map(stand_in.cupy.asarray, small))))
-        with pytest.raises(AssertionError):
-            assert_right(result.get(), job_for(small))

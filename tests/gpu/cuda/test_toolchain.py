@@ -1,10 +1,12 @@
 """What the real cuDNN, NVRTC and CuPy can say with no card."""
 
+import ctypes
 import re
+from pathlib import Path
 
 import pytest
 
-from grainless.gpu.cuda import cudnn, launch, libraries, probe
+from grainless.gpu.cuda import cudnn, launch, libraries, past, probe
 from grainless.gpu.cuda.convolution import WORKSPACE_BYTES, Candidates
 from grainless.gpu.cuda.runtime import Stream
 from grainless.gpu.cuda.steps import Convolve, forms_of, layer_steps
@@ -64,7 +66,21 @@ def test_constants_are_those_of_cudnns_header(cuda_extra):
     assert ours == {name: stated[name] for name in ours}
 
 
-def _layout_assertions():
+def test_cudnn_is_called_with_the_types_in_its_header(real_cudnn):
+    """ctypes would cut a pointer to 32 bits without a word, which goes unnoticed while the heap lies low."""
+    header = (libraries.cudnn_wheel_folder() / "include" / "cudnn_graph.h").read_text()
+    code = "".join(path.read_text(encoding="utf-8") for path in Path(cudnn.__file__).parent.glob("*.py"))
+    names = set(re.findall(r'(?:call\("|[.])(cudnn[A-Z]\w+)', code))
+    assert len(names) > 10
+    for name in names:
+        stated = [
+            each for each in re.search(rf"CUDNNWINAPI\s+{name}\(([^)]*)\)", header)[1].split(",") if each != "void"
+        ]
+        sizes = [8 if re.search(r"\*|Handle_t|Descriptor_t|Stream_t|64_t|size_t", each) else 4 for each in stated]
+        assert [ctypes.sizeof(kind) for kind in getattr(real_cudnn, name).argtypes] == sizes, name
+
+
+def _layout_assertions(module):
     """C++ that compiles only if each field of each kernel's argument lies where NumPy packs it."""
 
     def fields(layout, path="", start=0):
@@ -74,8 +90,8 @@ def _layout_assertions():
             else:
                 yield path + name, start + offset, kind
 
-    for kernel, layout in launch.ARGUMENTS.items():
-        struct = re.search(rf"\b{kernel}\(const (\w+) a\)", launch.source_text())[1]
+    for kernel, layout in module.ARGUMENTS.items():
+        struct = re.search(rf"\b{kernel}\(const (\w+) a\)", module.source_text())[1]
         yield f"static_assert(sizeof({struct}) == {layout.itemsize});"
         for path, offset, kind in fields(layout):
             member = f"(({struct}*)0)->{path}"
@@ -102,13 +118,14 @@ def _compile(source, architecture):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_nvrtc_compiles_every_kernel(cuda_extra, architecture):
+@pytest.mark.parametrize("module", [launch, past], ids=["frame", "blend"])
+def test_nvrtc_compiles_every_kernel(cuda_extra, module, architecture):
     traits = "template <class> constexpr bool is_float = false; template <> constexpr bool is_float<float> = true;"
-    log, ptx, cubin = _compile("\n".join([launch.source_text(), traits, *_layout_assertions()]), architecture)
+    log, ptx, cubin = _compile("\n".join([module.source_text(), traits, *_layout_assertions(module)]), architecture)
     assert "warning" not in log and cubin.startswith(b"\x7fELF")
     kernels = {body.partition("(")[0]: body for body in ptx.split(".entry ")[1:]}
-    assert sorted(kernels) == sorted(launch.ARGUMENTS)
-    for name in ("pool", "join", "encode"):
+    assert sorted(kernels) == sorted(module.ARGUMENTS)
+    for name in kernels.keys() & {"pool", "join", "encode"}:
         assert re.search(r"ld\.global(\.nc)?\.v4", kernels[name]), f"{name} does not load 16 bytes at once"
         assert set(re.findall(r"st\.global\.(\w+)", kernels[name])) == {"v4"}, f"{name} has a narrow store"
 

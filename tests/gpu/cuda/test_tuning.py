@@ -11,7 +11,7 @@ from .support import PLAIN_WIDTHS, assert_right, engine_of, is_transposed, job_f
 
 @pytest.fixture(autouse=True)
 def no_deadline(monkeypatch):
-    monkeypatch.setattr(tuning, "SECONDS_PER_FORM", 1e9)
+    monkeypatch.setattr(tuning, "BUDGET_S", 1e9)
     monkeypatch.setattr(tuning, "ENGINES_TIMED", 4)
 
 
@@ -94,6 +94,9 @@ def test_frames_go_on_while_the_tuner_is_busy(stand_in, open_engine, job):
         assert_right(engine.run(job), job)
         if engine.report()["tuned"]:
             break
+    for _ in range(4):
+        assert engine.is_tuning  # these capture the new graphs
+        engine.run(job)
     assert engine.report()["tuned"] and engine.notices == [] and not engine.is_tuning
 
 

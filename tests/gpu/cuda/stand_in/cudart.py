@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .machine import Mark, StatusError, host_bytes
+from .cudnn import ARCHITECTURES
+from .machine import Allocation, Mark, StatusError, host_bytes
 
 
 @dataclass(eq=False)
@@ -23,13 +24,11 @@ class Resource:
 
 
 class Cudart:
-    def __init__(self, machine, architecture):
+    def __init__(self, machine, architecture, name):
         from cuda.bindings import runtime
 
-        self._real, self._machine, self._architecture = runtime, machine, architecture
-        # With no driver the real bindings do nothing but convert their arguments, and so check the types for us.
-        self._checks_types = runtime.cudaDriverGetVersion()[1] == 0
-        self.events, self.graphs, self.resources = {}, {}, {}
+        self._real, self._machine, self._architecture, self._name = runtime, machine, architecture, name
+        self.events, self.graphs, self.resources, self.pinned = {}, {}, {}, {}
         self.failures = {}  # a function's name, and the status that it is to return
         self.mapped_addresses = []
         self._unmapped = []  # kept, so that no address comes back
@@ -41,7 +40,7 @@ class Cudart:
             return found
 
         def function(*arguments):
-            blanks = getattr(self._real, name)(*arguments)[1:] if self._checks_types else None
+            blanks = getattr(self._real, name)(*arguments)[1:] if self._machine.has_no_driver else None
             with self._machine.lock:
                 self._machine.log.append(name)
                 try:
@@ -77,7 +76,10 @@ class Cudart:
 
     def _cudaGetDeviceProperties(self, device):
         found = self._real.cudaDeviceProp()
-        found.name, found.multiProcessorCount = b"Stand-in".ljust(256, b"\0"), 68
+        # So few that even in a small image a block of our convolution goes on to further tiles.
+        found.name, found.multiProcessorCount = self._name.encode().ljust(256, b"\0"), 2
+        found.sharedMemPerBlockOptin = ARCHITECTURES.get(self._architecture, (0, 48))[1] << 10
+        found.sharedMemPerMultiprocessor = found.sharedMemPerBlockOptin + 1024
         found.major, found.minor = divmod(self._architecture, 10)
         return (found,)
 
@@ -92,6 +94,17 @@ class Cudart:
         self._machine.forbid_in_capture()
         self._machine.free(address)
 
+    def _cudaHostAlloc(self, size_bytes, flags):
+        self._machine.forbid_in_capture()
+        allocation = Allocation(size_bytes, None)
+        self.pinned[allocation.address] = allocation
+        return (allocation.address,)
+
+    def _cudaFreeHost(self, address):
+        self._machine.forbid_in_capture()
+        self._machine.finish_all()
+        del self.pinned[address]
+
     def _cudaPointerGetAttributes(self, address):
         found = self._real.cudaPointerAttributes()
         found.type, found.device = self._real.cudaMemoryType.cudaMemoryTypeDevice, self._machine.find(address).device
@@ -99,6 +112,9 @@ class Cudart:
 
     def _cudaMemcpyAsync(self, target, source, size_bytes, kind, stream):
         machine, direction = self._machine, kind.name.removeprefix("cudaMemcpy")
+        on_host = {"HostToDevice": source, "DeviceToHost": target}.get(direction)
+        if on_host and not any(each.holds(on_host, size_bytes) for each in list(self.pinned.values())):
+            machine.log.append("a pageable copy")
         if direction == "DeviceToDevice":
             machine.enqueue(
                 stream, lambda: np.copyto(machine.view(target, size_bytes), machine.view(source, size_bytes))
@@ -149,7 +165,8 @@ class Cudart:
 
     def _cudaEventSynchronize(self, event):
         self._machine.forbid_in_capture()
-        self._machine.reach(self.events[int(event)].mark)
+        if mark := self.events[int(event)].mark:
+            self._machine.reach(mark)
 
     def _cudaEventElapsedTime(self, start, stop):
         start, stop = self.events[int(start)], self.events[int(stop)]
@@ -163,10 +180,12 @@ class Cudart:
         stream = self._machine.streams[handle]
         assert handle > 1 and stream.captured is None
         stream.captured, stream.capturing_thread, stream.is_capture_broken = [], threading.current_thread(), False
+        stream.is_capture_global = mode.name == "cudaStreamCaptureModeGlobal"
 
     def _cudaStreamEndCapture(self, handle):
         stream = self._machine.streams[handle]
         nodes, stream.captured, stream.capturing_thread = stream.captured, None, None
+        stream.is_capture_global = False
         if stream.is_capture_broken:
             raise StatusError("cudaErrorStreamCaptureInvalidated")
         return self._register(self.graphs, "cudaGraph_t", nodes)

@@ -1,15 +1,18 @@
 """The real cuDNN, told of a card by description. Only handles and execution are ours."""
 
 import ctypes
+import functools
 import json
+from dataclasses import dataclass, field
 
 from .interpreter import interpret
 
 _HANDLE_OF_GRAPH, _HANDLE_OF_PLAN, _HEURISTICS_MODE = 800, 400, 200
 _CARD_OF_HEURISTICS, _CARD_OF_PLAN, _CARD_AS_JSON, _PLAN_AS_JSON, _PLAN_WORKSPACE = 204, 407, 2702, 405, 402
 _PACK_IDS, _PACK_POINTERS, _PACK_WORKSPACE = 1000, 1001, 1003
+_SUM_TYPE, _TENSOR_TYPE, _IS_VIRTUAL, _FLOAT, _HALF = 100, 901, 907, 0, 2
 _CARD_DESCRIPTOR = 38
-_TYPE_HANDLE, _TYPE_INT64, _TYPE_DESCRIPTOR, _TYPE_CHAR = 0, 3, 15, 24
+_TYPE_HANDLE, _TYPE_DATA, _TYPE_INT64, _TYPE_DESCRIPTOR, _TYPE_CHAR = 0, 1, 3, 15, 24
 _EXECUTION_FAILED = 5000
 
 # Multiprocessors, KiB of shared memory that a block can ask for, threads and blocks a multiprocessor.
@@ -54,26 +57,49 @@ def _description(architecture, cuda_version):
     }
 
 
-class Cudnn:
-    """`behaviour(plan)` may return "fails", "idles", "is wrong" or "breaks capture"; `cost_ms(plan)` sets its time."""
+@dataclass(eq=False)
+class _Descriptor:
+    needs: list = field(default_factory=list)  # those that cuDNN may keep pointers into
+    sums_in_half: bool = False
+    is_destroyed: bool = False
 
-    def __init__(self, machine, real, architecture):
-        self._machine, self._real = machine, real
-        self.handles, self._packs, self._plans = {}, {}, {}
+    def with_needs(self):
+        return {self}.union(*(other.with_needs() for other in self.needs))
+
+
+class Cudnn:
+    """`behaviour(plan)` may return "fails", "idles", "is wrong" or "breaks capture"; `cost_ms(plan)` sets its time.
+
+    With `offers_half_sums`, each engine also poses as one that sums in half. The real ones need a driver.
+    """
+
+    def __init__(self, machine, load_real, architecture):
+        self._machine, self._load_real, self._architecture = machine, load_real, architecture
+        self.handles, self._packs, self._plans, self._descriptors = {}, {}, {}, {}
+        self.offers_half_sums = False
         self.behaviour = lambda plan: None
         self.cost_ms = lambda plan: 0.01
+
+    @property
+    def _real(self):
+        return self._load_real()
+
+    @functools.cached_property
+    def _card(self):
+        real, card = self._real, ctypes.c_void_p()
         real.cudnnGetCudartVersion.restype = ctypes.c_size_t
-        card = ctypes.c_void_p()
-        text = ctypes.create_string_buffer(
-            json.dumps(_description(architecture, real.cudnnGetCudartVersion())).encode()
-        )
+        description = _description(self._architecture, real.cudnnGetCudartVersion())
+        text = ctypes.create_string_buffer(json.dumps(description).encode())
         assert not real.cudnnBackendCreateDescriptor(_CARD_DESCRIPTOR, ctypes.byref(card))
         assert not real.cudnnBackendSetAttribute(card, _CARD_AS_JSON, _TYPE_CHAR, len(text), text)
         assert not real.cudnnBackendFinalize(card)
-        self._card = (ctypes.c_void_p * 1)(card)
+        return (ctypes.c_void_p * 1)(card)
 
     def __getattr__(self, name):
         return getattr(self._real, name)
+
+    def _known(self, descriptor):
+        return self._descriptors.setdefault(descriptor, _Descriptor())
 
     def cudnnCreate(self, reference):
         self._real.cudnnCreate.argtypes[0].from_param(reference)
@@ -94,6 +120,16 @@ class Cudnn:
         def set_card(attribute):
             return self._real.cudnnBackendSetAttribute(descriptor, attribute, _TYPE_DESCRIPTOR, 1, self._card)
 
+        def set_float(attribute):
+            return self._real.cudnnBackendSetAttribute(descriptor, attribute, _TYPE_DATA, 1, (ctypes.c_int * 1)(_FLOAT))
+
+        if kind == _TYPE_DESCRIPTOR:
+            self._known(descriptor).needs += map(self._known, values)
+        if self.offers_half_sums and name == _SUM_TYPE and values[0] == _HALF:
+            self._known(descriptor).sums_in_half = True
+            return set_float(_SUM_TYPE)
+        if self.offers_half_sums and name == _IS_VIRTUAL and values[0]:
+            assert not set_float(_TENSOR_TYPE)
         if name in (_HANDLE_OF_GRAPH, _HANDLE_OF_PLAN):
             assert (kind, count) == (_TYPE_HANDLE, 1) and values[0] in self.handles
             return set_card(_CARD_OF_PLAN) if name == _HANDLE_OF_PLAN else 0
@@ -103,7 +139,13 @@ class Cudnn:
             self._packs.setdefault(descriptor, {})[name] = list(values)  # cuDNN does not give these back
         return self._real.cudnnBackendSetAttribute(descriptor, name, kind, count, values)
 
+    def cudnnBackendGetAttribute(self, descriptor, name, kind, room, count, values):
+        for child in values if kind == _TYPE_DESCRIPTOR and room else ():
+            self._known(child).needs.append(self._known(descriptor))
+        return self._real.cudnnBackendGetAttribute(descriptor, name, kind, room, count, values)
+
     def cudnnBackendDestroyDescriptor(self, descriptor):
+        self._descriptors.pop(descriptor, _Descriptor()).is_destroyed = True
         self._packs.pop(descriptor, None)
         if plan := self._plans.pop(descriptor, None):
             plan["isDestroyed"] = True
@@ -116,7 +158,10 @@ class Cudnn:
             text = ctypes.create_string_buffer(count.value)
             assert not read(descriptor, _PLAN_AS_JSON, _TYPE_CHAR, len(text), ctypes.byref(count), text)
             assert not read(descriptor, _PLAN_WORKSPACE, _TYPE_INT64, 1, ctypes.byref(count), ctypes.byref(workspace))
-            self._plans[descriptor] = json.loads(text.value) | {"workspaceBytes": workspace.value}
+            needs = self._known(descriptor).with_needs()
+            assert not any(other.is_destroyed for other in needs), "a plan outlives a descriptor that it was made from"
+            ours = {"workspaceBytes": workspace.value, "sumsInHalf": any(other.sums_in_half for other in needs)}
+            self._plans[descriptor] = json.loads(text.value) | ours
         return self._plans[descriptor]
 
     def cudnnBackendExecute(self, handle, descriptor, pack):

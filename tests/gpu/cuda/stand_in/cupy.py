@@ -1,57 +1,20 @@
-"""The little of CuPy that the engine uses. Kernels are the product's own text, built with g++."""
+"""The little of CuPy that the engine uses."""
 
-import ctypes
 import functools
-import re
-import subprocess
-import tempfile
-from pathlib import Path
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
 
+from .build import Kernel, build
 from .machine import StatusError
-
-_REFUSALS = {1: "the argument has the wrong size", 2: "only some threads of a block reach a barrier"}
-
-
-@functools.cache
-def _build(source, options):
-    launchers = "".join(
-        f'extern "C" int launch_{name}(unsigned blocks, unsigned threads, const void* bytes, size_t size) '
-        f"{{ return host::launch({name}, blocks, threads, bytes, size); }}\n"
-        for name in re.findall(r'extern "C" __global__ void (?:__launch_bounds__\(\w+\) )?(\w+)\(', source)
-    )
-    # A card faults on a misaligned vector access, so the host must too.
-    flags = [
-        "-O1",
-        "-shared",
-        "-fPIC",
-        "-fno-strict-aliasing",
-        "-fsanitize=alignment",
-        "-fsanitize-undefined-trap-on-error",
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        library = Path(folder) / "kernels.so"
-        command = ["g++", *options, *flags, f"-I{Path(__file__).parent}", "-o", library, "-x", "c++", "-"]
-        built = subprocess.run(command, input=source + launchers, text=True, capture_output=True)
-        assert built.returncode == 0, built.stderr
-        return ctypes.CDLL(str(library))
-
-
-def _pointers(value):
-    for name in value.dtype.names:
-        if value.dtype[name].names:
-            yield from _pointers(value[name])
-        elif value.dtype[name] == np.uint64 and value[name]:
-            yield int(value[name])
 
 
 class Array:
     """Slices like NumPy's. Its values are to be had only through `get`, which waits for the current stream alone."""
 
-    def __init__(self, cupy, values):
-        self._cupy, self._values = cupy, values
+    def __init__(self, cupy, values, base=None):
+        self._cupy, self._values, self._base = cupy, values, base
         self.shape, self.dtype = values.shape, values.dtype
 
     @property
@@ -59,7 +22,7 @@ class Array:
         return self._values.__array_interface__ | {"stream": self._cupy.current_stream().ptr or 1}
 
     def __getitem__(self, index):
-        return Array(self._cupy, self._values[index])
+        return Array(self._cupy, self._values[index], self)
 
     def set(self, values):
         staged = values.copy()
@@ -74,14 +37,16 @@ class Array:
 class Cupy:
     __version__ = "stand-in"
 
-    def __init__(self, machine):
-        self.machine = machine
+    def __init__(self, machine, architecture):
+        self.machine, self._architecture = machine, architecture
         cupy = self
 
         class Stream:
             def __init__(self, *, null=False, non_blocking=False):
                 assert null or non_blocking
                 self.ptr = 0 if null else machine.new_stream()
+                if not null:
+                    weakref.finalize(self, setattr, machine.streams[self.ptr], "is_destroyed", True)
 
             def __enter__(self):
                 machine.thread.streams = [*getattr(machine.thread, "streams", []), self]
@@ -110,30 +75,39 @@ class Cupy:
                 allocation = self.machine.allocate(int(np.prod(shape)) * np.dtype(dtype).itemsize)
             except StatusError:
                 raise MemoryError("out of memory") from None
-        return Array(self, allocation.bytes.view(dtype).reshape(shape))
+        array = Array(self, allocation.bytes.view(dtype).reshape(shape))
+        # The pool lends the memory again at once, to whatever its stream does next.
+        give_back = functools.partial(self.machine.allocations.pop, allocation.address)
+        weakref.finalize(array, self.machine.streams[self.current_stream().ptr].pending.append, give_back)
+        return array
 
     def asarray(self, values):
         array = self.empty(values.shape, values.dtype)
         array.set(values)
         return array
 
-    def RawModule(self, *, code, options):
-        library = _build(code, options)
-        return SimpleNamespace(get_function=lambda name: functools.partial(self._launch, library, name))
-
-    def _launch(self, library, name, grid, block, arguments):
-        (blocks,), (threads,), (packed,) = grid, block, arguments
-        assert isinstance(blocks, int) and 0 < blocks < 2**31 and 0 < threads <= 1024
-        assert isinstance(packed, np.ndarray) and packed.size == 1, "CuPy passes only arrays of one element by value"
-        raw, pointers = packed.tobytes(), list(_pointers(packed[0]))
-
-        def run():
-            allocations = [self.machine.find(pointer) for pointer in pointers]
-            status = getattr(library, f"launch_{name}")(blocks, threads, raw, ctypes.c_size_t(len(raw)))
-            assert not status, f"{name}: {_REFUSALS[status]}"
-            for allocation in allocations:
-                allocation.check_guards()
-
+    def array(self, source, dtype, order):
+        """Of a CUDA array, once the stream that it names has finished."""
+        interface = source.__cuda_array_interface__
+        values = np.asarray(SimpleNamespace(__array_interface__=interface, owner=source))
+        copy = self.empty(values.shape, dtype)
         with self.machine.lock:
-            self.machine.log.append(f"kernel {name}")
+            self.machine.finish(self.machine.streams[interface.get("stream") or 0])
+            self.machine.enqueue(self.current_stream().ptr, functools.partial(np.copyto, copy._values, values))
+        return copy
+
+    def zeros_like(self, array):
+        return self.asarray(np.zeros(array.shape, array.dtype))
+
+    def RawModule(self, *, code, options):
+        library = build(code, self._architecture)
+        return SimpleNamespace(get_function=lambda name: functools.partial(self._launch, Kernel(library, name)))
+
+    def _launch(self, kernel, grid, block, arguments):
+        (blocks,), (threads,), (packed,) = grid, block, arguments
+        assert isinstance(blocks, int)
+        assert isinstance(packed, np.ndarray) and packed.size == 1, "CuPy passes only arrays of one element by value"
+        run = functools.partial(kernel.run, self.machine, blocks, threads, 0, packed.tobytes())
+        with self.machine.lock:
+            self.machine.log.append(f"kernel {kernel.name}")
             self.machine.enqueue(self.current_stream().ptr, run)

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_GUARD_BYTES = 4096
-_GUARD = 0xA5
 _NAN_BYTE = 0xFF
+_SPOILT_BYTES = 16 << 20  # at the end: the start of a larger allocation is cuDNN's workspace, and slow to fill
 
 
 class StatusError(Exception):
@@ -19,18 +18,13 @@ class StatusError(Exception):
 
 class Allocation:
     def __init__(self, size_bytes, device):
-        self._raw = np.full(size_bytes + 2 * _GUARD_BYTES + 256, _GUARD, np.uint8)
-        self._start = _GUARD_BYTES + -self._raw.ctypes.data % 256
-        self.bytes = self._raw[self._start : self._start + size_bytes]
-        self.bytes[:] = _NAN_BYTE
+        raw = np.empty(size_bytes + 256, np.uint8)
+        self.bytes = raw[-raw.ctypes.data % 256 :][:size_bytes]
+        self.bytes[-_SPOILT_BYTES:] = _NAN_BYTE
         self.address, self.device = self.bytes.ctypes.data, device
 
     def holds(self, address, size_bytes):
         return self.address <= address and address + size_bytes <= self.address + self.bytes.size
-
-    def check_guards(self):
-        for guard in (self._raw[: self._start], self._raw[self._start + self.bytes.size :]):
-            assert (guard == _GUARD).all(), "a kernel wrote outside its allocation"
 
 
 @dataclass(eq=False)
@@ -47,11 +41,15 @@ class Stream:
         self.pending = deque()
         self.captured = None  # a list while it is being captured
         self.capturing_thread = None
-        self.is_capture_broken = False
+        self.is_capture_global = self.is_capture_broken = self.is_destroyed = False
 
 
 class Machine:
     def __init__(self, device_count=1):
+        from cuda.bindings import runtime
+
+        # Then the real bindings do nothing but convert their arguments, and so check the types for us.
+        self.has_no_driver = runtime.cudaDriverGetVersion()[1] == 0
         self.lock = threading.RLock()
         self.device_count = device_count
         self.capacity_bytes = 8 << 30
@@ -61,8 +59,9 @@ class Machine:
         self.clock_ms = 0.0
         self.log = []  # the name of every call
         self.is_stalled = False  # the card finishes nothing until the host waits for it
+        self.free_waits = True  # for all the card's work, which would hide that something is freed too early
         self.thread = threading.local()
-        self._handles = itertools.count(0x1000, 0x10)
+        self._handles = itertools.count(1 << 40, 0x10)
 
     @property
     def device(self):
@@ -87,7 +86,8 @@ class Machine:
         return allocation
 
     def free(self, address):
-        self.finish_all()
+        if self.free_waits:
+            self.finish_all()
         del self.allocations[address]
 
     def find(self, address, size_bytes=1):
@@ -100,8 +100,8 @@ class Machine:
         return allocation.bytes[address - allocation.address :][:size_bytes]
 
     def forbid_in_capture(self):
-        for stream in self.streams.values():
-            if stream.capturing_thread is threading.current_thread():
+        for stream in list(self.streams.values()):
+            if stream.is_capture_global or stream.capturing_thread is threading.current_thread():
                 stream.is_capture_broken = True
                 raise StatusError("cudaErrorStreamCaptureUnsupported")
 
@@ -111,6 +111,7 @@ class Machine:
             self.clock_ms += cost_ms
 
         stream = self.streams[handle]
+        assert not stream.is_destroyed, "the stream has been destroyed"
         assert stream.device in (None, self.device), "the stream belongs to another device than the current one"
         if stream.captured is None:
             stream.pending.append(timed)

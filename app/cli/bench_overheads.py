@@ -1,0 +1,73 @@
+"""What `grainless bench` adds about the time around the denoiser. Each is a ratio of two times taken in turns."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...gpu import Denoiser
+from ...gpu.neighbours import REACH, blend_neighbours, prepare_frame
+from ...gpu.transfer import Image
+from ..camera import Camera
+from ..measure.bench import render_of_size
+from ..sources.program import ProgramSource
+
+Work = Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Overhead:
+    name: str
+    quality: str
+    width: int
+    height: int
+    ms: float
+    beside: str
+    beside_ms: float
+    ratio: float  # the median, over the rounds, of the first time over the second
+
+
+def _in_turns(work: Work, beside: Work, rounds: int, clock: Callable[[], float]) -> tuple[float, float, float]:
+    times_ms = np.zeros((rounds + 2, 2))
+    for row in times_ms:
+        for side, call in enumerate((work, beside)):
+            started_s = clock()
+            call()
+            row[side] = max((clock() - started_s) * 1000, 1e-6)
+    ours, theirs = times_ms[2:].T  # the first rounds allocate
+    return float(np.median(ours)), float(np.median(theirs)), float(np.median(ours / theirs))
+
+
+def _zoom(width: int, height: int) -> Image:
+    """The motion of a camera that moves in and to the side."""
+    rows, columns = np.indices((height, width), np.float32)
+    return np.dstack([3 - (columns - width / 2) / 100, (height / 2 - rows) / 100])
+
+
+def overheads(denoiser: Denoiser, size: tuple[int, int], rounds: int, threads: int | None) -> Iterator[Overhead]:
+    """With NumPy arrays, whatever the backend."""
+    color, albedo, normal = render_of_size(*size)
+    motion, history, source = _zoom(*size), denoiser.history(), ProgramSource("bench", Camera())
+    denoised = denoiser(color, albedo, normal)
+
+    def alone() -> None:
+        denoiser(color, albedo, normal)
+
+    def with_history() -> None:
+        denoiser(color, albedo, normal, motion=motion, history=history)
+
+    def shown() -> None:
+        source.put(source.prepare(source.camera, color, albedo, normal, None, still=False), 0.0)
+        source.poll()
+
+    def blended() -> None:
+        frame = prepare_frame(color, denoised, albedo, normal, motion, -motion, threads=threads)
+        blend_neighbours(frame, [frame] * REACH, [frame] * REACH, threads=threads)
+
+    works: dict[str, Work] = {"a call with a history": with_history, "Viewer.show, drawing aside": shown}
+    if denoiser.quality != "realtime":
+        works = {"the blend of --temporal": blended}
+    for name, work in works.items():
+        ms, beside_ms, ratio = _in_turns(work, alone, rounds, time.perf_counter)
+        yield Overhead(name, denoiser.quality, *size, ms, "a plain call", beside_ms, ratio)

@@ -1,0 +1,114 @@
+"""Our kernels that have passed their trial on this card, kept in the cache so that each is compiled and tried once."""
+
+import base64
+import hashlib
+import json
+import threading
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+
+from ...weights.errors import GrainlessError
+from . import choices
+from .compiler import nvrtc_version
+from .own import OwnKernel
+from .runtime import Card, CudaError, OutOfMemoryError
+from .shapes import Shape, layer_text
+from .trials import Verdict, try_kernels
+
+# All shapes are one text, so a hang or a few crashes speak against those that are still untried.
+_MOST_CRASHES = 3
+
+
+def _read_verdict(path: Path) -> Verdict | None:
+    try:
+        kept = json.loads(path.read_bytes())
+        # zlib's checksum matters: the driver takes a cubin on trust, without so much as its length.
+        return Verdict(**kept | {"cubin": zlib.decompress(base64.b64decode(kept["cubin"]))})
+    except (OSError, ValueError, LookupError, TypeError, zlib.error):
+        return None
+
+
+class KernelStore:
+    """For the frames' thread and the tuner's, with the card as their current device."""
+
+    def __init__(self, card: Card, notice: Callable[[str], None]) -> None:
+        self._card, self._notice = card, notice
+        self._verdicts: dict[str, Verdict] = {}  # by the shape's name
+        self._has_read_the_cache = False
+        self._loaded: dict[Shape, OwnKernel] = {}
+        self._loading, self._trying = threading.RLock(), threading.Lock()
+
+    @property
+    def failures(self) -> dict[str, Verdict]:
+        return {name: verdict for name, verdict in list(self._verdicts.items()) if verdict.failure}
+
+    def passed(self, shapes: Iterable[Shape]) -> dict[Shape, OwnKernel]:
+        """Those that are known to be sound, loaded. It starts no trial."""
+        with self._loading:
+            for shape in shapes:
+                if shape not in self._loaded and (verdict := self._verdict(shape)) and verdict.cubin:
+                    try:
+                        self._loaded[shape] = OwnKernel(verdict.cubin, self._card)
+                    except OutOfMemoryError:
+                        raise
+                    except CudaError as error:
+                        self._notice(f"our CUDA kernels do not load, so cuDNN runs in their place: {error}")
+            return dict(self._loaded)
+
+    def tried(self, shapes: Iterable[Shape], cancelled: threading.Event) -> dict[Shape, OwnKernel]:
+        """The same, after the trial of those that have had none. That takes seconds. A failure becomes a notice."""
+        wanted = list(dict.fromkeys(shapes))
+        try:
+            while not cancelled.is_set() and self._worth_trying(wanted):
+                with self._trying:
+                    for shape, verdict in try_kernels(self._card.ordinal, self._worth_trying(wanted), cancelled):
+                        self._keep(shape, verdict)
+        except (CudaError, OSError) as error:
+            self._notice(f"our CUDA kernels cannot be tried out, so cuDNN runs in their place: {error}")
+        if wanted and (failures := self.failures):
+            name = min(failures)
+            self._notice(
+                f"our CUDA kernel {name} is not used, because {failures[name].failure}; "
+                f"delete {self._folder} to try again"
+            )
+        return self.passed(wanted)
+
+    def has_judged(self, shapes: Iterable[Shape]) -> bool:
+        """Whether a later trial would have nothing to add."""
+        return not self._worth_trying(list(shapes))
+
+    def close(self) -> None:
+        """Nothing may still be running, or be launched later."""
+        while self._loaded:
+            self._loaded.popitem()[1].unload()
+
+    def _worth_trying(self, shapes: list[Shape]) -> list[Shape]:
+        untried = [shape for shape in shapes if self._verdict(shape) is None]
+        failures = self.failures.values()
+        crashes = sum(verdict.crashes for verdict in failures)
+        return [] if crashes >= _MOST_CRASHES or any(verdict.hangs for verdict in failures) else untried
+
+    @cached_property
+    def _folder(self) -> Path:
+        card = self._card
+        key = json.dumps([card.name, card.architecture, card.driver_version, nvrtc_version(), layer_text()])
+        return choices.cuda_cache() / f"kernels-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
+
+    def _verdict(self, shape: Shape) -> Verdict | None:
+        with self._loading:
+            if not self._has_read_the_cache:
+                kept = {path.stem: _read_verdict(path) for path in self._folder.glob("*.json")}
+                self._verdicts |= {name: verdict for name, verdict in kept.items() if verdict}
+                self._has_read_the_cache = True
+        return self._verdicts.get(shape.name)
+
+    def _keep(self, shape: Shape, verdict: Verdict) -> None:
+        self._verdicts[shape.name] = verdict
+        content = asdict(verdict) | {"cubin": base64.b64encode(zlib.compress(verdict.cubin)).decode()}
+        try:
+            choices.write_json(self._folder / f"{shape.name}.json", content)
+        except (GrainlessError, OSError):
+            self._notice(f"the CUDA engine cannot keep its compiled kernels in {self._folder}")

@@ -1,0 +1,190 @@
+// The temporal blend of gpu/blend.py, and the running mean. A thread takes one pixel, and none waits for another.
+
+struct PrepareArguments {
+    Image noisy, denoised, albedo, normal;
+    float4* now;  // the roots, and the noise
+    int* guides;
+    int height, width;
+};
+
+// NaN and infinity become 0.
+__device__ inline Pixel load_clamped(const Image& image, int y, int x, float low, float high) {
+    Pixel pixel = load_pixel(image, y, x);
+    for (float& value : pixel.value) value = clamp(is_finite(value) ? value : 0.0f, low, high);
+    return pixel;
+}
+
+__device__ inline int guide_bits(const Image& guide, int y, int x, float low) {
+    if (!guide.data) return 0;
+    const Pixel pixel = load_clamped(guide, y, x, low, 1.0f);
+    int bits = 0;
+    for (int c = 0; c < 3; ++c) bits |= int((pixel.value[c] - low) * (GUIDE_STEPS / (1.0f - low))) << GUIDE_BITS * c;
+    return bits;
+}
+
+extern "C" __global__ void prepare(const PrepareArguments a) {
+    const int index = thread_index(), y = index / a.width, x = index % a.width;
+    if (y >= a.height) return;
+    const Pixel noisy = load_clamped(a.noisy, y, x, 0.0f, BRIGHTEST);
+    Pixel root = load_clamped(a.denoised, y, x, 0.0f, BRIGHTEST);
+    float noise = 0.0f;
+    for (int c = 0; c < 3; ++c) {
+        const float denoised = root.value[c], removed = sqrtf(noisy.value[c]) - (root.value[c] = sqrtf(denoised));
+        noise += removed * removed + LEAST_NOISE_SHARE * denoised;
+    }
+    a.now[index] = {root.value[0], root.value[1], root.value[2], noise / 3 + LEAST_NOISE};
+    a.guides[index] = guide_bits(a.albedo, y, x, 0.0f) | guide_bits(a.normal, y, x, -1.0f) << 3 * GUIDE_BITS;
+}
+
+// Where a pixel's surface was. One that was outside the picture stays where it is.
+struct Place {
+    int row, column;
+    float down, right;  // the fractions past those
+    bool is_inside;
+};
+
+__device__ inline Place place_of(const Image& motion, int y, int x, int height, int width) {
+    if (!motion.data) return {y, x, 0.0f, 0.0f, true};
+    const float at_x = x + load_value(motion, y, x, 0), at_y = y + load_value(motion, y, x, 1);
+    if (!(at_x >= -0.5f && at_x <= width - 0.5f && at_y >= -0.5f && at_y <= height - 0.5f))
+        return {y, x, 0.0f, 0.0f, false};
+    const int row = int(at_y + 1) - 1, column = int(at_x + 1) - 1;
+    return {row, column, at_y - row, at_x - column, true};
+}
+
+__device__ inline int within(int index, int size) { return index < 0 ? 0 : index < size ? index : size - 1; }
+
+__device__ inline int index_of(int y, int x, int height, int width) { return within(y, height) * width + within(x, width); }
+
+__device__ inline float linear_weight(float fraction, int tap) { return tap ? fraction : 1 - fraction; }
+
+// Catmull-Rom, for the taps -1 to 2.
+__device__ inline float cubic_weight(float fraction, int tap) {
+    const float near = tap <= 0 ? fraction : 1 - fraction, far = 1 - near;
+    return tap == 0 || tap == 1 ? 1 + near * near * (1.5f * near - 2.5f) : -0.5f * near * far * far;
+}
+
+struct WarpArguments {
+    Image motion;
+    const float4 *now, *past;  // the past has its count in place of the noise
+    const int *guides, *past_guides;
+    float4* difference;  // of the roots, and this frame's noise
+    float* match;
+    float* worth;
+    float most_frames;  // 0: the past is one frame, and has no count
+    int height, width;
+};
+
+extern "C" __global__ void warp(const WarpArguments a) {
+    const int index = thread_index(), y = index / a.width, x = index % a.width;
+    if (y >= a.height) return;
+    const Place at = place_of(a.motion, y, x, a.height, a.width);
+    float root[3] = {}, guides[6] = {}, count = 0.0f;
+    for (int j = -1; j <= 2; ++j)
+        for (int i = -1; i <= 2; ++i) {
+            const int tap = index_of(at.row + j, at.column + i, a.height, a.width);
+            const float4 past = a.past[tap];
+            const float sharp = cubic_weight(at.down, j) * cubic_weight(at.right, i);
+            root[0] += sharp * past.x, root[1] += sharp * past.y, root[2] += sharp * past.z;
+            if (i < 0 || i > 1 || j < 0 || j > 1) continue;
+            const float soft = linear_weight(at.down, j) * linear_weight(at.right, i);
+            const int bits = a.past_guides[tap];
+            count += soft * past.w;
+            for (int field = 0; field < 6; ++field) guides[field] += soft * (bits >> GUIDE_BITS * field & GUIDE_STEPS);
+        }
+    const int own_bits = a.guides[index];
+    float mismatch = 0.0f;
+    for (int field = 0; field < 6; ++field) {
+        const float apart = guides[field] - (own_bits >> GUIDE_BITS * field & GUIDE_STEPS);
+        mismatch += apart * apart;
+    }
+    const float4 now = a.now[index];
+    const float own[3] = {now.x, now.y, now.z};
+    for (int c = 0; c < 3; ++c) root[c] = at.is_inside ? fmaxf(root[c], 0.0f) - own[c] : 0.0f;
+    a.difference[index] = {root[0], root[1], root[2], now.w};
+    a.match[index] = at.is_inside ? expf(-GUIDE_GAIN * mismatch) : 0.0f;
+    a.worth[index] = a.most_frames ? fminf(count, a.most_frames) : 1.0f;
+}
+
+struct ChangeArguments {
+    const float4* difference;
+    float* change;
+    int height, width;
+};
+
+extern "C" __global__ void find_change(const ChangeArguments a) {
+    const int index = thread_index(), y = index / a.width, x = index % a.width;
+    if (y >= a.height) return;
+    float red = 0.0f, green = 0.0f, blue = 0.0f, noise = 0.0f;
+    for (int j = -DIFFERENCE_RADIUS_PX; j <= DIFFERENCE_RADIUS_PX; ++j)
+        for (int i = -DIFFERENCE_RADIUS_PX; i <= DIFFERENCE_RADIUS_PX; ++i) {
+            const float4 each = a.difference[index_of(y + j, x + i, a.height, a.width)];
+            red += each.x, green += each.y, blue += each.z, noise += each.w;
+        }
+    const float area = (2 * DIFFERENCE_RADIUS_PX + 1) * (2 * DIFFERENCE_RADIUS_PX + 1);
+    a.change[index] = (red * red + green * green + blue * blue) / (3 * area * noise);
+}
+
+struct MixArguments {
+    float4* now;  // becomes the past
+    const float4* difference;
+    const float *change, *match, *worth;
+    float* rejected;
+    Image out;
+    int height, width;
+};
+
+extern "C" __global__ void mix(const MixArguments a) {
+    const int index = thread_index(), y = index / a.width, x = index % a.width;
+    if (y >= a.height) return;
+    float change = 0.0f;
+    for (int j = -CHANGE_RADIUS_PX; j <= CHANGE_RADIUS_PX; ++j)
+        for (int i = -CHANGE_RADIUS_PX; i <= CHANGE_RADIUS_PX; ++i)
+            change += a.change[index_of(y + j, x + i, a.height, a.width)];
+    const float area = (2 * CHANGE_RADIUS_PX + 1) * (2 * CHANGE_RADIUS_PX + 1);
+    const float trust = a.match[index] / (1 + CHANGE_GAIN / area * change), weight = trust * a.worth[index];
+    const float share = weight / (1 + weight);
+    const float4 now = a.now[index], difference = a.difference[index];
+    const float4 past = {now.x + share * difference.x, now.y + share * difference.y, now.z + share * difference.z, 1 + weight};
+    a.now[index] = past;
+    a.rejected[index] = 1 - trust;
+    store_pixel(a.out, y, x, {{past.x * past.x, past.y * past.y, past.z * past.z}});
+}
+
+struct ChainArguments {
+    Image newer, older;
+    float* out;
+    int height, width;
+};
+
+extern "C" __global__ void chain(const ChainArguments a) {
+    const int index = thread_index(), y = index / a.width, x = index % a.width;
+    if (y >= a.height) return;
+    const Place at = place_of(a.newer, y, x, a.height, a.width);
+    for (int axis = 0; axis < 2; ++axis) {
+        float motion = load_value(a.newer, y, x, axis);
+        for (int corner = 0; corner < 4 && at.is_inside; ++corner) {
+            const int j = corner / 2, i = corner % 2;
+            const float older = load_value(a.older, within(at.row + j, a.height), within(at.column + i, a.width), axis);
+            motion += linear_weight(at.down, j) * linear_weight(at.right, i) * older;
+        }
+        a.out[2 * index + axis] = motion;
+    }
+}
+
+struct MeanArguments {
+    Image mean, image, out;  // the first is absent for the first frame
+    float share;
+    int height, width;
+};
+
+// A value that is not finite leaves the mean as it was.
+extern "C" __global__ void add_to_mean(const MeanArguments a) {
+    const int index = thread_index(), y = index / a.width, x = index % a.width;
+    if (y >= a.height) return;
+    const Pixel pixel = load_pixel(a.image, y, x);
+    Pixel mean = a.mean.data ? load_pixel(a.mean, y, x) : Pixel{};
+    for (int c = 0; c < 3; ++c)
+        if (is_finite(pixel.value[c])) mean.value[c] += a.share * (pixel.value[c] - mean.value[c]);
+    store_pixel(a.out, y, x, mean);
+}

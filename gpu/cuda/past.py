@@ -1,0 +1,145 @@
+"""The temporal blend on the card. Nothing here makes the host wait, unless the caller's arrays are NumPy's."""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import blend
+from ..arrays import is_on_card, shape_of
+from ..engine import Job
+from . import libraries
+from .call_arrays import new_array
+from .images import ABSENT, DeviceImage, caller_stream, check_card
+from .launch import IMAGE, Kernels, Launch, enqueue_on, kernel_text, struct
+from .runtime import Buffer, Event, aligned, call, on_device
+from .steps import HALF_MAX
+
+_SIZE = {"height": np.int32, "width": np.int32}
+
+
+def _each(kind: Any, names: str) -> dict[str, Any]:
+    return dict.fromkeys(names.split(), kind)
+
+
+ARGUMENTS = {
+    "prepare": struct(**_each(IMAGE, "noisy denoised albedo normal"), **_each(np.uint64, "now guides"), **_SIZE),
+    "warp": struct(
+        motion=IMAGE,
+        **_each(np.uint64, "now past guides past_guides difference match worth"),
+        most_frames=np.float32,
+        **_SIZE,
+    ),
+    "find_change": struct(**_each(np.uint64, "difference change"), **_SIZE),
+    "mix": struct(**_each(np.uint64, "now difference change match worth rejected"), out=IMAGE, **_SIZE),
+    "chain": struct(**_each(IMAGE, "newer older"), out=np.uint64, **_SIZE),
+    "add_to_mean": struct(**_each(IMAGE, "mean image out"), share=np.float32, **_SIZE),
+}
+_PIXEL_BYTES = _each(16, "now past difference") | _each(4, "guides past_guides match worth change") | {"denoised": 12}
+
+
+def source_text() -> str:
+    constants = {name: value for name, value in vars(blend).items() if name.isupper()}
+    return kernel_text(constants | {"FLOAT_MAX": float(np.finfo("f").max), "HALF_MAX": float(HALF_MAX)}, ["blend.cu"])
+
+
+@functools.cache
+def _kernels(_cupy: object, _device: int) -> Kernels:
+    return Kernels(source_text(), ARGUMENTS)
+
+
+def _packed(name: str, shape: tuple[int, ...], **arguments: Any) -> Launch:
+    """For the current device."""
+    kernels = _kernels(libraries.cupy(), call("cudaGetDevice"))
+    return kernels.pack(name, shape[0] * shape[1], **arguments, height=shape[0], width=shape[1])
+
+
+def _on_card(array: Any) -> Any:
+    return array if array is None or is_on_card(array) else libraries.cupy().asarray(np.ascontiguousarray(array))
+
+
+def _argument(array: Any) -> tuple[int, ...]:
+    return ABSENT if array is None else DeviceImage.of(array).argument
+
+
+def _address(array: Any) -> int:
+    return int(array.__cuda_array_interface__["data"][0])
+
+
+def _streams(arrays: Iterable[Any]) -> set[int]:
+    named = (array.__cuda_array_interface__.get("stream") for array in arrays if array is not None)
+    return set(filter(None, named))
+
+
+class CudaPast:
+    def __init__(self, engine: Any, shape: tuple[int, ...]) -> None:
+        self._engine, self._shape, self._frames = engine, shape, 0
+        self.rejected: Any = None
+        self.blend_ms: float | None = None  # of the newest timed call that has finished
+        sizes = [aligned(shape[0] * shape[1] * size) for size in _PIXEL_BYTES.values()]
+        with on_device(engine.card.ordinal):
+            self._buffer = Buffer(sum(sizes))
+            self._start, self._stop, self._is_timing = Event(), Event(), False
+        self._at = {name: self._buffer.address + sum(sizes[:index]) for index, name in enumerate(_PIXEL_BYTES)}
+
+    def run(self, denoise: Callable[[Job], Any], job: Job, motion: Any, most_frames: float) -> Any:
+        with on_device(self._engine.card.ordinal):
+            if is_on_card(job.image):
+                return self._run(denoise, job, motion, most_frames)
+            uploaded = {role: _on_card(getattr(job, role)) for role in ("image", "albedo", "normal")}
+            result = self._run(denoise, replace(job, **uploaded, out=None), _on_card(motion), most_frames).get()
+        return result if job.out is None else np.minimum(result, np.finfo(job.out.dtype).max, out=job.out)
+
+    def _run(self, denoise: Callable[[Job], Any], job: Job, motion: Any, most_frames: float) -> Any:
+        at, shape, stream = self._at, self._shape, self._engine.stream
+        out = new_array(shape) if job.out is None else job.out
+        check_card([_address(array) for array in (out, motion) if array is not None], self._engine.card.ordinal)
+        # The first frame is the denoiser's own result, bit for bit.
+        denoised = DeviceImage.packed(at["denoised"], shape, np.dtype(np.float32)) if self._frames else out
+        denoise(replace(job, out=denoised))
+        arrays = {"noisy": job.image, "denoised": denoised, "albedo": job.albedo, "normal": job.normal}
+        arrays |= {"motion": motion, "out": out}
+        arguments: dict[str, Any] = {**at, **{name: _argument(array) for name, array in arrays.items()}}
+        if self._frames:
+            self.rejected = new_array(shape[:2])
+            arguments |= {"rejected": _address(self.rejected), "most_frames": most_frames * (self._frames > 1)}
+        names = ("prepare", "warp", "find_change", "mix") if self._frames else ("prepare",)
+        launches = [_packed(name, shape, **arguments) for name in names]
+
+        if self._is_timing and self._stop.is_done:
+            self.blend_ms, self._is_timing = self._stop.ms_since(self._start), False
+        streams = {caller_stream(job.stream), caller_stream(), *_streams(arrays.values())}
+        with self._engine.lock, stream.in_line_with(streams):
+            if not self._is_timing:
+                stream.record(self._start)
+            enqueue_on(stream.cupy_stream, launches)
+            if not self._is_timing:
+                stream.record(self._stop)
+        at.update(now=at["past"], past=at["now"], guides=at["past_guides"], past_guides=at["guides"])
+        self._frames, self._is_timing = self._frames + 1, True
+        return out
+
+
+def _finish(launch: Launch) -> None:
+    """The result is complete on return, since another thread's stream may be the next to read it."""
+    stream = libraries.cupy().cuda.get_current_stream()
+    enqueue_on(stream, [launch])
+    stream.synchronize()
+
+
+def chain(newer: Any, older: Any) -> Any:
+    """Of arrays that are complete."""
+    newer, older, shape = _on_card(newer), _on_card(older), shape_of(newer)
+    out = new_array(shape)
+    _finish(_packed("chain", shape, newer=_argument(newer), older=_argument(older), out=_address(out)))
+    return out
+
+
+def add_to_mean(mean: Any, image: Any, count: int) -> Any:
+    """Of arrays that are complete."""
+    out = new_array(shape := shape_of(image))
+    images = {"mean": _argument(mean), "image": _argument(image), "out": _argument(out)}
+    _finish(_packed("add_to_mean", shape, **images, share=1 / count))
+    return out

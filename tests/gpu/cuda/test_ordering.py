@@ -1,0 +1,92 @@
+"""What a real driver punishes only now and then: missing waits, shared turns, and things freed too early."""
+
+import sys
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from grainless.gpu.cuda import libraries, tuning
+from grainless.gpu.cuda.images import DeviceImage
+from grainless.gpu.cuda.runtime import Buffer, Stream
+from grainless.gpu.cuda.turns import Turns, time_ms
+
+from .support import assert_right, job_for
+
+
+@pytest.fixture
+def small(render):
+    return render.crop(14, 30)
+
+
+def test_a_frame_waits_for_inputs_that_are_still_being_written(stand_in, open_engine, small):
+    engine, stream = open_engine(), stand_in.cupy.cuda.Stream(non_blocking=True)
+    engine.run(job_for(small))
+    with stream:
+        images = small._make(stand_in.cupy.asarray(np.ascontiguousarray(image)) for image in small)
+    result = engine.run(job_for(small._make(replace(DeviceImage.of(each), stream=stream.ptr) for each in images)))
+    assert_right(result.get(), job_for(small))
+
+
+def test_a_frame_is_enqueued_only_in_its_turn(stand_in, open_engine, small):
+    engine, held = open_engine(), []
+    engine.run(job_for(small))
+    stand_in.cudnn.behaviour = lambda plan: held.append(engine.lock.locked())
+    engine.run(job_for(small))
+    assert held and all(held)
+
+
+def test_a_timed_run_comes_after_the_frames_before_it_and_before_those_after(stand_in):
+    frames, timed, order = Stream(), Stream(), []
+    stand_in.machine.enqueue(frames.handle, lambda: order.append("frame"))
+    run = [lambda: stand_in.machine.enqueue(timed.handle, lambda: order.append("timed"))]
+    turns = Turns(frames)
+    time_ms(timed, run, turns.between_frames, repeats=1)
+    with turns.between_frames(timed):
+        run[0]()
+    stand_in.machine.enqueue(frames.handle, lambda: order.append("frame"))
+    frames.synchronize()
+    assert order == ["frame", "timed", "timed", "timed", "frame"]
+
+
+def test_another_thread_may_allocate_during_a_capture(stand_in):
+    stream, made = Stream(), []
+
+    def allocate_elsewhere():
+        thread = threading.Thread(target=lambda: made.append(Buffer(16)))
+        thread.start()
+        thread.join()
+
+    stream.capture(allocate_elsewhere)
+    assert len(made) == 1
+
+
+def test_the_old_plans_outlive_their_last_frame(stand_in, open_engine, small, monkeypatch):
+    monkeypatch.setattr(tuning, "ENGINES_TIMED", 1)
+    engine, stand_in.machine.free_waits = open_engine(tune=True), False
+    images = small._make(stand_in.cupy.asarray(np.ascontiguousarray(image)) for image in small)
+    engine.run(job_for(images))
+    engine.run(job_for(images))
+    finished, engine._tuning, engine._tunes = engine._tuning, None, False
+    finished.wait()
+    stand_in.machine.is_stalled = True
+    result = engine.run(job_for(images))
+    engine._tuning = finished
+    del finished
+    engine.run(job_for(images))
+    assert engine.report()["tuned"]
+    assert_right(result.get(), job_for(small))
+
+
+def test_windows_loads_cudnn_by_the_names_in_nvidias_wheel(monkeypatch, tmp_path):
+    names, opened = ["cudnn_graph64_9.dll", "cudnn_heuristic64_9.dll", "cudnn64_9.dll"], []
+    (tmp_path / "bin").mkdir()
+    for name in names:
+        (tmp_path / "bin" / name).touch()
+    monkeypatch.setattr(libraries, "_package_folder", lambda package: tmp_path)
+    monkeypatch.setattr(libraries.ctypes, "CDLL", opened.append)
+    with monkeypatch.context() as on_windows:
+        on_windows.setattr(sys, "platform", "win32")
+        libraries._open_cudnn(libraries._cudnn_folder())
+    assert opened == [str(tmp_path / "bin" / name) for name in names]
