@@ -68,6 +68,8 @@ class Frame:
     pixel_aspect: float = 1.0  # a pixel's width over its height
     to_rec709: Image | None = None  # (3, 3), times a linear colour as a column; None if that is in Rec.709 already
     curve: ToneCurve | None = None  # what the reader decoded the colour with
+    is_untextured: bool = False  # light with the texture divided out, whose albedo is white
+    is_albedo: bool = False  # the colour is itself a surface colour, as in a colour pass
     wraps: str = ""  # "x", "y" or "xy": the directions in which the picture repeats, as a panorama does in x
 
     @property

@@ -50,8 +50,8 @@ class Denoiser:
         self._notices: list[str] = []
         self.high_is_balanced = False  # for the last call: `high` had no network of its own for that colour image
         self.network: Network | None = None
-        self._threads = None if threads is None else int(threads)
-        self.engine: Engine = open_engine(backend, device, self._notices, self._threads)
+        self.threads = None if threads is None else int(threads)
+        self.engine: Engine = open_engine(backend, device, self._notices, self.threads)
         self._closed = False
         default = REALTIME if live and self.backend == "cpu" and weights is None else "balanced"
         try:
@@ -251,7 +251,7 @@ class Denoiser:
             raise ValueError("a history blends light and colour: it cannot serve normals or directional lightmaps")
         if motion is not None:
             motion = checked_input("motion", as_array("motion", motion), job.image, channels=2)
-        return partial(history.run, self.engine, self._threads, self._run, motion=motion)
+        return partial(history.run, self.engine, self.threads, self._run, motion=motion)
 
 
 def _run_one_channel(run: Callable[[Job], Any], job: Job) -> Any:

@@ -32,6 +32,19 @@ def _neighbours(image: Image, where: _Indices) -> NDArray[np.float64]:
     return np.array(around, np.float64)
 
 
+def may_have_faults(image: Image) -> bool:
+    """A quick test that clears nearly every sound image."""
+    largest = float(image.max(initial=0))
+    if not np.isfinite([largest, image.min(initial=0)]).all():
+        return True
+    # The typical brightness is no less than if all values under some level were the darkest that count.
+    level = largest / OUTLIER_RATIO * 1e3
+    share = int(np.count_nonzero(image >= level)) / max(int(np.count_nonzero(image > DARKEST)), 1)
+    if level > DARKEST and (level / DARKEST) ** share * DARKEST / 2 * OUTLIER_RATIO >= largest:
+        return False
+    return largest > OUTLIER_RATIO * typical_brightness(image)
+
+
 def find_faults(image: Image) -> NDArray[np.bool_]:
     """Marks non-finite values, and those a million times both the typical brightness and every finite neighbour."""
     faults: NDArray[np.bool_] = ~np.isfinite(image)
@@ -43,8 +56,7 @@ def find_faults(image: Image) -> NDArray[np.bool_]:
 
 def repair_image(image: Image) -> Image:
     """Each fault becomes the mean of its sound neighbours, or 0 with none. A sound image is returned as it is."""
-    faults = find_faults(image)
-    if not faults.any():
+    if not may_have_faults(image) or not (faults := find_faults(image)).any():
         return image
     where = np.nonzero(faults)
     repaired = np.where(faults, np.float32(np.nan), image)

@@ -1,110 +1,144 @@
 """Reads each frame of a batch in the light of its sequence: the layers it should have, and a shared exposure."""
 
-from collections.abc import Sequence
+import threading
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 
 from ..denoising import Recipe, measure_exposure
-from ..frame import Frame
+from ..frame import GUIDES, Frame
+from ..images import roles
+from ..images.assembly import OTHER_EYES, OTHER_VIEW_LAYERS
+from ..images.conventions import Vectors
 from ..images.diagnosis import mean_brightness
 from ..images.errors import ImageError, MissingLayerError
 from ..images.frame_files import FrameFile
+from ..images.image_file import ImageFile
+from ..images.layers import Layer
+from ..images.missing_guides import with_what_it_has
+from ..images.motion import read_vectors
 from ..images.reader import ReadOptions, read_frame
+from ..images.stamps import Stamp, stamp_of
+from .shots import Shots
 
-_GUIDES = ("albedo", "normal")
 _MOST_WITNESSES = 3
 
 
 @dataclass(frozen=True)
 class Loaded:
-    frames: list[Frame]  # the beauty first, then the further layers
+    frames: list[Frame]  # the beauty first, then those of other eyes and view layers
     scales: list[float | None]
+    layers: list[Layer]  # those that --layer names
     flags: list[str]  # what this frame lacks that its sequence has
     brightness: float
+    stamp: Stamp  # of its files, before they were read
 
 
 class Loader:
-    """Used from one thread. Keeps a few names and numbers for each sequence, and no pixels."""
+    """Keeps a few names and numbers for each sequence, and no pixels."""
 
     def __init__(self, options: ReadOptions, recipe: Recipe) -> None:
-        self.items: Sequence[FrameFile] = ()  # the whole batch, so that every shard judges alike
-        self._options = options
-        self._recipe = recipe
-        self._guides_seen: dict[str, set[str]] = {}
-        self._names_seen: set[tuple[str, str, str | None]] = set()  # sequence, role, layer option
-        self._scales: dict[tuple[str, str | None], float] = {}
+        self.shots = Shots((), options)  # the whole batch, so that every shard judges alike
+        self._options, self._recipe = options, recipe
+        self._has: dict[tuple[str, str], bool] = {}  # by sequence and guide
+        self._scales: dict[tuple[str, str], float] = {}  # by sequence and layer
+        self._scale_lock = threading.Lock()
 
-    def load(self, item: FrameFile) -> Loaded:
-        flags: list[str] = []
-        frames: list[Frame] = []
-        scales = []
-        for layer in (self._options.color, *self._recipe.layers):
+    def stamp(self, item: FrameFile) -> Stamp:
+        return stamp_of(self.shots.inputs(item))
+
+    def load(self, item: FrameFile, *, keeps_layers: bool) -> Loaded:
+        """Without `keeps_layers`, the output has room for one beauty only."""
+        stamp, flags = self.stamp(item), list[str]()
+        beauty = with_what_it_has(partial(self._read, item), self._options, partial(self._others_have, item))
+        self._has |= {(item.sequence, role): True for role in GUIDES if role in beauty.origins}
+        more, named = (
+            self._further_layers(item, beauty, flags) if len(beauty.layers) > 1 or self._recipe.layers else ([], [])
+        )
+        if not keeps_layers:
+            flags += [f"{layer.name!r}, another eye, is left out: only EXR holds both" for layer in more]
+            more = []
+        # A guide that the user named belongs to the first beauty.
+        found = {role: "none" if getattr(self._options, role) == "none" else None for role in GUIDES}
+        options = replace(self._options, albedo=found["albedo"], normal=found["normal"])
+        frames = [beauty, *(self._read(item, replace(options, color=layer.name)) for layer in more)]
+        outdated = (OTHER_EYES, OTHER_VIEW_LAYERS) if self._recipe.passes else (OTHER_EYES,)
+        frames[0] = replace(beauty, notices=tuple(text for text in beauty.notices if not text.startswith(outdated)))
+        scales = [self.scale(item, frame) for frame in frames]
+        return Loaded(frames, scales, named, flags, mean_brightness(beauty), stamp)
+
+    def vectors(self, item: FrameFile, frame: Frame, choice: str | None) -> Vectors | None:
+        """A frame that lacks the vectors which others have is blended without them."""
+        try:
+            return read_vectors(frame, item.filled(choice))
+        except MissingLayerError:
+            for other in self._witnesses(item):
+                with suppress(ImageError):
+                    read_vectors(replace(frame, path=other.path), other.filled(choice))
+                    return None
+            raise
+
+    def _further_layers(self, item: FrameFile, beauty: Frame, flags: list[str]) -> tuple[list[Layer], list[Layer]]:
+        """The other beauties to denoise, and the other layers that were asked for by name."""
+        with ImageFile(item.path) as image:
+            layers = image.layers
+        own, named = roles.choose_color(beauty.name, layers, beauty.origins["color"]), []
+        for wanted in self._recipe.layers:
             try:
-                frame = self._read_with_what_it_has(item, layer)
-            except MissingLayerError as error:
-                if not frames or not self._others_have(item, error.role, layer):
+                layer = roles.lookup(layers, wanted, own.view) or roles.choose_color(beauty.name, layers, wanted)
+                named += [layer, *roles.other_eyes(layers, layer)]
+            except MissingLayerError:
+                if not any(self._has_layer(other, wanted) for other in self._witnesses(item)):
                     raise
-                flags.append(f"has no layer {layer!r}, unlike other frames of its sequence")
-                continue
-            if all(frame.origins["color"] != other.origins["color"] for other in frames):
-                frames.append(frame)
-                scales.append(self._scale(item, layer, frame))
-
-        has = set(_GUIDES) & set(frames[0].origins)
-        if item.sequence not in self._guides_seen:
-            self._guides_seen[item.sequence] = has | (self._guides_of_next(item) if len(has) < 2 else set())
-        self._guides_seen[item.sequence] |= has
-        for role in sorted(self._guides_seen[item.sequence] - has):
-            flags.append(f"has no {role}, unlike other frames of its sequence; denoised without it")
-        return Loaded(frames, scales, flags, mean_brightness(frames[0]))
+                flags.append(f"has no layer {wanted!r}, unlike other frames of its sequence")
+        # Naming one eye asks for that eye alone.
+        is_one_eye = self._options.color is not None and own.eye and own.eye in self._options.color.split(".")
+        beauties = roles.beauties(layers)
+        more = [] if is_one_eye else roles.other_eyes(layers, own)
+        more += [layer for layer in beauties if (self._recipe.passes and not self._options.color) or layer in named]
+        # A named layer of a view layer whose beauty is not wanted is denoised as a picture of its own.
+        views = {layer.view for layer in (own, *more)}
+        more += [layer for layer in named if layer.view not in views]
+        targets = {roles.export_target(layers, layer) for layer in (own, *more)}
+        named = [layer for layer in dict.fromkeys(named) if layer not in (own, *more, *targets)]
+        return [layer for layer in dict.fromkeys(more) if layer != own], named
 
     def _read(self, item: FrameFile, options: ReadOptions) -> Frame:
-        return read_frame(item.path, item.options(options), item.companions)
+        return read_frame(item.path, item.options(options), item.companions, self.shots.beside(item))
 
-    def _read_with_what_it_has(self, item: FrameFile, layer: str | None) -> Frame:
-        """A named guide that other frames have is a gap in this one. One that none has is a wrong name."""
-        options = replace(self._options, color=layer)
-        while True:
-            try:
-                frame = self._read(item, options)
-            except MissingLayerError as error:
-                if error.role == "color" or not self._others_have(item, error.role, layer):
-                    raise
-                self._guides_seen.setdefault(item.sequence, set()).add(error.role)
-                options = replace(options, albedo="none") if error.role == "albedo" else replace(options, normal="none")
-            else:
-                self._names_seen |= {(item.sequence, role, layer) for role in frame.origins}
-                return frame
+    def _witnesses(self, item: FrameFile) -> list[FrameFile]:
+        return list(islice((other for other in self.shots.shot_of(item) if other != item), _MOST_WITNESSES))
 
-    def _others(self, item: FrameFile) -> list[FrameFile]:
-        return [other for other in self.items if other.sequence == item.sequence and other != item]
-
-    def _others_have(self, item: FrameFile, role: str, layer: str | None) -> bool:
-        if (item.sequence, role, layer) in self._names_seen:
-            return True
-        for other in self._others(item)[:_MOST_WITNESSES]:
-            with suppress(ImageError):
-                self._read(other, replace(self._options, color=layer))
-                return True
+    @staticmethod
+    def _has_layer(item: FrameFile, name: str) -> bool:
+        with suppress(ImageError), ImageFile(item.path) as image:
+            return bool(roles.choose_color(image.name, image.layers, name))
         return False
 
-    def _guides_of_next(self, item: FrameFile) -> set[str]:
-        """So that the first frame read is flagged too, if it is the odd one."""
-        for other in self._others(item)[:_MOST_WITNESSES]:
-            with suppress(ImageError):
-                return set(_GUIDES) & set(self._read(other, self._options).origins)
-        return set()
+    def _others_have(self, item: FrameFile, role: str) -> bool:
+        """Looks ahead, so that the first frame read is flagged too, if it is the odd one."""
+        key = item.sequence, role
+        if key not in self._has:
+            for other in self._witnesses(item):
+                with suppress(ImageError):
+                    origins = with_what_it_has(partial(self._read, other), self._options).origins
+                    self._has |= {(item.sequence, each): True for each in GUIDES if each in origins}
+                    if role in origins or getattr(self._options, role) is None:
+                        break
+            self._has.setdefault(key, False)
+        return self._has[key]
 
-    def _scale(self, item: FrameFile, layer: str | None, frame: Frame) -> float | None:
+    def scale(self, item: FrameFile, frame: Frame) -> float | None:
         """From the sequence's first sound frame, whatever the range, the shard or what is already done."""
         if not self._recipe.lock_exposure:
             return self._recipe.exposure_scale
-        key = item.sequence, layer
-        if key not in self._scales:
-            color_alone = replace(self._options, color=layer, albedo="none", normal="none")
-            for other in sorted([item, *self._others(item)], key=lambda other: other.number or 0):
+        key = item.sequence, frame.origins["color"]
+        color_alone = replace(self._options, color=key[1], albedo="none", normal="none")
+        with self._scale_lock:
+            for other in () if key in self._scales else self.shots.shot_of(item):
                 with suppress(ImageError):
                     if scale := measure_exposure(frame if other == item else self._read(other, color_alone)):
                         self._scales[key] = scale
                         break
-        return self._scales.get(key)
+            return self._scales.get(key)

@@ -2,18 +2,29 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from ...gpu import Denoiser
 from ...weights.errors import GrainlessError, WeightsUnavailableError
-from ..denoising import Recipe, Result, apply
-from ..images.errors import ImageError
-from ..images.image_file import ImageFile
-from ..images.writer import holds_negatives, keeps_layers, model_of, write_result
+from .. import jobs
+from ..denoising import Denoised, Recipe, denoise
+from ..images.alignment import FLOW, NO_MOTION
+from ..images.errors import ImageError, IncompleteImageError
+from ..images.frame_files import FrameFile
+from ..images.stamps import Stamp
+from ..images.writer import holds_negatives, keeps_layers
+from ..picture import picture_of
+from .blending import Blendable
+from .finishing import Finished, finish
 from .loader import Loaded, Loader
+from .outputs import Output
 from .plan import Task
+from .window import Prepared, Window
+
+_Denoised = tuple[Loaded, list[Denoised]]
 
 
 class Listener(Protocol):
@@ -21,100 +32,146 @@ class Listener(Protocol):
 
     def loaded(self, task: Task, loaded: Loaded) -> None: ...
     def notice(self, text: str) -> None: ...
+    def remark(self, task: Task, text: str, *, is_warning: bool = False) -> None: ...
     def written(self, task: Task, model: str, brightness: float) -> None: ...
     def failed(self, task: Task, error: GrainlessError) -> None: ...
 
 
-def is_done(task: Task) -> bool:
-    """Outputs appear whole or not at all, so being there is enough; an input replaced in place must name a model."""
-    with suppress(ImageError, OSError):
-        if not task.in_place:
-            return task.output.is_file() and task.output.stat().st_size > 0
-        with ImageFile(task.output) as image:
-            return model_of(image) is not None
-    return False
+class _ChangedError(IncompleteImageError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} changed while it was being denoised, so nothing was written for it")
 
 
 class Pipeline:
-    def __init__(self, loader: Loader, recipe: Recipe, denoiser: Denoiser, listener: Listener) -> None:
+    def __init__(self, loader: Loader, recipe: Recipe, denoiser: Denoiser, output: Output, listener: Listener) -> None:
         self.loader = loader
-        self._recipe = recipe
-        self._denoiser = denoiser
-        self._listener = listener
+        self.redoes = True  # a frame that is rendered again meanwhile gets a second try, after the others
+        self._recipe, self._denoiser, self._output, self._listener = recipe, denoiser, output, listener
+        self._window: Window[_Denoised] = Window(recipe.motion, denoiser.threads)
+        self._reads: dict[FrameFile, Future[Loaded]] = {}
+        self._changed: list[Task] | None = None
         self._has_denoised = False
         self._notices_told = 0
 
     def run(self, tasks: Sequence[Task]) -> None:
         """A frame that fails is reported and the rest go on. On Ctrl-C, the write under way is finished."""
-        if not tasks:
-            return
+        self._changed = [] if self.redoes else None
+        self._run(tasks)
+        changed, self._changed = self._changed, None
+        self._run(changed or [])
+
+    def _run(self, tasks: Sequence[Task]) -> None:
         with ThreadPoolExecutor(1, "read") as reading, ThreadPoolExecutor(1, "write") as writing:
-            next_read = reading.submit(self._load, tasks[0])
             finish_write: Callable[[], None] | None = None
             try:
                 for index, task in enumerate(tasks):
-                    read = next_read
-                    if index + 1 < len(tasks):
-                        next_read = reading.submit(self._load, tasks[index + 1])
-                    done = self._denoise(task, read)
+                    self._read_ahead(reading, tasks[index : index + 2])
+                    done = self._finished(task)
                     previous, finish_write = finish_write, None
                     if previous:
                         previous()
                     if done:
                         finish_write = self._start_write(writing, task, *done)
-                    del read, done
+                    del done
             finally:
-                next_read.cancel()
+                while self._reads:
+                    self._reads.popitem()[1].cancel()
                 if finish_write:
                     finish_write()
 
-    def _load(self, task: Task) -> Loaded:
-        if self._recipe.layers and not keeps_layers(task.item.path, task.output):
-            raise ImageError(f"cannot write {task.output}: several layers can be denoised only from EXR to EXR")
-        loaded = self.loader.load(task.item)
-        if self._recipe.kind == "directional" and not (loaded.frames[0].hdr and holds_negatives(task.output)):
-            raise ImageError(f"{task.item.path}: a directional lightmap is signed, so it needs float files in and out")
+    def _read_ahead(self, reading: ThreadPoolExecutor, tasks: Sequence[Task]) -> None:
+        wanted = {item: task for task in reversed(tasks) for item in reversed(task.window or (task.item,))}
+        self._reads = {item: read for item, read in self._reads.items() if item in wanted}
+        for item, task in reversed(wanted.items()):
+            if item not in self._reads and not self._window.holds(item):
+                self._reads[item] = reading.submit(self._load, item, task.output)
+
+    def _load(self, item: FrameFile, output: Path) -> Loaded:
+        recipe, has_room = self._recipe, keeps_layers(item.path, output)
+        if (recipe.layers or recipe.passes or recipe.keep_noisy) and not has_room:
+            raise ImageError(f"cannot write {output}: several layers can be denoised only from EXR to EXR")
+        loaded = self.loader.load(item, keeps_layers=has_room)
+        if recipe.kind == "directional" and not (loaded.frames[0].hdr and holds_negatives(output)):
+            raise ImageError(f"{item.path}: a directional lightmap is signed, so it needs float files in and out")
         return loaded
 
-    def _denoise(self, task: Task, read: Future[Loaded]) -> tuple[Loaded, Result] | None:
+    def _denoised(self, item: FrameFile, output: Path) -> _Denoised:
+        read = self._reads.pop(item, None)
+        loaded = read.result() if read else None
+        if loaded is None or loaded.stamp != self.loader.stamp(item):
+            loaded = self._load(item, output)
+        pairs = zip(loaded.frames, loaded.scales, strict=True)
+        return loaded, [denoise(self._denoiser, frame, self._recipe, scale=scale) for frame, scale in pairs]
+
+    def _prepared(self, output: Path, item: FrameFile) -> Prepared[_Denoised]:
+        (loaded, results), motion, beauties = self._denoised(item, output), self._recipe.motion, {}
+        for frame, done in zip(loaded.frames, results, strict=True):
+            vectors = None if motion in (FLOW, NO_MOTION) else self.loader.vectors(item, frame, motion)
+            beauties[frame.origins["color"]] = Blendable.of(frame, done.color.array(), vectors, self._denoiser.threads)
+        return Prepared((loaded, results), beauties)
+
+    def _blended(self, task: Task) -> _Denoised:
+        prepare = partial(self._prepared, task.output)
+        blended = self._window.blended(task.item, self.loader.shots, self.loader.stamp, prepare)
+        for text in (*blended.warnings, *blended.notes):
+            self._listener.remark(task, text, is_warning=text in blended.warnings)
+        loaded, results = blended.value
+        pairs = zip(results, blended.colors.values(), strict=True)
+        return loaded, [replace(done, color=picture_of(color)) for done, color in pairs]
+
+    def _finished(self, task: Task) -> tuple[Finished, Stamp, float] | None:
+        stamp = self.loader.stamp(task.item)
         try:
-            loaded = read.result()
+            loaded, results = self._blended(task) if task.window else self._denoised(task.item, task.output)
             self._listener.loaded(task, loaded)
-            result = apply(self._recipe, self._denoiser, loaded.frames, loaded.scales)
-        except (GrainlessError, MemoryError) as error:
+            scale_of = partial(self.loader.scale, task.item)
+            finished = finish(self._denoiser, self._recipe, task, loaded, results, scale_of)
+        except Exception as error:
             if isinstance(error, WeightsUnavailableError) and not self._has_denoised:
                 raise  # every frame would fail alike
-            self._listener.failed(task, _naming(task.item.path, error))
+            self._fail(task, task.item.path, error, stamp)
             return None
         finally:
             for text in self._denoiser.notices[self._notices_told :]:
                 self._listener.notice(text)
             self._notices_told = len(self._denoiser.notices)
         self._has_denoised = True
-        return loaded, result
+        return finished, loaded.stamp, loaded.brightness
 
     def _start_write(
-        self, writing: ThreadPoolExecutor, task: Task, loaded: Loaded, result: Result
+        self, writing: ThreadPoolExecutor, task: Task, finished: Finished, stamp: Stamp, brightness: float
     ) -> Callable[[], None]:
         """Returns the function that waits for the write and reports it."""
-        (frame, color), *more = zip(loaded.frames, result.colors, strict=True)
-        model, brightness = result.model, loaded.brightness
-        write = writing.submit(
-            write_result, task.output, frame, color, model=model, source=task.item.path, alpha=result.alpha, more=more
-        )
 
-        def finish() -> None:
+        def check() -> None:
+            if self.loader.stamp(task.item) != stamp:
+                raise _ChangedError(task.item.path)
+
+        write, model, notes = writing.submit(self._output.write, task, finished, check), finished.model, finished.notes
+
+        def finish_write() -> None:
             try:
-                write.result()
-            except (GrainlessError, MemoryError) as error:
-                self._listener.failed(task, _naming(task.output, error))
+                more_notes = write.result()
+            except Exception as error:
+                self._fail(task, task.output, error, stamp)
             else:
+                for text in (*notes, *more_notes):
+                    self._listener.remark(task, text)
                 self._listener.written(task, model, brightness)
 
-        return finish
+        return finish_write
+
+    def _fail(self, task: Task, path: Path, error: Exception, stamp: Stamp) -> None:
+        """Whatever went wrong with a file that has changed meanwhile, the change is the likely cause."""
+        if self.loader.stamp(task.item) == stamp:
+            self._listener.failed(task, _naming(path, error))
+        elif self._changed is None:
+            self._listener.failed(task, _ChangedError(task.item.path))
+        else:
+            self._changed.append(task)
 
 
 def _naming(path: Path, error: Exception) -> GrainlessError:
     if isinstance(error, ImageError) or (isinstance(error, GrainlessError) and path.name in str(error)):
         return error
-    return GrainlessError(f"{path}: {'out of memory' if isinstance(error, MemoryError) else error}")
+    return GrainlessError(f"{path}: {jobs.describe(error)}")

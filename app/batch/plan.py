@@ -9,14 +9,17 @@ from itertools import islice
 from pathlib import Path
 
 from ...weights.errors import GrainlessError
-from ..images.frame_files import FrameFile, inputs_of, numbered
+from ..images.frame_files import FrameFile, numbered
 from ..images.listing import frames_among, group_files, list_images, natural_key
+from ..images.movie import is_movie
 from ..images.options import ReadOptions
 from ..images.sequences import FrameRange, Pattern, Shard, describe
 from ..images.sidecars import is_image_name, pass_name
 from ..images.writer import plugin_for
+from .shots import Shots
 
 _MOST_MISSING_LISTED = 10_000
+_TEMPORAL_SHARD_FRAMES = 24  # each block denoises six of its neighbours' frames again
 
 
 class PlanError(GrainlessError):
@@ -27,13 +30,15 @@ class PlanError(GrainlessError):
 class Task:
     item: FrameFile
     output: Path
-    reads: tuple[Path, ...]  # the input, and every file that may guide it
+    reads: tuple[Path, ...]  # the input, and every file that may guide it or is blended with it
     in_place: bool = False
+    window: tuple[FrameFile, ...] = ()  # with --temporal, the frames that it is blended with, itself included
 
 
 @dataclass
 class Plan:
     items: list[FrameFile] = field(default_factory=list)  # whatever the range and shard
+    shots: Shots = field(default_factory=lambda: Shots((), ReadOptions()))  # the same
     tasks: list[Task] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)  # a line for each input that is not there
     warnings: list[str] = field(default_factory=list)
@@ -48,13 +53,19 @@ class Request:
     shard: Shard | None = None
     overwrite: bool = False
     watch: bool = False
+    temporal: bool = False
+    motion: str | None = None
+
+    @property
+    def is_movie(self) -> bool:
+        return is_movie(Path(self.output)) and not _is_folder(self.output)
 
     @property
     def is_one_file(self) -> bool:
         return len(self.inputs) == 1 and _kind(self.inputs[0]) == "file"
 
     def output_pattern(self) -> Pattern | None:
-        pattern = None if _is_folder(self.output) else Pattern.parse(self.output)
+        pattern = None if _is_folder(self.output) or self.is_movie else Pattern.parse(self.output)
         # `take#2.exr` is a likelier reading than a pattern, where there is only one file.
         return None if pattern and pattern.digits == 1 and self.is_one_file else pattern
 
@@ -63,7 +74,7 @@ class Request:
         if _is_folder(self.output) or not output.suffix:
             return output
         many = not self.is_one_file and not self.output_pattern()
-        return output if many and not is_image_name(output.name) else None
+        return output if many and not (is_image_name(output.name) or self.is_movie) else None
 
     def is_part_of_a_batch(self, plan: Plan) -> bool:
         return bool(len(plan.items) > 1 or plan.absent or self.frames or self.shard or self.watch)
@@ -74,7 +85,8 @@ class Request:
             position = None if self.frames else unnumbered_position
         else:
             position = self.frames.position(number) if self.frames else number - 1
-        return position is not None and (self.shard is None or self.shard.takes(position))
+        block = _TEMPORAL_SHARD_FRAMES if self.temporal and number is not None else 1
+        return position is not None and (self.shard is None or self.shard.takes(position // block))
 
     def wanted_numbers(self) -> Iterable[int]:
         return filter(self.is_selected, self.frames or ())
@@ -97,14 +109,18 @@ def make_plan(request: Request) -> Plan:
     """Raises PlanError, before anything is written, if an input or another frame's output would be lost."""
     plan = Plan()
     seen = _find_items(request, plan)
-    if not (request.output_folder() or request.output_pattern()):
+    if request.is_movie:
+        if len(shots := {item.sequence for item in plan.items if item.number is not None}) > 1:
+            raise PlanError(f"a movie holds one shot, and the inputs have {len(shots)}, such as {min(shots)}; name one")
+    elif not (request.output_folder() or request.output_pattern()):
         chosen = [item for item in plan.items if not request.frames or request.is_selected(item.number)]
         if len(chosen) > 1 or (request.watch and not request.is_one_file):
             raise PlanError(f"several frames cannot go into {request.output}; give a folder, or a name with ####")
-    if not request.output_folder():
+    if not (request.output_folder() or request.is_movie):
         plugin_for(Path(request.output))
 
-    reads = inputs_of(plan.items, request.options)
+    plan.shots = Shots(plan.items, request.options, request.motion)
+    reads = {item: plan.shots.inputs(item) for item in plan.items}
     inputs = {_identity(path) for paths in (seen, *reads.values()) for path in paths} - {None}
     used = {path for paths in reads.values() for path in paths}
     if strays := [path for path in seen if path not in used and (name := pass_name(path)) and name.role != "other"]:
@@ -115,16 +131,22 @@ def make_plan(request: Request) -> Plan:
         if request.frames and not replace(request, shard=None).is_selected(item.number):
             continue
         output = _output_for(request, item)
-        if (other := writers.setdefault(output, item.path)) != item.path:
+        if (other := writers.setdefault(output, item.path)) != item.path and not request.is_movie:
             raise PlanError(f"{other} and {item.path} would both be written to {output}; denoise them in separate runs")
         in_place = (identity := _identity(output)) in inputs
+        if in_place and request.temporal:
+            raise PlanError(
+                f"{output} is one of the inputs, which --temporal needs for the next frames; choose another"
+            )
         if in_place and (request.watch or not request.overwrite):
             cure = "choose another output" if request.watch else "choose another output, or pass --overwrite"
             raise PlanError(f"{output} is one of the inputs; {cure}")
         if in_place and len(plan.items) > 1 and identity != _identity(item.path):
             raise PlanError(f"{item.path} would be written over {output}, another input; choose another output")
         if request.is_selected(item.number, zlib.crc32(os.fsencode(item.path.name)) if request.watch else index):
-            plan.tasks.append(Task(item, output, reads[item], in_place))
+            window = tuple(plan.shots.window(item)) if request.temporal else ()
+            needed = tuple(path for other in window or [item] for path in reads[other])
+            plan.tasks.append(Task(item, output, needed, in_place, window))
     return plan
 
 

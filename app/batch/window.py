@@ -76,6 +76,9 @@ class Window(Generic[_Value]):
             (time.perf_counter() - started_s) * 1000,
         )
 
+    def holds(self, file: FrameFile) -> bool:
+        return any(file == held for held, _ in self._prepared)
+
     def _beauty(self, key: _Key, name: str) -> Blendable | None:
         prepared = self._prepared[key]
         return prepared.beauties.get(name) if prepared else None

@@ -1,5 +1,6 @@
 """What `grainless denoise` prints: a progress bar, a line for each frame, and each problem once."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from ...weights.errors import GrainlessError
 from ..batch.loader import Loaded
 from ..batch.plan import Task
 from ..images.errors import IncompleteImageError
+from ..images.movie import is_movie
 from ..images.writer import keeps_layers
 from .options import one_line
 
@@ -67,14 +69,19 @@ class BatchReport:
         ):
             notices.append(f"the other layers are not carried into {task.output.suffix}")
         for text in notices:
-            if _without_numbers(text) not in self._said:
-                self._said.add(_without_numbers(text))
-                self._print(f"note: {name}: {text}")
+            self.remark(task, text)
+
+    def remark(self, task: Task, text: str, *, is_warning: bool = False) -> None:
+        """Said once for the whole run."""
+        if _without_numbers(text) not in self._said:
+            self._said.add(_without_numbers(text))
+            self._print(f"{'warning' if is_warning else 'note'}: {task.item.path}: {text}")
 
     def written(self, task: Task, model: str, brightness: float) -> None:
         self._settle(task)
         self.done.add(task.item.path)
-        self.say(f"wrote {task.output} ({model}, brightness {brightness:.4g})")
+        done = f"added {task.item.path} to" if is_movie(task.output) else "wrote"
+        self.say(f"{done} {task.output} ({model}, brightness {brightness:.4g})")
 
     def failed(self, task: Task, error: GrainlessError) -> None:
         was_pending = task.item.path in self.pending
@@ -107,9 +114,16 @@ class BatchReport:
 
     def _print(self, text: str, *, to_stderr: bool = True) -> None:
         stream = sys.stderr if to_stderr else sys.stdout
+        if stream is None:
+            return
         encoding = stream.encoding or "utf-8"
-        tqdm.write(one_line(text).encode(encoding, "backslashreplace").decode(encoding), stream)
-        stream.flush()
+        try:
+            tqdm.write(one_line(text).encode(encoding, "backslashreplace").decode(encoding), stream)
+            stream.flush()
+        except OSError:
+            # Nobody reads any more. Python's last flush must not fail too.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            raise KeyboardInterrupt from None
 
 
 def _without_numbers(text: str) -> str:

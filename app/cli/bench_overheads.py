@@ -1,8 +1,11 @@
 """What `grainless bench` adds about the time around the denoiser. Each is a ratio of two times taken in turns."""
 
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 
@@ -71,3 +74,11 @@ def overheads(denoiser: Denoiser, size: tuple[int, int], rounds: int, threads: i
     for name, work in works.items():
         ms, beside_ms, ratio = _in_turns(work, alone, rounds, time.perf_counter)
         yield Overhead(name, denoiser.quality, *size, ms, "a plain call", beside_ms, ratio)
+    if denoiser.quality == "realtime" and find_spec("OpenImageIO"):
+        from .bench_files import whole_files
+
+        with tempfile.TemporaryDirectory() as folder:
+            ms, plain_ms, ratio = _in_turns(*whole_files(denoiser, size, Path(folder)), rounds, time.process_time)
+        yield Overhead(
+            "an EXR in a batch, CPU time", "realtime", *size, ms, "a plain read, call and write", plain_ms, ratio
+        )

@@ -1,12 +1,11 @@
 """`grainless denoise`: files and sequences in, denoised files out."""
 
 import math
-import signal
 import tempfile
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,15 +15,21 @@ from ...gpu import Denoiser
 from ...gpu.backends import unused_card_hint
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ..batch.loader import Loader
-from ..batch.pipeline import Pipeline, is_done
+from ..batch.outputs import Files, Movie, is_done
+from ..batch.pipeline import Pipeline
 from ..batch.plan import Plan, Request, Task, make_plan
 from ..batch.watch import follow
 from ..denoising import Recipe
+from ..images import flow
+from ..images.alignment import FLOW
+from ..images.movie import check_movie, parse_rate
 from ..images.options import ReadOptions
 from ..images.sequences import FrameRange, Shard
+from ..images.views import PICTURE_SUFFIXES, ViewTransform
 from .batch_report import BatchReport
-from .options import denoiser_options
+from .options import denoiser_options, prefilter_option
 from .read_options import read_options
+from .stopping import stopping_like_ctrl_c
 
 _Value = TypeVar("_Value")
 
@@ -46,9 +51,18 @@ def _positive(text: str) -> float:
     raise ValueError(f"{text!r} is not a positive number")
 
 
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (number := float(text)) <= 1:
+            return number
+    raise ValueError(f"{text!r} is not a share from 0 to 1, such as 0.2")
+
+
 @click.command("denoise")
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
-@click.option("-o", "--output", metavar="OUTPUT", required=True, help="A file, a folder, or a pattern with ####.")
+@click.option(
+    "-o", "--output", metavar="OUTPUT", required=True, help="A file, a folder, a pattern with ####, or a movie."
+)
 @read_options
 @denoiser_options
 @click.option(
@@ -61,7 +75,15 @@ def _positive(text: str) -> float:
 @click.option(
     "--idle-timeout", metavar="SECONDS", callback=_parsed(_positive), help="End a watch after this long idle."
 )
-@click.option("--prefilter", is_flag=True, help="Denoise the guides first; with --quality high, OIDN's best result.")
+@click.option("--temporal", is_flag=True, help="Blend each frame with three either side, so that it does not flicker.")
+@click.option("--motion", metavar="LAYER|FILE|flow|none", help="The motion for --temporal. Default: found by name.")
+@click.option("--passes", is_flag=True, help="Denoise every light pass too, so that they still add up to the beauty.")
+@click.option("--keep-noisy", is_flag=True, help="Keep the original beauty as the layer Noisy Image.")
+@click.option("--mix", metavar="X", default="0", callback=_parsed(_share), help="Blend this share of the noise back.")
+@click.option("--view", "view_name", metavar="NAME", help="Bake this OpenColorIO view into a picture or a movie.")
+@click.option("--exposure", "stops", metavar="STOPS", type=float, help="Brighten such a picture or movie first.")
+@click.option("--fps", metavar="N", callback=_parsed(parse_rate), help="A movie's frame rate. Default: 24.")
+@prefilter_option
 @click.option("--clean-guides", is_flag=True, help="The guides are already free of noise.")
 @click.option("--denoise-alpha", "alpha", is_flag=True, help="Denoise the alpha too.")
 @click.option(
@@ -89,6 +111,9 @@ def command(
     overwrite: bool,
     watch: bool,
     idle_timeout: float | None,
+    view_name: str | None,
+    stops: float | None,
+    fps: Fraction | None,
     **recipe_flags: Any,
 ) -> int:
     """Denoise files, folders, globs or sequences such as shot.####.exr.
@@ -102,10 +127,19 @@ def command(
         raise click.UsageError("--prefilter and --kind need Intel's models: give --quality fast, balanced or high")
     if idle_timeout and not watch:
         raise click.UsageError("--idle-timeout needs --watch")
-    request = Request(inputs, output, _fitted_to(recipe, options), frames, shard, overwrite, watch)
+    request = Request(
+        inputs, output, _fitted_to(recipe, options), frames, shard, overwrite, watch, recipe.temporal, recipe.motion
+    )
+    if request.is_movie:
+        if shard or skip_existing or watch:
+            raise click.UsageError("a movie is written in one go: leave out --shard, --skip-existing and --watch")
+        check_movie(Path(output))
+    elif fps:
+        raise click.UsageError("--fps needs a movie as the output, such as -o shot.mp4")
     plan = make_plan(request)
+    view = _view_for(request, plan, view_name, stops)
 
-    with closing(BatchReport(watching=watch)) as report, _terminating_like_ctrl_c():
+    with closing(BatchReport(watching=watch)) as report, stopping_like_ctrl_c():
         if not watch:
             for text in plan.absent:
                 report.error(text)
@@ -117,15 +151,35 @@ def command(
         # Farm tasks must not mix models, so only a lone file may fall back to the built-in one.
         fall_back = not request.is_part_of_a_batch(plan)
         denoiser = Denoiser(quality=quality, backend=backend, weights=weights, fall_back=fall_back, threads=threads)
-        with denoiser, _offering_realtime(recipe):
+        with denoiser, _offering_realtime(recipe), ExitStack() as stack:
             if backend == "auto" and denoiser.backend != "cuda" and (hint := unused_card_hint()):
                 report.notice(hint)
-            pipeline = Pipeline(Loader(request.options, recipe), recipe, denoiser, report)
+            if recipe.temporal and not watch and all(len(task.window) == 1 for task in plan.tasks):
+                report.warning("--temporal finds no neighbouring frames; give the sequence, as in 'shot.####.exr'")
+            movie = (
+                stack.enter_context(Movie(Path(output), fps or Fraction(24), view))
+                if view and request.is_movie
+                else None
+            )
+            pipeline = Pipeline(Loader(request.options, recipe), recipe, denoiser, movie or Files(view), report)
+            pipeline.redoes = movie is None
             if watch:
                 _watch(request, pipeline, report, skip_existing, idle_timeout)
             else:
                 _run(plan, plan.tasks, pipeline, report, skip_existing)
         return report.finish()
+
+
+def _view_for(request: Request, plan: Plan, name: str | None, stops: float | None) -> ViewTransform | None:
+    if not request.is_movie:
+        if name is None and stops is None:
+            return None
+        if other := next((task for task in plan.tasks if task.output.suffix.lower() not in PICTURE_SUFFIXES), None):
+            raise click.UsageError(
+                f"--view and --exposure are baked into PNG, JPEG, TIFF or a movie, not into {other.output}; "
+                "give an output such as -o 'shot.####.png'"
+            )
+    return ViewTransform.named(name, stops or 0.0)
 
 
 def _fitted_to(recipe: Recipe, options: ReadOptions) -> ReadOptions:
@@ -134,8 +188,14 @@ def _fitted_to(recipe: Recipe, options: ReadOptions) -> ReadOptions:
         raise click.UsageError("give --lock-exposure or --exposure-scale, not both")
     if recipe.prefilter and recipe.clean_guides:
         raise click.UsageError("give --prefilter for noisy guides or --clean-guides for clean ones, not both")
+    if recipe.motion and not recipe.temporal:
+        raise click.UsageError("--motion needs --temporal")
+    if recipe.motion == FLOW and not flow.is_available():
+        raise GrainlessError(f"--motion flow needs OpenCV: {flow.INSTALL_HINT}")
     if recipe.kind == "color":
         return options
+    if recipe.passes or (recipe.temporal and recipe.kind == "directional"):
+        raise click.UsageError(f"--kind {recipe.kind} does not go with {'--passes' if recipe.passes else '--temporal'}")
     named = any((guide or "none").casefold() != "none" for guide in (options.albedo, options.normal))
     if named or recipe.prefilter or recipe.clean_guides:
         raise click.UsageError(f"--kind {recipe.kind} takes no guides")
@@ -145,7 +205,9 @@ def _fitted_to(recipe: Recipe, options: ReadOptions) -> ReadOptions:
 def _prepare_output(request: Request) -> None:
     """Fails once and early, rather than after denoising each frame."""
     pattern = request.output_pattern()
-    to_make = pattern.folder if pattern else request.output_folder()
+    to_make = (
+        pattern.folder if pattern else Path(request.output).parent if request.is_movie else request.output_folder()
+    )
     try:
         if to_make:
             to_make.mkdir(parents=True, exist_ok=True)
@@ -162,7 +224,7 @@ def _run(plan: Plan, tasks: list[Task], pipeline: Pipeline, report: BatchReport,
     skipped = {task.item.path for task in tasks if skip_existing and task.item.path not in met and is_done(task)}
     report.skipped |= skipped
     report.expect(len(tasks) - len(skipped))
-    pipeline.loader.items = plan.items
+    pipeline.loader.shots = plan.shots
     pipeline.run([task for task in tasks if task.item.path not in skipped])
 
 
@@ -191,16 +253,3 @@ def _offering_realtime(recipe: Recipe) -> Iterator[None]:
         if recipe.kind != "color" or recipe.prefilter:
             raise
         raise WeightsUnavailableError(f"{error}; or pass --quality realtime for the built-in model") from None
-
-
-@contextmanager
-def _terminating_like_ctrl_c() -> Iterator[None]:
-    """A farm stops its tasks with SIGTERM, which would otherwise leave a temporary file behind."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)

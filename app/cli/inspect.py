@@ -9,6 +9,7 @@ import click
 
 from ..images.diagnosis import mean_brightness
 from ..images.image_file import ImageFile
+from ..images.passes import kind_of
 from ..images.reader import ReadOptions, read_frame
 from .options import one_line
 from .read_options import read_options
@@ -38,10 +39,10 @@ def command(path: Path, as_json: bool, options: ReadOptions) -> None:
     print_table(facts, "<<")
     click.echo()
     rows = [
-        (name, " ".join(layer["channels"]), layer["type"], str(layer["part"]), layer["compression"])
+        (name, layer["kind"], " ".join(layer["channels"]), layer["type"], str(layer["part"]), layer["compression"])
         for name, layer in report["layer_details"].items()
     ]
-    print_table([("layer", "channels", "type", "part", "compression"), *rows], "<<<><")
+    print_table([("layer", "taken for", "channels", "type", "part", "compression"), *rows], "<<<<><")
     remarks = [f"warning: {text}" for text in report["warnings"]] + [f"note: {text}" for text in report["notices"]]
     if remarks:
         click.echo("\n" + "\n".join(map(one_line, remarks)))
@@ -55,6 +56,7 @@ def _report(path: Path, options: ReadOptions) -> dict[str, Any]:
             spec, names = image.specs[layer.part], image.parts[layer.part].channels
             channels = [*layer.channels, *([] if layer.alpha is None else [layer.alpha])]
             details[layer.name] = {
+                "kind": kind_of(image.layers, layer),
                 "channels": [names[index].rpartition(".")[2] for index in channels],
                 "type": str(spec.channelformat(channels[0])),
                 "part": layer.part,
@@ -68,6 +70,8 @@ def _report(path: Path, options: ReadOptions) -> dict[str, Any]:
             "height": frame.height,
             "data_window": asdict(part.data_window),
             "display_window": asdict(part.display_window),
+            "curve": frame.curve.name if frame.curve else None,
+            "pixel_aspect": frame.pixel_aspect,
             "transfer": "hdr" if frame.hdr else "srgb" if frame.srgb else "linear",
             **{role: frame.origins.get(role) for role in _ROLES},
             "mean_brightness": mean_brightness(frame),

@@ -1,28 +1,139 @@
-"""Denoises several layers of one file."""
+"""Denoises the passes that go with one beauty, so that those which added up to it still do."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, MutableMapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from ...gpu import Denoiser
+from ...gpu.repair import repair_image
 from ...gpu.transfer import Image
 from ..frame import Frame
-from .one_frame import denoise
+from ..images.layers import Layer
+from ..images.pass_frames import guided_as
+from ..images.passes import PassKind, Term, possible_sums
+from .one_frame import denoise, with_grain
 from .recipe import Recipe
+
+Read = Callable[[Sequence[Layer]], Iterator[Image]]  # each layer in turn, (H, W, 3), in the beauty's window
+Pixels = Callable[[Layer], Image]
+
+_NEGLIGIBLE = 0.004  # of the beauty's light; half floats and DWA leave less
+_MOST_SAMPLES_A_SIDE = 256
+_FAINT = 1e-4
 
 
 @dataclass(frozen=True)
-class Result:
-    colors: list[Image]  # one for each frame given
-    alpha: Image | None
-    model: str
+class _Sum:
+    terms: list[Term]
+    has_remainder: bool  # the beauty holds light that is in none of them
 
 
-def apply(recipe: Recipe, denoiser: Denoiser, frames: Sequence[Frame], scales: Sequence[float | None]) -> Result:
-    """`frames` are the layers of one file, the beauty first; `scales` their locked exposures."""
-    results = [
-        denoise(denoiser, frame, replace(recipe, alpha=recipe.alpha and not index), scale=scale)
-        for index, (frame, scale) in enumerate(zip(frames, scales, strict=True))
-    ]
-    alpha = results[0].alpha
-    models = ", ".join(dict.fromkeys(result.model for result in results))
-    return Result([result.color.array() for result in results], alpha.array() if alpha else None, models)
+@dataclass
+class Passes:
+    """`results` may keep its images anywhere, since a production frame has more than fit in memory."""
+
+    denoiser: Denoiser
+    recipe: Recipe
+    beauty: Frame
+    read: Read
+    results: MutableMapping[Layer, Image]
+    scale_of: Callable[[Frame], float | None]
+    models: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def run(self, kinds: dict[Layer, PassKind], named: Sequence[Layer], clean: Image, *, is_final: bool) -> Image:
+        """Fills `results`, and gives the beauty to write. `clean` is the beauty denoised by itself, without grain.
+
+        A layer of unknown kind is denoised if it is `named`, or adds up to the beauty with others. Unless `is_final`,
+        passes that multiply give the beauty themselves, since scaling them to fit it would harm them.
+        """
+        sums = self._sums(kinds, named) if self.recipe.kind == "color" else []
+        summed = {term.light for each in sums for term in each.terms}
+        unknown = [layer for layer, kind in kinds.items() if kind is PassKind.UNKNOWN]
+        if left := [layer for layer in unknown if layer not in summed and layer not in named]:
+            names = ", ".join(repr(layer.name) for layer in left)
+            self.notes.append(f"not known as light, and left as it is: {names}; --layer denoises one")
+        chosen = [layer for layer in kinds if layer not in left]
+        for layer, noisy in zip(chosen, self.read(chosen), strict=True):
+            self.results[layer] = self._denoised(layer.name, noisy, kinds[layer])
+
+        remainders = [self._remainder(each) for each in sums]
+        is_comp = bool(sums) and sums[0].terms[0].color is not None and not is_final
+        if is_comp:
+            clean = _total(sums[0].terms, self.results.__getitem__) + remainders[0]
+        if mix := self.recipe.mix:
+            clean = with_grain(clean, self.beauty.color, mix)
+            for layer, noisy in zip(chosen, self.read(chosen), strict=True):
+                self.results[layer] = with_grain(self.results[layer], noisy, mix)
+        settled: set[Layer] = set()
+        for index, (each, remainder) in enumerate(zip(sums, remainders, strict=True)):
+            if index or mix or not is_comp:
+                self._fit(each.terms, settled, remainder, clean)
+            settled.update(term.light for term in each.terms)
+        return clean
+
+    def _denoised(self, name: str, noisy: Image, kind: PassKind) -> Image:
+        if not noisy.any():
+            return noisy
+        frame = replace(self.beauty.with_arrays(color=noisy), origins=self.beauty.origins | {"color": name})
+        frame = guided_as(frame, kind) if self.recipe.kind == "color" else frame
+        done = denoise(self.denoiser, frame, replace(self.recipe, alpha=False), scale=self.scale_of(frame))
+        self.models.append(done.model)
+        return done.color.array()
+
+    def _sums(self, kinds: dict[Layer, PassKind], named: Sequence[Layer]) -> list[_Sum]:
+        """Those that the noisy pixels bear out."""
+        candidates = possible_sums(kinds)
+        step = max(self.beauty.width, self.beauty.height) // _MOST_SAMPLES_A_SIDE + 1
+        layers = _layers_in(term for terms in candidates for term in terms)
+        sample = {
+            layer: repair_image(pixels[::step, ::step].copy())
+            for layer, pixels in zip(layers, self.read(layers), strict=True)
+        }
+        beauty, sums = repair_image(self.beauty.color[::step, ::step]), []
+        negligible = _NEGLIGIBLE * beauty.sum(dtype=np.float64)
+
+        def excess(terms: Sequence[Term]) -> float:
+            return float(np.maximum(_total(terms, sample.__getitem__) - beauty, 0).sum(dtype=np.float64))
+
+        for terms in candidates:
+            # With a transparent film, Cycles writes an environment pass that is not in the beauty.
+            for term in [term for term in terms if kinds[term.light] is PassKind.EMISSION]:
+                fewer = [other for other in terms if other != term]
+                terms = fewer if excess(fewer) < excess(terms) - negligible else terms
+            lacking = np.maximum(beauty - _total(terms, sample.__getitem__), 0).sum(dtype=np.float64)
+            is_guess = any(kinds[term.light] is PassKind.UNKNOWN for term in terms)
+            if excess(terms) <= negligible and (lacking <= negligible or not (is_guess or named)):
+                sums.append(_Sum(terms, bool(lacking > negligible)))
+            elif not (is_guess or named):
+                names = ", ".join(repr(term.light.name) for term in terms)
+                self.notes.append(f"the noisy {names} add up to more than the beauty, so each is denoised by itself")
+        return sums
+
+    def _remainder(self, of: _Sum) -> Image | float:
+        """It is carried as one more pass, and not written."""
+        if not of.has_remainder:
+            return 0.0
+        noisy = np.maximum(self.beauty.color - _total(of.terms, lambda layer: next(self.read([layer]))), 0)
+        return self._denoised("the remainder", noisy, PassKind.LIGHT)
+
+    def _fit(self, terms: list[Term], settled: set[Layer], remainder: Image | float, beauty: Image) -> None:
+        """Scales the light, pixel by pixel, until the terms add up to the beauty. A layer in an earlier sum stays."""
+        free, pixels = [term for term in terms if term.light not in settled], self.results.__getitem__
+        room = np.maximum(beauty - _total([term for term in terms if term not in free], pixels), 0)
+        # Where all are black, a trace of each one's mean decides how they share the beauty's light.
+        traces = {term.light: _FAINT * pixels(term.light).mean(axis=(0, 1)) for term in free}
+        total = _total(free, lambda layer: pixels(layer) + traces.get(layer, 0)) + remainder
+        ratio = np.divide(room, total, out=np.zeros_like(room), where=np.asarray(total) > 0)
+        for light, trace in traces.items():
+            self.results[light] = (pixels(light) + trace) * ratio
+
+
+def _layers_in(terms: Iterable[Term]) -> list[Layer]:
+    return list(dict.fromkeys(layer for term in terms for layer in (term.light, term.color) if layer))
+
+
+def _total(terms: Sequence[Term], pixels: Pixels) -> Image:
+    parts = (pixels(term.light) * pixels(term.color) if term.color else pixels(term.light) for term in terms)
+    return np.asarray(sum(parts), np.float32)

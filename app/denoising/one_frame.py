@@ -1,6 +1,6 @@
-"""Denoises one frame. It looks at no pixels itself: what depends on them is already recorded in the Frame."""
+"""Denoises one frame, as the Frame's own facts and the recipe decide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,11 @@ from ..frame import Frame
 from ..picture import Picture, picture_of
 from .alpha import denoise_alpha
 from .calls import Calls
+from .margins import unwrapped, with_gutters_filled, wrapped
+from .masks import empty_pixels
 from .recipe import Recipe
+
+_BRIGHTEST_ALBEDO = 1.02  # the albedo's model clamps at 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +42,8 @@ def denoise(
     out: Any = None,
 ) -> Denoised:
     """`scale` is a locked exposure; without one it is the recipe's, or else measured. `out` receives the colour."""
+    if frame.wraps:
+        return _denoise_wrapped(denoiser, frame, recipe, scale, history)
     call = Calls(denoiser, stream)
     images, options = _network_inputs(call, frame, recipe, scale)
     if history is not None and recipe.kind != "directional":
@@ -49,8 +55,28 @@ def denoise(
     if recipe.kind != "color" and frame.srgb:
         color[...] = srgb_encode(color)
     model, layer_ms, notes = str(denoiser.model), call.layer_ms, _notes(denoiser, frame, recipe)
-    alpha = picture_of(denoise_alpha(call, frame.alpha)) if recipe.alpha and frame.alpha is not None else None
-    return Denoised(picture_of(color), alpha, model, notes, layer_ms, call.total_ms)
+    alpha = denoise_alpha(call, frame.alpha) if recipe.alpha and frame.alpha is not None else None
+    coverage = frame.alpha if alpha is None else alpha
+    if coverage is not None and (empty := empty_pixels(frame.color, coverage)) is not None:
+        color[empty] = 0
+    return Denoised(
+        picture_of(color), None if alpha is None else picture_of(alpha), model, notes, layer_ms, call.total_ms
+    )
+
+
+def _denoise_wrapped(
+    denoiser: Denoiser, frame: Frame, recipe: Recipe, scale: float | None, history: History | None
+) -> Denoised:
+    wider = frame.with_arrays(**{name: wrapped(each.array(), frame.wraps) for name, each in frame.buffers.items()})
+    done = denoise(denoiser, replace(wider, wraps=""), recipe, scale=scale, history=history)
+    color, alpha = (each and picture_of(unwrapped(each.array(), frame.wraps)) for each in (done.color, done.alpha))
+    assert color is not None
+    return replace(done, color=color, alpha=alpha)
+
+
+def with_grain(clean: Image, noisy: Image, share: float) -> Image:
+    """The values that the denoiser repaired stay repaired."""
+    return np.asarray((1 - share) * clean + share * repair_image(noisy), np.float32) if share else clean
 
 
 def feature_maps(denoiser: Denoiser, frame: Frame, recipe: Recipe, layer: str) -> Image:
@@ -76,12 +102,18 @@ def _network_inputs(call: Calls, frame: Frame, recipe: Recipe, scale: float | No
     if recipe.kind != "color":
         hdr = recipe.kind == "lightmap"
         linear = srgb_decode(frame.color) if frame.srgb else call.pixels(frame.buffers["color"])
+        if frame.alpha is not None and (is_island := frame.alpha > 0).any():
+            linear = with_gutters_filled(linear, is_island)
         return [linear], {"kind": recipe.kind, "hdr": hdr, "input_scale": scale if hdr else None}
+
+    if frame.is_albedo and _can_prefilter(call.denoiser) and frame.color.max() <= _BRIGHTEST_ALBEDO:
+        return [frame.color], {"kind": "albedo", "hdr": False, "srgb": frame.srgb}
 
     prefilter = recipe.prefilter and _can_prefilter(call.denoiser)
     guides = {role: call.pixels(frame.buffers[role]) for role in frame.guides}
     if prefilter:
-        guides = {role: call(pixels, kind=role) for role, pixels in guides.items()}
+        clean = {"albedo"} if frame.is_untextured else set()
+        guides = {role: pixels if role in clean else call(pixels, kind=role) for role, pixels in guides.items()}
     # Intel's LDR models take values as they are; the built-in one exposes every image.
     exposed = frame.hdr or call.denoiser.quality == REALTIME
     return [call.pixels(frame.buffers["color"]), *guides.values()], {
@@ -104,4 +136,7 @@ def _notes(denoiser: Denoiser, frame: Frame, recipe: Recipe) -> tuple[str, ...]:
         notes.append(f"--quality high equals balanced here; its larger network needs {cure}")
     if recipe.prefilter and frame.guides and not _can_prefilter(denoiser):
         notes.append("the realtime model cannot prefilter the guides; that needs --quality fast, balanced or high")
+    if frame.noisy_guides and frame.guides and not recipe.prefilter:
+        cure = "--prefilter" if _can_prefilter(denoiser) else "--prefilter with --quality fast, balanced or high"
+        notes.append(f"there is much noise in the {' and '.join(frame.noisy_guides)}; {cure} may give a better picture")
     return tuple(notes)

@@ -13,6 +13,8 @@ class Recipe:
     lock_exposure: bool = False
     exposure_scale: float | None = None
     passes: bool = False
+    temporal: bool = False  # a batch's: the viewer has a history instead
+    motion: str | None = None
     keep_noisy: bool = False
     mix: float = 0.0  # the share of the noisy input in the result
 

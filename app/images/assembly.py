@@ -16,7 +16,11 @@ from .layers import Layer, Layered, Part, as_three_channels
 from .names import NEVER_GUESSED
 from .normals import has_unit_length, is_clipped, is_unsigned
 from .options import ReadOptions
+from .pass_frames import guided_as
+from .passes import kind_of
 from .sidecars import Sidecar
+
+OTHER_VIEW_LAYERS, OTHER_EYES = "other view layers hold", "this is one eye of a stereo pair, beside"
 
 
 @dataclass(frozen=True)
@@ -71,12 +75,14 @@ def assemble(
             warnings.append(f"the {role} {guide.origin} is a JPEG, which is lossy; render it to EXR or PNG")
         arrays[role], origins[role] = placed, guide.origin
 
-    return replace(
+    frame = replace(
         frame.with_arrays(**arrays),
         origins=origins | frame.origins,
-        warnings=tuple(warnings),
+        warnings=(*frame.warnings, *warnings),
         notices=tuple(notices),
+        wraps=part.wraps if options.wrap is None else options.wrap.removeprefix("none"),
     )
+    return frame if options.albedo else guided_as(frame, kind_of(image.layers, color))
 
 
 def picture(image: Layered) -> Frame:
@@ -88,8 +94,11 @@ def _color_notices(image: Layered, color: Layer) -> list[str]:
     notices = []
     if (target := roles.export_target(image.layers, color)) != color:
         notices.append(f"{target.name!r} is already denoised, so {color.name!r} is the input")
-    if others := [repr(layer.name) for layer in roles.beauties(image.layers) if layer != color]:
-        notices.append(f"other view layers hold {', '.join(others)}; --color chooses one")
+    eyes = roles.other_eyes(image.layers, color)
+    if others := [repr(layer.name) for layer in roles.beauties(image.layers) if layer not in (color, *eyes)]:
+        notices.append(f"{OTHER_VIEW_LAYERS} {', '.join(others)}; --color chooses one")
+    if eyes:
+        notices.append(f"{OTHER_EYES} {', '.join(repr(eye.name) for eye in eyes)}; --color chooses one")
     return notices
 
 
@@ -157,8 +166,8 @@ def _read_color(image: Layered, color: Layer, transfer: str | None, more: list[L
     if twin and np.array_equal(pixels[twin], pixels[color], equal_nan=True):
         alpha_layer = twin.alpha_layer(image.parts)
 
-    transfer = transfer or part.transfer
-    values = as_three_channels(pixels[color])
+    curve, transfer = None if transfer else part.tags.curve, transfer or part.transfer
+    values = as_three_channels(curve.decode(pixels[color]) if curve else pixels[color])
     alpha = _placed(pixels[alpha_layer], image.parts[alpha_layer.part], part) if alpha_layer else None
     if alpha is not None and part.straight_alpha and (alpha != 1).any():
         covered = srgb_encode(srgb_decode(values) * alpha) if transfer == "srgb" else values * alpha
@@ -174,6 +183,10 @@ def _read_color(image: Layered, color: Layer, transfer: str | None, more: list[L
         data_window=None if plain else part.data_window,
         display_window=None if plain else part.display_window,
         lossy=part.lossy,
+        pixel_aspect=part.pixel_aspect,
+        to_rec709=part.tags.to_rec709,
+        curve=curve,
+        warnings=(f"{part.tags.problem}, so its colours are taken as sRGB's",) if part.tags.problem else (),
     )
     return frame, [pixels[layer] for layer in more]
 

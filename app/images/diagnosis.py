@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ...gpu.repair import find_faults, typical_brightness
+from ...gpu.repair import find_faults, may_have_faults, typical_brightness
 from ...gpu.transfer import LUMINANCE, Image, srgb_decode
 from ..frame import Frame
+from .guide_quality import with_guides_judged
 from .noise import noise_is_correlated
 from .normals import is_too_long
 
@@ -28,12 +29,12 @@ def diagnose(frame: Frame, *, signed: bool = False) -> Frame:
             faults[values.any(axis=2)] = True
             warnings.append(f"{_count(values)} {what}")
 
-    color, finite = frame.color, np.isfinite(frame.color)
-    if not finite.all():
+    color = frame.color
+    if may_have_faults(color):
         mark(np.isnan(color), "NaN; repaired from the neighbours")
         mark(np.isinf(color), "infinite; repaired from the neighbours")
-    mark(find_faults(color) & finite, "over a million times too bright; repaired from the neighbours")
-    if not signed and (negative := (color < 0) & finite).any():
+        mark(find_faults(color) & np.isfinite(color), "over a million times too bright; repaired from the neighbours")
+    if not signed and not color.min() >= 0 and (negative := (color < 0) & np.isfinite(color)).any():
         share = _NEGLIGIBLE_NEGATIVE_IF_LOSSY if frame.lossy else _NEGLIGIBLE_NEGATIVE
         clearly = negative & (color < -share * typical_brightness(color))
         if clearly.any():
@@ -43,7 +44,7 @@ def diagnose(frame: Frame, *, signed: bool = False) -> Frame:
 
     alpha = None if frame.alpha is None else frame.alpha[..., None]
     for role, pixels in (("albedo", frame.albedo), ("normal", frame.normal), ("alpha", alpha)):
-        if pixels is not None:
+        if pixels is not None and not np.isfinite([pixels.min(), pixels.max()]).all():
             mark(~np.isfinite(pixels), f"NaN or infinite in the {role}")
 
     if frame.lossy == "jpeg":
@@ -61,7 +62,8 @@ def diagnose(frame: Frame, *, signed: bool = False) -> Frame:
         notices += _albedo_notices(frame.albedo)
     elif frame.normal is not None:
         notices.append("there is a normal but no albedo, and the network takes no normal alone; denoising without it")
-    return replace(frame, warnings=tuple(warnings), notices=tuple(notices), faults=faults if faults.any() else None)
+    frame = replace(frame, warnings=tuple(warnings), notices=tuple(notices), faults=faults if faults.any() else None)
+    return with_guides_judged(frame)
 
 
 def with_diagnosis_of(frame: Frame, earlier: Frame | None) -> Frame:
@@ -74,6 +76,7 @@ def with_diagnosis_of(frame: Frame, earlier: Frame | None) -> Frame:
         notices=tuple(dict.fromkeys(frame.notices + earlier.notices)),
         faults=earlier.faults,
         useless_guides=earlier.useless_guides,
+        noisy_guides=earlier.noisy_guides,
     )
 
 
@@ -87,11 +90,15 @@ def _count(values: Mask) -> str:
 
 
 def _albedo_notices(albedo: Image) -> list[str]:
-    peak = float(albedo.max(where=np.isfinite(albedo), initial=0))
+    if not np.isfinite(peak := albedo.max()):
+        peak = albedo.max(where=np.isfinite(albedo), initial=0)
     return [f"the albedo reaches {peak:.5g} and is clamped to 1; the colour is not"] if peak > 1.01 else []
 
 
 def mean_brightness(frame: Frame) -> float:
     """The mean linear luminance, without the values that the denoiser would repair."""
-    sound = np.where(find_faults(frame.color), np.float32(0), np.maximum(frame.color, 0))
-    return float((srgb_decode(sound) if frame.srgb else sound).mean(axis=(0, 1), dtype=np.float64) @ LUMINANCE)
+    sound = frame.color
+    if may_have_faults(sound) or sound.min() < 0:
+        sound = np.where(find_faults(sound), np.float32(0), np.maximum(sound, 0))
+    columns = (srgb_decode(sound) if frame.srgb else sound).mean(axis=0, dtype=np.float64)
+    return float(columns.mean(axis=0) @ LUMINANCE)

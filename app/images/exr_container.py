@@ -1,19 +1,21 @@
 """Swaps parts of an EXR file while copying all else byte for byte.
 
 Rewriting through an image library recompresses every part, rounds integer channels through float, and drops or
-invents attributes. So pixels are still encoded by OpenImageIO, and only the container is handled here.
+invents attributes. So the container is handled here, and only the parts that change are encoded.
 Layout: https://openexr.com/en/latest/OpenEXRFileLayout.html
 """
 
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 _MULTIPART = 0x1000
 _TILED = 0x200
-_LONGEST_NAME = 255
-_ANY_ORDER = b"lineOrder", b"\2"
+_LONG_NAMES = 0x400
+_LONGEST_SHORT_NAME, _LONGEST_NAME = 31, 255
+_BOTTOM_UP = b"lineOrder", b"\1"
+_CHANNEL = struct.Struct("<iB3xii")  # type, perceptually linear, sampling in x and y
 
 Attribute = tuple[bytes, bytes]  # type, value
 
@@ -22,11 +24,39 @@ class ContainerError(Exception):
     """The file stops short, or its tables point nowhere."""
 
 
+class Channel(NamedTuple):
+    kind: int  # 0 for 32-bit integers, 1 for half, 2 for float
+    perceptually_linear: int  # steers the lossy compressions
+    x_sampling: int
+    y_sampling: int
+
+
 @dataclass
 class StoredPart:
     file: BinaryIO
     header: dict[bytes, Attribute]
     chunks: list[tuple[int, int]]  # where each starts, after any part number, and its size
+    order: list[int] | None = None  # the chunks' starts in the order to store them, if not that of `file`
+
+    @property
+    def channels(self) -> dict[bytes, Channel]:
+        listed, channels = self.header[b"channels"][1], {}
+        while (end := listed.find(b"\0")) > 0:
+            channels[listed[:end]] = Channel(*_CHANNEL.unpack_from(listed, end + 1))
+            listed = listed[end + 1 + _CHANNEL.size :]
+        return channels
+
+    def bottom_up(self) -> list[int]:
+        """The chunks' starts, with the rows of each level reversed."""
+        if b"tiles" not in self.header:
+            return [start for start, _ in reversed(self.chunks)]
+
+        def place(start: int) -> tuple[int, ...]:
+            self.file.seek(start)
+            column, row, level_x, level_y = struct.unpack("<4i", _read(self.file, 16))
+            return level_y, level_x, -row, column
+
+        return sorted((start for start, _ in self.chunks), key=place)
 
     @property
     def is_mipmap(self) -> bool:
@@ -43,18 +73,22 @@ class Container:
         return int.from_bytes(self.start[4:], "little")
 
     def set_strings(self, part: int, strings: Mapping[str, str]) -> None:
-        self.parts[part].header |= {name.encode(): (b"string", text.encode()) for name, text in strings.items()}
+        self.parts[part].header |= {
+            name.encode(): (b"string", text.encode(errors="replace")) for name, text in strings.items()
+        }
 
-    def replace_pixels(self, index: int, new: StoredPart, *, with_channel_list: bool) -> None:
-        """The part keeps its own header, but for what describes how the new chunks are stored."""
+    def replace_pixels(self, index: int, new: StoredPart, channels: Mapping[bytes, Channel]) -> None:
+        """The part keeps its own header, but for what describes the new chunks, which are stored from the top."""
         part = self.parts[index]
-        names = [b"compression", b"tiles", *([b"channels"] if with_channel_list else [])]
-        if part.header.get(b"lineOrder") != _ANY_ORDER:
-            names.append(b"lineOrder")
-        part.header |= {name: new.header[name] for name in names if name in new.header}
+        part.header |= {name: new.header[name] for name in (b"compression", b"tiles") if name in new.header}
+        listed = b"".join(b"%b\0%b" % (name, _CHANNEL.pack(*channels[name])) for name in sorted(channels))
+        part.header[b"channels"] = b"chlist", listed + b"\0"
+        if max(map(len, channels)) > _LONGEST_SHORT_NAME:
+            self.start = self.start[:4] + struct.pack("<I", self.flags | _LONG_NAMES)
         if b"chunkCount" in part.header:
             part.header[b"chunkCount"] = b"int", struct.pack("<i", len(new.chunks))
         part.file, part.chunks = new.file, new.chunks
+        part.order = new.bottom_up() if part.header.get(b"lineOrder") == _BOTTOM_UP else None
 
     def write(self, out: BinaryIO) -> None:
         multipart = bool(self.flags & _MULTIPART)
@@ -68,11 +102,11 @@ class Container:
         out.write(bytes(8 * sum(len(part.chunks) for part in self.parts)))
         offsets = []
         for index, part in enumerate(self.parts):
-            moved = {}
-            for start, size in sorted(part.chunks):  # in the order stored, which `lineOrder` promises
+            moved, sizes = {}, dict(part.chunks)
+            for start in part.order or sorted(sizes):  # the order that `lineOrder` promises
                 moved[start] = out.tell()
                 part.file.seek(start)
-                out.write(struct.pack("<i", index) * multipart + _read(part.file, size))
+                out.write(struct.pack("<i", index) * multipart + _read(part.file, sizes[start]))
             offsets += [moved[start] for start, _ in part.chunks]
         out.seek(tables_at)
         out.write(struct.pack(f"<{len(offsets)}Q", *offsets))

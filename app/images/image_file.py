@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import OpenImageIO as oiio
-from numpy.typing import NDArray
 
 from ...gpu.transfer import Image
 from ..frame import Rect
+from .color_tags import color_tags
 from .errors import ImageError
 from .exr_container import ContainerError, read_container
 from .layers import Layer, Part, find_layers
@@ -18,7 +20,8 @@ from .precheck import check_size, incomplete, precheck, too_large
 
 MODEL_KEY = "grainless_model"
 
-_STRIP_ROWS = 256  # a multiple of every EXR compression's block
+_STRIP_ROWS, _DWAB_ROWS = 32, 256  # whole blocks of an EXR compression; short strips stay in the cache
+_WIDEST_PIXEL = 100
 _LOSSY = ("jpeg", "dwaa", "dwab", "b44", "b44a")
 
 # Otherwise a damaged JPEG reads as a whole one with a grey bottom.
@@ -44,9 +47,6 @@ class ImageFile:
             self.layers = [layer for layer in find_layers(self.parts) if not self.specs[layer.part].deep]
             if not self.layers:
                 raise ImageError(f"{path} is a deep EXR, which cannot be denoised; flatten it first")
-        except UnicodeDecodeError:
-            self.close()
-            raise ImageError(f"{path} is damaged: a name in its header is not UTF-8") from None
         except ImageError:
             self.close()
             raise
@@ -65,12 +65,12 @@ class ImageFile:
     def denoised_with(self) -> str | None:
         """The model named in a file that grainless wrote."""
         spec = self.specs[0]
-        text = spec.get_string_attribute("ImageDescription")
+        text = text_of(spec, "ImageDescription")
         if self.format == "hdr":
             with self.path.open("rb") as file:
                 text = file.read(1024).partition(b"\n\n")[0].decode(errors="replace")
         line = re.search(f"{MODEL_KEY}=(.+)", text)
-        return spec.get_string_attribute(MODEL_KEY) or (line[1] if line else None)
+        return text_of(spec, MODEL_KEY) or (line[1] if line else None)
 
     def read(self, layers: Sequence[Layer]) -> list[Image]:
         """Each layer as stored. Only the parts that hold them are decoded, and each once."""
@@ -85,13 +85,6 @@ class ImageFile:
     def read_part(self, part: int, level: int = 0) -> Image:
         """Every channel of one part."""
         return self._checked(self._input.read_image(part, level, 0, self.specs[part].nchannels, "float"))
-
-    def read_integers(self, part: int, level: int, channel: int) -> NDArray[np.uint32]:
-        """One 32-bit channel, such as object IDs, which floats would round."""
-        pixels = self._input.read_image(part, level, channel, channel + 1, oiio.UINT32)
-        if pixels is None:
-            raise self._failure(_reason(self._input.geterror))
-        return np.asarray(pixels[..., 0], np.uint32)
 
     def level_sizes(self, part: int) -> list[tuple[int, int]]:
         sizes: list[tuple[int, int]] = []
@@ -115,14 +108,16 @@ class ImageFile:
         pixels = {layer: np.empty((spec.height, spec.width, len(layer.channels)), np.float32) for layer in layers}
         # In strips, so that the many layers between the wanted ones are never all in memory.
         in_strips = self.format == "openexr" and not spec.tile_width
-        for top in range(0, spec.height, _STRIP_ROWS if in_strips else spec.height):
+        step = _STRIP_ROWS if self.parts[part].lossy != "dwab" else _DWAB_ROWS
+        for top in range(0, spec.height, step if in_strips else spec.height):
             if in_strips:
-                rows = spec.y + top, spec.y + min(top + _STRIP_ROWS, spec.height)
+                rows = spec.y + top, spec.y + min(top + step, spec.height)
                 strip = self._checked(self._input.read_scanlines(part, 0, *rows, 0, first, last + 1, "float"))
             else:
                 strip = self._checked(self._input.read_image(part, 0, first, last + 1, "float"))
             for layer, values in pixels.items():
-                values[top : top + len(strip)] = strip[..., [index - first for index in layer.channels]]
+                for component, index in enumerate(layer.channels):
+                    values[top : top + len(strip), :, component] = strip[..., index - first]
         return pixels
 
     def _checked(self, pixels: Any) -> Image:
@@ -155,26 +150,72 @@ class ImageFile:
     def _describe(self, spec: oiio.ImageSpec) -> Part:
         exr = self.format == "openexr"
         integer = not exr and spec.format.basetype not in (oiio.HALF, oiio.FLOAT, oiio.DOUBLE)
-        space = spec.get_string_attribute("oiio:ColorSpace").casefold()
+        space = (text_of(spec, "colorInteropID") or text_of(spec, "oiio:ColorSpace")).casefold()
         if integer:
             transfer = "linear" if space.startswith(("lin", "scene_linear", "g10")) else "srgb"
         else:
             transfer = "srgb" if exr and space.startswith("srgb") else "hdr"
         compression = "jpeg" if self.format == "jpeg" else spec.get_string_attribute("compression").partition(":")[0]
-        channels = tuple(spec.channelnames)
+        channels = tuple(map(_readable, channel_bytes(spec)))
+        eyes = _eyes(spec)
+        tags = color_tags(spec, space, is_integer=integer)
+        if tags.curve:
+            transfer = "hdr" if tags.curve.linear[-1] > 1.01 else "linear"
+        aspect = spec.get_float_attribute("PixelAspectRatio", 1)
         if not exr and len(channels) <= 2:
             channels = ("Y", "A")[: len(channels)]
         return Part(
             channels=channels,
             data_window=Rect(spec.x, spec.y, spec.width, spec.height),
             display_window=Rect(spec.full_x, spec.full_y, spec.full_width, spec.full_height),
-            name=spec.get_string_attribute("oiio:subimagename"),
-            eye=spec.get_string_attribute("view") if len(self.specs) > 1 else "",
+            name=text_of(spec, "oiio:subimagename"),
+            eye=text_of(spec, "view") if len(self.specs) > 1 else next(iter(eyes), ""),
+            eyes=eyes,
             integer=integer,
             straight_alpha=self.format == "png" or bool(spec.get_int_attribute("oiio:UnassociatedAlpha")),
             transfer=transfer,
             lossy=compression if compression in _LOSSY else "",
+            pixel_aspect=aspect if 1 / _WIDEST_PIXEL <= aspect <= _WIDEST_PIXEL and abs(aspect - 1) > 1e-3 else 1.0,
+            wraps=_wraps(spec),
+            tags=tags,
         )
+
+
+def _stored(get: Callable[[], str]) -> bytes:
+    try:
+        return get().encode(errors="surrogateescape")
+    except UnicodeDecodeError as error:
+        return error.object
+
+
+def _readable(stored: bytes) -> str:
+    """EXR names have no stated encoding, and older tools wrote Latin-1."""
+    try:
+        return stored.decode()
+    except UnicodeDecodeError:
+        return stored.decode("latin-1")
+
+
+def text_of(spec: oiio.ImageSpec, attribute: str) -> str:
+    return _readable(_stored(partial(spec.get_string_attribute, attribute)))
+
+
+def channel_bytes(spec: oiio.ImageSpec) -> list[bytes]:
+    return [_stored(partial(spec.channel_name, index)) for index in range(spec.nchannels)]
+
+
+def _eyes(spec: oiio.ImageSpec) -> tuple[str, ...]:
+    with suppress(UnicodeDecodeError):
+        if isinstance(eyes := spec.getattribute("multiView"), tuple):
+            return eyes
+    return ()
+
+
+def _wraps(spec: oiio.ImageSpec) -> str:
+    if text_of(spec, "textureformat").casefold().startswith("latlong"):
+        return "x"
+    modes = text_of(spec, "wrapmodes").split(",")
+    return "".join(axis for axis, mode in zip("xy", (modes[0], modes[-1]), strict=True) if mode == "periodic")
 
 
 def _reason(take_error: Callable[[], str]) -> str:

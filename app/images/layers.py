@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 
 from ...gpu.transfer import Image
 from ..frame import Rect
+from .color_tags import ColorTags
 
 _TRIPLES = (("RGB", ("r", "g", "b")), ("RGB", ("red", "green", "blue")), ("XYZ", ("x", "y", "z")))
 _ALPHAS = ("a", "alpha")
@@ -23,11 +24,15 @@ class Part:
     data_window: Rect
     display_window: Rect
     name: str = ""
-    eye: str = ""  # of a stereo pair
+    eye: str = ""  # of a stereo pair; in a part with several, that of the channels which name none
+    eyes: tuple[str, ...] = ()  # those that its channels may name
     integer: bool = False  # stored as integers that stand for [0, 1]
     straight_alpha: bool = False
     transfer: str = "hdr"
     lossy: str = ""  # the compression's name, if it loses detail
+    pixel_aspect: float = 1.0
+    wraps: str = ""
+    tags: ColorTags = field(default_factory=ColorTags)
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Layer:
     part: int
     channels: tuple[int, ...]  # three or one, counted within the part
     alpha: int | None = None
+    eye: str = ""  # `view` starts with it
 
     def alpha_layer(self, parts: Sequence[Part]) -> "Layer | None":
         if self.alpha is None:
@@ -96,10 +102,11 @@ def _layers_of_part(index: int, part: Part, part_name: str) -> list[Layer]:
             elif order or not name:
                 name = f"{name}.{kind}" if name else kind
             words = name.split(".")
-            if part.eye in words and len(words) > 1:
-                words.remove(part.eye)
-            view = ".".join(filter(None, [part.eye, *words[:-1]]))
-            layers.append(Layer(name, view, words[-1].casefold(), kind, index, channels, alpha))
+            eye = next((word for word in reversed(words) if word in part.eyes), part.eye)
+            if eye in words:
+                words.remove(eye)
+            view = ".".join(filter(None, [eye, *words[:-1]]))
+            layers.append(Layer(name, view, (words or [kind])[-1].casefold(), kind, index, channels, alpha, eye))
     return layers
 
 

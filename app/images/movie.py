@@ -113,6 +113,7 @@ class MovieWriter:
         """`display` names the display that the values are meant for. A higher `crf` gives a smaller, worse file."""
         check_movie(path, fps)
         self.path, self.frames = path, 0
+        self.pixel_aspect = Fraction(1)  # to be set before the first frame
         self._av, self._rate, self._crf, self._tags = _library(), parse_rate(fps), crf, _tags_for(display)
         self._size: tuple[int, int] | None = None
         self._container: Any = None
@@ -144,6 +145,7 @@ class MovieWriter:
         self._stream = self._container.add_stream(_ENCODER, rate=self._rate, options={"crf": str(self._crf)})
         codec = self._stream.codec_context
         codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
+        codec.sample_aspect_ratio = self.pixel_aspect
         codec.color_primaries, codec.color_trc = self._tags
         codec.colorspace, codec.color_range = _BT709, _LIMITED_RANGE
 

@@ -1,5 +1,6 @@
 """Loads names.toml, the table of what renderers call their layers and files."""
 
+import re
 import tomllib
 from collections.abc import Collection
 from importlib.resources import files
@@ -12,6 +13,14 @@ MOTION_NAMES = (*(name.casefold() for name in _TABLE["motion"]["names"]), CYCLES
 FILE_WORDS: dict[str, list[tuple[str, ...]]] = {
     role: [tuple(phrase.split()) for phrase in phrases] for role, phrases in _TABLE["files"].items()
 }
+PASS_TERMS: dict[str, str] = {
+    light.casefold(): color.casefold() for color, lights in _TABLE["passes"]["times"].items() for light in lights
+}
+PASS_SUMS = [re.compile(pattern) for pattern in _TABLE["passes"]["sums"]]
+
+
+def is_named(label: str, kind: str) -> bool:
+    return any(re.fullmatch(pattern, label) for pattern in _TABLE["passes"]["kinds"][kind])
 
 
 def layer_names(role: str, present: Collection[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Detects noise that neighbouring pixels share, which the network takes for detail."""
+"""Measures noise: how much a guide has, and whether neighbouring pixels share it, so that it passes for detail."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from ...gpu.transfer import Image
 
 _PATCH_PX = 16
 _REACH_PX = 3
-_MOST_PATCHES_A_SIDE = 24
+_MOST_PATCHES_A_SIDE = 16
 _FEWEST_NOISY_PATCHES = 8
 _VISIBLE_NOISE = 0.05  # about a share of the brightness
 # Roughness at 1 over 2 pixels, and at 2 over 3, on real renders: a box filter gives 0.85 to 1 for both, a Gaussian
@@ -15,15 +15,18 @@ _SMOOTHER_BELOW = 0.72
 _LEVEL_ABOVE = 0.85
 
 
-def _patches(image: Image) -> Image:
-    """Grey (n, side, side) samples spread over the image."""
+def _color_patches(image: Image) -> Image:
+    """(n, side, side, 3) samples spread over the image."""
     side = _PATCH_PX + _REACH_PX
     rows, columns = (
-        np.linspace(0, size - side, min(size // _PATCH_PX, _MOST_PATCHES_A_SIDE)).astype(int)[:, None] + np.arange(side)
+        np.linspace(0, size - side, min(size // _PATCH_PX, _MOST_PATCHES_A_SIDE)).astype(int)
         for size in image.shape[:2]
     )
-    patches = image[rows[:, None, :, None], columns[None, :, None, :]].reshape(-1, side, side, 3)
-    return np.asarray(np.clip(np.nan_to_num(patches), 0, 1e30).mean(axis=3))
+    return np.asarray(np.nan_to_num([image[y : y + side, x : x + side] for y in rows for x in columns]), np.float32)
+
+
+def _patches(image: Image) -> Image:
+    return np.asarray(np.clip(_color_patches(image), 0, 1e30) @ np.full(3, 1 / 3, np.float32))
 
 
 def _roughness(patches: Image, step: int) -> Image:
@@ -31,7 +34,8 @@ def _roughness(patches: Image, step: int) -> Image:
     mixed = (
         patches[:, step:, step:] - patches[:, step:, :-step] - patches[:, :-step, step:] + patches[:, :-step, :-step]
     )
-    return np.asarray(np.median(np.abs(mixed[:, :_PATCH_PX, :_PATCH_PX]), axis=(1, 2)))
+    sizes = np.abs(mixed[:, :_PATCH_PX, :_PATCH_PX]).reshape(len(patches), -1)
+    return np.asarray(np.sort(sizes)[:, _PATCH_PX**2 // 2])
 
 
 def _relative(patches: Image) -> Image:
@@ -54,3 +58,12 @@ def noise_is_correlated(color: Image, albedo: Image | None) -> bool:
         return False
     near_ratio, far_ratio = np.median(near[noisy] / middle[noisy]), np.median(middle[noisy] / far[noisy])
     return bool(near_ratio < _SMOOTHER_BELOW and far_ratio > _LEVEL_ABOVE)
+
+
+def white_noise(guide: Image) -> Image:
+    """Its strength in each of some patches. Detail, which is rougher at two pixels than at one, counts as none."""
+    if min(guide.shape[:2]) < _PATCH_PX + _REACH_PX:
+        return np.empty(0, np.float32)
+    planes = np.moveaxis(np.clip(_color_patches(guide), -1, 1), 3, 0)
+    near, far = (np.mean([_roughness(plane, step) for plane in planes], axis=0) for step in (1, 2))
+    return np.asarray(near * (near > 0.75 * far))

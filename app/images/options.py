@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 TRANSFERS = ("hdr", "linear", "srgb")
+WRAPS = ("x", "y", "xy", "none")
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,7 @@ class ReadOptions:
     normal: str | None = None
     transfer: str | None = None  # one of TRANSFERS
     signed: bool = False  # negative colour is no fault, as in a directional lightmap
+    wrap: str | None = None  # one of WRAPS
 
     def __post_init__(self) -> None:
         if self.transfer is not None and self.transfer not in TRANSFERS:

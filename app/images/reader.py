@@ -1,6 +1,6 @@
 """The one way in for image files, shared by the viewer and the command line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,11 +10,13 @@ from . import roles
 from .assembly import assemble, move_to_window, picture
 from .diagnosis import diagnose
 from .image_file import ImageFile
-from .layers import as_three_channels
+from .layers import Layer, as_three_channels
 from .options import AUTOMATIC, ReadOptions
 from .sidecars import sidecar_finder
 
-__all__ = ["ReadOptions", "read_frame", "read_layer", "read_picture"]
+__all__ = ["ReadOptions", "read_frame", "read_in_turn", "read_layer", "read_picture"]
+
+_HELD_BYTES = 300 << 20
 
 
 def read_frame(
@@ -37,6 +39,16 @@ def read_layer(path: Path, layer: str) -> Image:
         chosen, beauty = (roles.choose_color(image.name, image.layers, name) for name in (layer, None))
         pixels = as_three_channels(image.read([chosen])[0])
         return move_to_window(pixels, image.parts[chosen.part].data_window, image.parts[beauty.part].data_window)
+
+
+def read_in_turn(image: ImageFile, beauty: Layer, layers: Sequence[Layer]) -> Iterator[Image]:
+    """Each layer in the beauty's data window. A part is decoded once for as many layers as are worth holding."""
+    window = image.parts[beauty.part].data_window
+    together = max(_HELD_BYTES // (12 * window.width * window.height), 1)
+    for start in range(0, len(layers), together):
+        pixels = image.read(chosen := layers[start : start + together])
+        for layer in chosen:
+            yield move_to_window(as_three_channels(pixels.pop(0)), image.parts[layer.part].data_window, window)
 
 
 def read_picture(path: Path) -> Frame:

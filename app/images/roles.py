@@ -31,6 +31,13 @@ def beauties(layers: Sequence[Layer], *, noisy: bool = True) -> list[Layer]:
     return sorted(filter(None, found), key=lambda layer: named_for(layers, layer.view, *_GUIDES) is None)
 
 
+def other_eyes(layers: Sequence[Layer], layer: Layer) -> list[Layer]:
+    def place(each: Layer) -> tuple[str, str]:
+        return each.view.removeprefix(each.eye), each.label
+
+    return [other for other in layers if other.eye != layer.eye and other.eye and place(other) == place(layer)]
+
+
 def choose_color(image_name: str, layers: Sequence[Layer], wanted: str | None, *, noisy: bool = True) -> Layer:
     """With noisy=False, the renderer's own result is preferred to its noisy input."""
     if not layers:

@@ -1,8 +1,8 @@
 """Writes results. A file appears under its real name only when it is whole."""
 
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -13,16 +13,15 @@ from numpy.typing import NDArray
 from ...gpu.transfer import Image, srgb_decode, srgb_encode
 from ...weights.atomic import replacing
 from ..frame import Frame
-from . import roles
 from .assembly import move_to_window
 from .encoder import Page, encode, within_range
 from .errors import ImageError
-from .exr_export import Changes, export_exr
-from .image_file import ImageFile, library_path
-from .layers import Layer
+from .exr_edits import exr_planes, input_layer, planes_of
+from .exr_export import Edits, export_exr
+from .image_file import MODEL_KEY, ImageFile, library_path, text_of
+from .views import ViewTransform
 
-MODEL_KEY = "grainless_model"
-
+_VERSION = {"grainless_version": version("grainless")}
 _PLUGINS = {
     ".exr": "openexr",
     ".pfm": "pnm",
@@ -35,7 +34,7 @@ _PLUGINS = {
 }
 _WITH_ALPHA = ("openexr", "png", "tiff")
 # These describe how the source was stored, and would mislead in another format.
-_STORAGE_KEYS = ("compression", "planarconfig", "name", "view", "textureformat", "wrapmodes", "colorInteropID")
+_STORAGE_KEYS = ("compression", "planarconfig", "name", "view", "textureformat", "wrapmodes", "colorInteropID", "CICP")
 
 
 def plugin_for(path: Path) -> str:
@@ -61,63 +60,49 @@ def write_result(
     model: str,
     source: Path | None = None,
     alpha: Image | None = None,
-    more: Sequence[tuple[Frame, Image]] = (),
-) -> None:
+    edits: Edits | None = None,
+    view: ViewTransform | None = None,
+    labels: Mapping[str, str] | None = None,
+    check: Callable[[], None] | None = None,
+) -> list[str]:
     """`denoised` is encoded as `frame.color` is. If `source` is of the same format, all else in it is kept.
 
-    `alpha` replaces the frame's own. `more` holds further layers of an EXR source, each with its result.
+    `alpha` replaces the frame's own. From EXR to EXR, `edits` stands for both, and may hold further layers. `view` is
+    baked in. `labels` are stored beside the model's name. `check` is called last, and raises to keep the old file.
+    Returns notes for the user.
     """
     plugin = plugin_for(path)
-    metadata = {MODEL_KEY: model, "grainless_version": version("grainless")}
-    with ImageFile(source) if source else nullcontext() as original, replacing(path) as temporary:
-        if original and original.format == plugin == "openexr":
-            export_exr(temporary, original, _changes(original, [(frame, denoised), *more], alpha), metadata)
-            return
-        if more:
-            raise ImageError(f"cannot write {path}: several layers can be denoised only from EXR to EXR")
-        coverage = frame.alpha if alpha is None else alpha
-        if original and original.format == plugin:
-            pages = _same_format(original, frame, denoised, coverage)
-        else:
-            pages = [_converted(plugin, original, frame, denoised, coverage)]
-        _label(pages[0][0], plugin, metadata)
-        encode(temporary, plugin, pages)
-        if plugin == "hdr":  # the encoder writes no attributes, though the format has room for them
-            first, _, rest = temporary.read_bytes().partition(b"\n")
-            temporary.write_bytes(b"\n".join([first, f"# {MODEL_KEY}={' '.join(model.split())}".encode(), rest]))
+    if view and not takes_a_view(path):
+        raise ImageError(f"cannot write {path}: a view can be baked only into PNG, JPEG or TIFF")
+    labels = {MODEL_KEY: model, **(labels or {})}
+    coverage = frame.alpha if alpha is None else alpha
+    with replacing(path) as temporary:
+        # Windows cannot replace a file that is open.
+        with ImageFile(source) if source else nullcontext() as original:
+            same_format = original if original and original.format == plugin and not view else None
+            if same_format and plugin == "openexr":
+                edits = edits or Edits(exr_planes(same_format, frame, denoised, alpha))
+                notes = export_exr(temporary, same_format, edits, labels | _VERSION)
+            else:
+                if same_format:
+                    pages = _same_format(same_format, frame, denoised, coverage)
+                else:
+                    pages = [_converted(plugin, original, frame, denoised, coverage, view)]
+                notes = _encode_labelled(temporary, plugin, pages, labels, frame)
+        if check:
+            check()
+    return notes
 
 
-def _input_layer(original: ImageFile, frame: Frame) -> Layer:
-    layer = roles.choose_color(original.name, original.layers, frame.origins.get("color"))
-    window = original.parts[layer.part].data_window
-    if (window.width, window.height) != (frame.width, frame.height):
-        raise ImageError(f"{original.path} has changed size since it was read")
-    return layer
-
-
-def _planes(layer: Layer, pixels: Image) -> dict[int, Image]:
-    if len(layer.channels) == 1:
-        return {layer.channels[0]: pixels.mean(axis=2, dtype=np.float64).astype(np.float32)}
-    return {index: pixels[..., component] for component, index in enumerate(layer.channels)}
-
-
-def _changes(original: ImageFile, results: Sequence[tuple[Frame, Image]], alpha: Image | None) -> Changes:
-    changes: Changes = {}
-
-    def put(target: Layer, pixels: Image, read_from: Layer) -> None:
-        have, want = (original.parts[layer.part].data_window for layer in (read_from, target))
-        changes.setdefault(target.part, {}).update(_planes(target, move_to_window(pixels, have, want)))
-
-    for index, (frame, denoised) in enumerate(results):
-        layer = _input_layer(original, frame)
-        target = roles.export_target(original.layers, layer)
-        put(target, denoised, layer)
-        if alpha is not None and index == 0:
-            everything = [*original.layers, *(other.alpha_layer(original.parts) for other in original.layers)]
-            named = (other for other in everything if other and other.name == frame.origins.get("alpha"))
-            if alpha_target := target.alpha_layer(original.parts) or next(named, None):
-                put(alpha_target, alpha[..., None], layer)
-    return changes
+def _encode_labelled(path: Path, plugin: str, pages: list[Page], labels: dict[str, str], frame: Frame) -> list[str]:
+    _label(pages[0][0], plugin, labels)
+    encode(path, plugin, pages)
+    if plugin == "hdr":  # the encoder writes no attributes, though the format has room for them
+        first, _, rest = path.read_bytes().partition(b"\n")
+        path.write_bytes(b"\n".join([first, *(f"# {line}".encode() for line in _lines(labels)), rest]))
+    if frame.pixel_aspect != 1 and plugin in ("hdr", "pnm"):
+        return [f"the pixel aspect of {frame.pixel_aspect:g} is lost in this format; EXR, PNG, TIFF and JPEG keep it"]
+    return []
 
 
 def _stored_color(frame: Frame, denoised: Image, *, srgb: bool, divide_by: Image | None) -> Image:
@@ -133,16 +118,18 @@ def _stored_color(frame: Frame, denoised: Image, *, srgb: bool, divide_by: Image
 
 
 def _same_format(original: ImageFile, frame: Frame, denoised: Image, alpha: Image | None) -> list[Page]:
-    layer = _input_layer(original, frame)
+    layer = input_layer(original, frame)
     pages = [(oiio.ImageSpec(spec), original.read_part(index)) for index, spec in enumerate(original.specs)]
     spec, pixels = pages[layer.part]
     part = original.parts[layer.part]
-    srgb = frame.srgb or spec.format.basetype == oiio.UINT8
+    srgb = frame.srgb or (spec.format.basetype == oiio.UINT8 and not frame.curve)
     color = _stored_color(frame, denoised, srgb=srgb, divide_by=alpha if part.straight_alpha else None)
+    if frame.curve:
+        color = frame.curve.encode(color)
     # Premultiplying on the way in erased the colour under zero alpha, so there the file's own is kept.
     hidden = frame.alpha == 0 if part.straight_alpha and frame.alpha is not None else np.False_
-    for index, plane in _planes(layer, color).items():
-        pixels[..., index] = np.where(hidden, pixels[..., index], within_range(plane, spec.format))
+    for index, plane in planes_of(layer, color).items():
+        pixels[..., index] = np.where(hidden, pixels[..., index], within_range(plane[:], spec.format))
     if alpha is not None and layer.alpha is not None:
         pixels[..., layer.alpha] = alpha
     if part.straight_alpha:
@@ -153,7 +140,7 @@ def _same_format(original: ImageFile, frame: Frame, denoised: Image, alpha: Imag
         spec.erase_attribute("oiio:BitsPerSample")
     if spec.format.basetype == oiio.HALF:
         spec.attribute("tiff:half", 1)
-    return pages
+    return list(pages)
 
 
 def _pixel_type(plugin: str, stored: oiio.TypeDesc | None) -> str:
@@ -165,15 +152,28 @@ def _pixel_type(plugin: str, stored: oiio.TypeDesc | None) -> str:
     return "float"
 
 
-def _converted(plugin: str, original: ImageFile | None, frame: Frame, denoised: Image, alpha: Image | None) -> Page:
-    """The colour and alpha alone, in another format than the source's."""
-    index = _input_layer(original, frame).part if original else 0
+def _converted(
+    plugin: str,
+    original: ImageFile | None,
+    frame: Frame,
+    denoised: Image,
+    alpha: Image | None,
+    view: ViewTransform | None,
+) -> Page:
+    """The colour, in sRGB's primaries, and the alpha: all that goes into another format than the source's."""
+    index = input_layer(original, frame).part if original else 0
     stored = original.specs[index].format if original and original.parts[index].integer else None
     pixel_type = _pixel_type(plugin, stored)
+    pixel_type = "uint16" if view and pixel_type == "float" else pixel_type
     integer = pixel_type != "float"
     alpha = np.nan_to_num(alpha) if integer and alpha is not None else alpha
     alpha = alpha if plugin in _WITH_ALPHA else None
-    pixels = _stored_color(frame, denoised, srgb=integer, divide_by=alpha if integer else None)
+    if view or frame.to_rec709 is not None:
+        linear = _stored_color(frame, denoised, srgb=False, divide_by=alpha if integer else None)
+        pixels = _viewed(frame, linear, view) if view else frame.in_rec709(linear)
+        pixels = srgb_encode(np.clip(pixels, 0, 1)) if integer and not view else pixels
+    else:
+        pixels = _stored_color(frame, denoised, srgb=integer, divide_by=alpha if integer else None)
     if alpha is not None:
         pixels = np.dstack([pixels, alpha])
     if integer:
@@ -186,41 +186,60 @@ def _converted(plugin: str, original: ImageFile | None, frame: Frame, denoised: 
     if data and display and plugin == "openexr":
         spec.x, spec.y, spec.full_x, spec.full_y = data.x, data.y, display.x, display.y
         spec.full_width, spec.full_height = display.width, display.height
-    for attribute in original.specs[index].extra_attribs if original else ():
-        name = attribute.name
-        if (
-            ":" not in name
-            and name not in _STORAGE_KEYS
-            and (isinstance(attribute.value, str) or name == "Orientation")
-        ):
-            spec.attribute(name, attribute.value)
+    if original:
+        _copy_texts(original.specs[index], spec)
+    if frame.pixel_aspect != 1:
+        spec.attribute("PixelAspectRatio", frame.pixel_aspect)
     if integer:
-        spec.set_colorspace("sRGB")
         spec.attribute("oiio:UnassociatedAlpha", int(alpha is not None))
+        if not view or "srgb" in view.display.casefold():
+            spec.set_colorspace("sRGB")
     return spec, pixels
 
 
-def _label(spec: oiio.ImageSpec, plugin: str, metadata: Mapping[str, str]) -> None:
-    for name, text in metadata.items():
+def _viewed(frame: Frame, linear: Image, view: ViewTransform) -> Image:
+    linear = frame.in_rec709(linear) if view.takes_rec709 or frame.srgb else linear
+    return view(srgb_encode(linear), srgb=True) if frame.srgb else view(linear)
+
+
+def displayed(frame: Frame, denoised: Image, view: ViewTransform) -> Image:
+    """The display window as the viewer shows it, over black."""
+    pixels = _viewed(frame, srgb_decode(denoised) if frame.srgb else denoised, view)
+    data, display = frame.data_window, frame.display_window
+    return move_to_window(pixels, data, display) if data and display else pixels
+
+
+def _copy_texts(source: oiio.ImageSpec, target: oiio.ImageSpec) -> None:
+    for attribute in source.extra_attribs:
+        with suppress(UnicodeDecodeError):
+            name, value = attribute.name, attribute.value
+            if ":" not in name and name not in _STORAGE_KEYS and (isinstance(value, str) or name == "Orientation"):
+                target.attribute(name, value)
+
+
+def _lines(labels: Mapping[str, str]) -> list[str]:
+    return [f"{name}={' '.join(text.split())}" for name, text in labels.items()]
+
+
+def _label(spec: oiio.ImageSpec, plugin: str, labels: dict[str, str]) -> None:
+    for name, text in (labels | _VERSION).items():
         spec.attribute(name, text)
     if plugin in ("tiff", "jpeg"):  # these have no free-form attributes
-        lines = spec.get_string_attribute("ImageDescription").splitlines()
-        kept = [line for line in lines if not line.startswith(MODEL_KEY)]
-        spec.attribute("ImageDescription", "\n".join([*kept, f"{MODEL_KEY}={metadata[MODEL_KEY]}"]))
+        kept = [line for line in text_of(spec, "ImageDescription").splitlines() if not line.startswith("grainless_")]
+        spec.attribute("ImageDescription", "\n".join([*kept, *_lines(labels)]))
     if plugin == "jpeg":
         spec.attribute("compression", "jpeg:98")
         spec.attribute("jpeg:subsampling", "4:4:4")
 
 
-def model_of(image: ImageFile) -> str | None:
-    """The model named in a file that grainless wrote."""
-    spec = image.specs[0]
-    text = spec.get_string_attribute("ImageDescription")
-    if image.format == "hdr":
-        with image.path.open("rb") as file:
-            text = file.read(1024).partition(b"\n\n")[0].decode(errors="replace")
-    line = re.search(f"{MODEL_KEY}=(.+)", text)
-    return spec.get_string_attribute(MODEL_KEY) or (line[1] if line else None)
+def label_of(image: ImageFile, name: str) -> str | None:
+    """One of the `labels` that a result was written with, in EXR, PNG, TIFF or JPEG."""
+    line = re.search(f"^{name}=(.+)", text_of(image.specs[0], "ImageDescription"), re.MULTILINE)
+    return text_of(image.specs[0], name) or (line[1] if line else None)
+
+
+def takes_a_view(output: Path) -> bool:
+    return plugin_for(output) in ("png", "tiff", "jpeg")
 
 
 def keeps_layers(source: Path, output: Path) -> bool:

@@ -2,7 +2,9 @@ import threading
 import weakref
 from contextlib import closing
 
-from grainless.app.batch import pipeline
+import pytest
+
+from grainless.app.batch import outputs, pipeline
 from grainless.app.batch.loader import Loader
 from grainless.app.batch.plan import Request, make_plan
 from grainless.app.cli.batch_report import BatchReport
@@ -12,13 +14,16 @@ from grainless.gpu import Denoiser
 from tests.app.images.files import speckle, write_image
 
 
-def run_frames(folder, count):
+def run_frames(folder, count, **choices):
+    recipe = Recipe(**choices)
     for number in range(count):
         write_image(folder / f"s.{number}.exr", speckle())
     (folder / "out").mkdir()
-    tasks = make_plan(Request([str(folder)], str(folder / "out"), ReadOptions())).tasks
+    plan = make_plan(Request([str(folder)], str(folder / "out"), ReadOptions(), temporal=recipe.temporal))
+    loader = Loader(ReadOptions(), recipe)
+    loader.shots = plan.shots
     with Denoiser(quality="fast", backend="cpu") as denoiser, closing(BatchReport(watching=False)) as report:
-        pipeline.Pipeline(Loader(ReadOptions(), Recipe()), Recipe(), denoiser, report).run(tasks)
+        pipeline.Pipeline(loader, recipe, denoiser, outputs.Files(), report).run(plan.tasks)
     assert len(report.done) == count
 
 
@@ -35,21 +40,22 @@ def test_a_read_a_denoise_and_a_write_are_under_way_together(tmp_path, monkeypat
 
         monkeypatch.setattr(owner, name, wrapper)
 
-    meeting_on_call(pipeline, "write_result", 0)
-    meeting_on_call(pipeline, "apply", 1)
+    meeting_on_call(outputs, "write_result", 0)
+    meeting_on_call(pipeline, "denoise", 1)
     meeting_on_call(Loader, "load", 2)
     run_frames(tmp_path, 3)
 
 
-def test_only_a_few_frames_are_ever_in_memory(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("temporal", "most"), [(False, 4), (True, 10)])
+def test_only_a_few_frames_are_ever_in_memory_and_each_is_read_once(tmp_path, monkeypatch, temporal, most):
     alive, counts, real = weakref.WeakSet(), [], Loader.load
 
-    def load(loader, item):
-        loaded = real(loader, item)
+    def load(loader, item, **options):
+        loaded = real(loader, item, **options)
         alive.add(loaded.frames[0])
         counts.append(len(alive))
         return loaded
 
     monkeypatch.setattr(Loader, "load", load)
-    run_frames(tmp_path, 20)
-    assert max(counts) <= 4
+    run_frames(tmp_path, 20, temporal=temporal)
+    assert max(counts) <= most and len(counts) == 20

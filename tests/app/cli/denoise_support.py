@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 
 from grainless.app.cli.main import run
@@ -34,9 +35,9 @@ def denoise(tmp_path, monkeypatch, capfd):
     return call
 
 
-def start(arguments):
+def start(arguments, stderr=subprocess.STDOUT):
     command = [sys.executable, "-m", "grainless.app.cli.main", "denoise", "--backend", "cpu", "--quality", "fast"]
-    return subprocess.Popen([*command, *arguments.split()], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return subprocess.Popen([*command, *arguments.split()], stdout=subprocess.PIPE, stderr=stderr, text=True)
 
 
 def write_sequence(render, numbers, name="in/s.{:04d}.exr"):
@@ -49,3 +50,8 @@ def write_sequence(render, numbers, name="in/s.{:04d}.exr"):
 
 def listed(folder):
     return sorted(path.name for path in Path(folder).iterdir())
+
+
+def grain(clean, seed=0):
+    """Unbiased noise, about that of four samples a pixel."""
+    return (clean * np.random.default_rng(seed).gamma(4, 0.25, (*clean.shape[:2], 1))).astype(np.float32)

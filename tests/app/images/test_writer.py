@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from grainless.app.images.image_file import ImageFile
 from grainless.app.images.reader import read_frame, read_picture
-from grainless.app.images.writer import model_of, write_pixels, write_result
+from grainless.app.images.writer import write_pixels, write_result
 from grainless.gpu.transfer import srgb_decode, srgb_encode
 from grainless.weights.errors import GrainlessError
 from tests.app.images import files
@@ -170,7 +170,7 @@ def test_the_model_is_named_in_the_metadata(tmp_path, source, suffix):
     first = export(write_image(tmp_path / f"in.{source}", speckle()), f"über_渲染.0001.{source}")
     write_result(tmp_path / f"again.{suffix}", read_frame(first), RESULT, model="newer", source=first)
     with ImageFile(tmp_path / f"again.{suffix}") as image:
-        assert model_of(image) == "newer"
+        assert image.denoised_with == "newer"
 
 
 @pytest.mark.parametrize("channels", [3, 4])

@@ -14,6 +14,7 @@ import pytest
 
 from grainless.app.cli.main import run
 from grainless.app.gl.window import match_gl_platform
+from tests.app.cli.test_denoise_temporal import frame, write_pan
 
 from .driver import PATIENCE_S
 
@@ -139,3 +140,14 @@ def test_the_soak_sees_leaks(gl_context):
     assert "textures" in growth([steady] * 9 + [leaked])[0]
     assert "memory" in growth([replace(steady, memory_mb=200 + 20 * step) for step in range(10)])[0]
     assert "threads" in growth([replace(steady, threads=4 + 5 * step) for step in range(10)])[0]
+
+
+@pytest.mark.parametrize("flags", [[], ["--temporal"], ["--prefilter"]], ids=str)
+def test_the_viewer_and_the_batch_give_the_same_pixels(tmp_path, monkeypatch, render, flags):
+    monkeypatch.chdir(tmp_path)
+    write_pan(render, range(1, 5))
+    assert run(["denoise", "in", "-o", "batch", *QUICK[:4], *flags]) == 0
+    done = grainless(tmp_path, "in", "--headless", "--save-frames", "viewer/s.####.exr", *QUICK[:4], *flags)
+    assert done.returncode == 0, done.stderr
+    for number in range(1, 5):
+        assert (frame("viewer", number) == frame("batch", number)).all()

@@ -1,0 +1,65 @@
+"""Makes all that is written for a frame out of its denoised beauties: the passes, the grain and the noisy copy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from ...gpu import Denoiser
+from ...gpu.transfer import Image
+from ..denoising import Denoised, Recipe, with_grain
+from ..denoising.layers import Passes
+from ..frame import Frame
+from ..images.exr_edits import Planes, exr_planes, input_layer, noisy_copy, put
+from ..images.exr_export import Edits
+from ..images.image_file import ImageFile
+from ..images.passes import DENOISED_KINDS, PassKind, passes_of
+from ..images.reader import read_in_turn
+from .loader import Loaded
+from .plan import Task
+from .spill import Spill
+
+
+@dataclass(frozen=True)
+class Finished:
+    frame: Frame  # the first beauty
+    color: Image
+    alpha: Image | None
+    edits: Edits | None  # if more than that is written
+    model: str
+    notes: list[str]
+
+
+def finish(
+    denoiser: Denoiser,
+    recipe: Recipe,
+    task: Task,
+    loaded: Loaded,
+    results: list[Denoised],
+    scale_of: Callable[[Frame], float | None],
+) -> Finished:
+    models, notes = [done.model for done in results], [note for done in results for note in done.notes]
+    alphas = [done.alpha.array() if done.alpha else None for done in results]
+    colors, edits = [done.color.array() for done in results], None
+    if len(results) == 1 and not (loaded.layers or recipe.passes or recipe.keep_noisy):
+        colors = [with_grain(colors[0], loaded.frames[0].color, recipe.mix)]
+    else:
+        planes, copies, spill = Planes(), dict[int, dict[str, int]](), Spill(task.output.parent)
+        with ImageFile(task.item.path) as image:
+            for index, frame in enumerate(loaded.frames):
+                beauty = input_layer(image, frame)
+                found = passes_of(image.layers, beauty)
+                named = [layer for layer in loaded.layers if layer.view == beauty.view and layer not in spill.planes]
+                wanted = DENOISED_KINDS | {PassKind.UNKNOWN} if recipe.passes else set()
+                kinds = {layer: kind for layer, kind in found.items() if kind in wanted and layer not in spill.planes}
+                kinds |= {layer: found.get(layer, PassKind.LIGHT) for layer in named}
+                passes = Passes(denoiser, recipe, frame, partial(read_in_turn, image, beauty), spill, scale_of)
+                colors[index] = passes.run(kinds, named, colors[index], is_final=recipe.temporal or not recipe.passes)
+                models, notes = models + passes.models, notes + passes.notes
+                for layer in kinds.keys() & spill.planes.keys():
+                    put(planes, image, beauty, layer, spill.planes[layer])
+                for part, channels in exr_planes(image, frame, colors[index], alphas[index]).items():
+                    planes.setdefault(part, {}).update(channels)
+                if recipe.keep_noisy:
+                    copies.setdefault(beauty.part, {}).update(noisy_copy(image, beauty))
+        edits = Edits(planes, {part: channels for part, channels in copies.items() if channels})
+    return Finished(loaded.frames[0], colors[0], alphas[0], edits, ", ".join(dict.fromkeys(models)), notes)

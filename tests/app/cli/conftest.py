@@ -1,0 +1,3 @@
+from .denoise_support import denoise
+
+__all__ = ["denoise"]
