@@ -15,7 +15,6 @@ from .transfer import Image
 
 MOST_PAST_FRAMES = 3.0
 DIFFERENCE_RADIUS_PX, CHANGE_RADIUS_PX = 3, 2
-CHANGE_GAIN = 12.0
 BRIGHTEST = 1e24  # sums of its root's squares stay finite
 LEAST_NOISE_SHARE, LEAST_NOISE = 1e-4, 1e-18  # the first is relative, so that exposure does not matter
 GUIDE_BITS = 5  # the six guide values share one integer: the tolerances are far wider than a step
@@ -32,6 +31,11 @@ class Prepared:
     guides: NDArray[np.int32]
     noise: Image | None = None  # of a frame: the power of what the denoiser removed
     count: Image | None = None  # of a past: how many frames it is worth
+
+
+def change_gain(height: int, width: int) -> float:
+    """In a larger picture the denoiser errs less for the same noise, so less of a difference can be put down to it."""
+    return float(12 * max(min(height, width) / 180, 1) ** 0.85)
 
 
 def _box(image: Image, radius: int) -> Image:
@@ -100,7 +104,7 @@ def _warped(now: Prepared, other: Prepared, motion: Any) -> tuple[Image, Image, 
     mismatch = GUIDE_GAIN * 6 * _power(_fetch(_guide_steps(other.guides), at) - _guide_steps(now.guides))
     with np.errstate(over="ignore"):
         change = _power(_box(warped - now.root, DIFFERENCE_RADIUS_PX)) / _box(now.noise, DIFFERENCE_RADIUS_PX)
-        change = CHANGE_GAIN * _box(change, CHANGE_RADIUS_PX)
+        change = change_gain(*change.shape[:2]) * _box(change, CHANGE_RADIUS_PX)
         return warped, np.asarray(inside * np.exp(-mismatch) / (1 + change), np.float32), at
 
 

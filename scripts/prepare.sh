@@ -19,11 +19,28 @@ need_packages() {
 }
 
 need_viewer_packages() {
-    local packages=(libgl1 libegl1 libgl1-mesa-dri gcc libc6-dev "$@")
-    # Without Python's headers the C kernel would be left out.
-    python3 -c 'import os, sys, sysconfig; sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' ||
-        packages+=(python3-dev)
-    need_packages "${packages[@]}"
+    need_packages libgl1 libegl1 libgl1-mesa-dri gcc libc6-dev "$@"
+}
+
+need_test_packages() {
+    need_viewer_packages g++ git xvfb xdotool x11-xkb-utils libvulkan1 mesa-vulkan-drivers
+}
+
+# Prints the extra that suits the NVIDIA driver, or nothing if there is no driver. CUDA 13 needs release 580.
+cuda_extra() {
+    local version
+    version=$({ cat /sys/module/nvidia/version || nvidia-smi --query-gpu=driver_version --format=csv,noheader; } 2>/dev/null) || return 0
+    [[ $version =~ ^[0-9]+ ]] || return 0
+    if [ "${BASH_REMATCH[0]}" -ge 580 ]; then echo cuda; else echo cuda12; fi
+}
+
+# `uv run` only adds packages, and those for CUDA 12 and 13 would overwrite each other's files.
+drop_other_cuda() {
+    local other=12
+    [ "$1" = cuda ] || other=13
+    if compgen -G "${UV_PROJECT_ENVIRONMENT:-$root/.venv}/lib/*/site-packages/cupy_cuda${other}x*" >/dev/null; then
+        "$uv" sync --project "$root" --no-dev --extra "$1"
+    fi
 }
 
 need_uv() {

@@ -6,7 +6,11 @@ from pathlib import Path
 
 PUBLISHER = "https://github.com/RenderKit/oidn-weights"
 PUBLISHER_COMMIT = "28883d1769d5930e13cf7f1676dd852bd81ed9e7"
-PUBLISHER_URL = f"{PUBLISHER}/raw/{PUBLISHER_COMMIT}"
+# The files are in Git LFS, which GitHub serves from two hosts.
+PUBLISHER_URLS = (
+    f"{PUBLISHER}/raw/{PUBLISHER_COMMIT}",
+    f"https://media.githubusercontent.com/media/RenderKit/oidn-weights/{PUBLISHER_COMMIT}",
+)
 
 BUILT_IN = Path(__file__).with_name("realtime.tza")
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from .atomic import write_atomically
-from .catalogue import CATALOGUE, PUBLISHER, PUBLISHER_URL
+from .catalogue import CATALOGUE, PUBLISHER, PUBLISHER_URLS
 from .errors import GrainlessError, WeightsError, WeightsUnavailableError
 
 OTHER_WAYS = (
@@ -82,9 +82,10 @@ class WeightStore:
 
         from .download import download
 
-        base_url = os.environ.get("GRAINLESS_WEIGHTS_URL") or PUBLISHER_URL
+        mirror = os.environ.get("GRAINLESS_WEIGHTS_URL")
+        urls = [f"{base.rstrip('/')}/{name}.tza" for base in ([mirror] if mirror else PUBLISHER_URLS)]
         try:
-            data = download(f"{base_url.rstrip('/')}/{name}.tza", CATALOGUE[name])
+            data = download(urls, CATALOGUE[name])
         except WeightsUnavailableError as error:
             raise WeightsUnavailableError(f"{state}, and {error}. {OTHER_WAYS}") from None
         try:

@@ -1,6 +1,7 @@
 """The `grainless` command. Each subcommand is a module here, imported only when it is run."""
 
 import importlib
+import io
 import logging
 import os
 import sys
@@ -49,7 +50,8 @@ def _fail(message: str, status: int) -> int:
 def run(arguments: Sequence[str] | None = None) -> int:
     """Runs a command line and returns its exit status."""
     try:
-        status = cli.main(arguments, prog_name="grainless", standalone_mode=False)
+        # The commands expand globs themselves, and `--watch` must get its own unexpanded.
+        status = cli.main(arguments, prog_name="grainless", standalone_mode=False, windows_expand_args=False)
     except click.UsageError as error:
         hint = f" (see `{error.ctx.command_path} --help`)" if error.ctx else ""
         return _fail(error.format_message() + hint, error.exit_code)
@@ -69,6 +71,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
 def main() -> None:
     # OpenBLAS's idle threads spin on the cores that the denoiser needs, and nothing here multiplies large matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A pipe on Windows has a legacy code page, which cannot hold every name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run())
 
 

@@ -7,8 +7,6 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import watchfiles
-
 # Network file systems announce nothing, and a watch can be refused, so look this often in any case.
 RESCAN_INTERVAL_S = 2.0
 DEBOUNCE_MS = 300
@@ -28,7 +26,10 @@ class _Watcher(threading.Thread):
         self.stop = threading.Event()
 
     def run(self) -> None:
-        with contextlib.suppress(OSError, RuntimeError, UnicodeError):
+        # If the system will not tell of changes, the rescans find them.
+        with contextlib.suppress(ImportError, OSError, RuntimeError, UnicodeError):
+            import watchfiles
+
             for _ in watchfiles.watch(
                 self.folder, watch_filter=None, debounce=DEBOUNCE_MS, stop_event=self.stop, recursive=False
             ):

@@ -2,12 +2,16 @@
 
 import ctypes
 import functools
-import importlib.util
 import itertools
+import sys
 from ctypes import CFUNCTYPE, POINTER, Structure, c_char_p, c_double, c_float, c_int, c_int32, c_int64, c_void_p
+from pathlib import Path
 from typing import Any
 
 from ..engine import EngineUnavailableError
+
+# setup.py builds it. It knows nothing of Python, so one build serves every version.
+LIBRARY = Path(__file__).with_name("libkernel" + {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so"))
 
 GROUP_TILES = 12
 POSITIONS = 36
@@ -92,11 +96,10 @@ class Kernels(Structure):
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    spec = importlib.util.find_spec("._kernel", __package__)
-    if spec is None or spec.origin is None:
+    if not LIBRARY.is_file():
         raise EngineUnavailableError("the C kernel was not built (install GCC or Clang, then install grainless again)")
     try:
-        loaded = ctypes.CDLL(spec.origin)
+        loaded = ctypes.CDLL(str(LIBRARY))
     except OSError as error:
         raise EngineUnavailableError(f"the C kernel does not load: {error}") from None
     loaded.grainless_kernels.restype = POINTER(Kernels)

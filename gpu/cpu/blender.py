@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..blend import CHANGE_GAIN, GUIDE_GAIN
+from ..blend import GUIDE_GAIN, change_gain
 from ..transfer import Image
 from .binding import Blend, Picture, instruction_sets
 from .memory import LINE_FLOATS, aligned_zeros, round_up
@@ -44,7 +44,7 @@ class CpuBlender:
     def _run(self, rows: Callable[..., None], height: int, width: int, pictures: dict[str, Any], **more: Any) -> None:
         sizes = {"height": height, "width": width, "plane_floats": _plane_floats(width)}
         described = {name: Picture.of(array) for name, array in pictures.items()}
-        blend = Blend(**sizes, **described, **more, guide_gain=GUIDE_GAIN, change_gain=CHANGE_GAIN)
+        blend = Blend(**sizes, **described, **more, guide_gain=GUIDE_GAIN, change_gain=change_gain(height, width))
         bands = min(self._threads.count, -(-height // _FEWEST_BAND_ROWS))
 
         def band(index: int) -> None:

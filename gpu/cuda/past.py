@@ -33,7 +33,9 @@ ARGUMENTS = {
         **_SIZE,
     ),
     "find_change": struct(**_each(np.uint64, "difference change"), **_SIZE),
-    "mix": struct(**_each(np.uint64, "now difference change match worth rejected"), out=IMAGE, **_SIZE),
+    "mix": struct(
+        **_each(np.uint64, "now difference change match worth rejected"), out=IMAGE, change_gain=np.float32, **_SIZE
+    ),
     "chain": struct(**_each(IMAGE, "newer older"), out=np.uint64, **_SIZE),
     "add_to_mean": struct(**_each(IMAGE, "mean image out"), share=np.float32, **_SIZE),
 }
@@ -105,6 +107,7 @@ class CudaPast:
         if self._frames:
             self.rejected = new_array(shape[:2])
             arguments |= {"rejected": _address(self.rejected), "most_frames": most_frames * (self._frames > 1)}
+        arguments["change_gain"] = blend.change_gain(shape[0], shape[1])
         names = ("prepare", "warp", "find_change", "mix") if self._frames else ("prepare",)
         launches = [_packed(name, shape, **arguments) for name in names]
 

@@ -16,7 +16,9 @@ class _Mirror(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.server.requests.append(self.path)
-        if not self.path.startswith("/media/"):
+        if self.server.drops:
+            self.wfile.write(self.server.drops.pop())
+        elif not self.path.startswith("/media/"):
             self.send_response(302)
             self.send_header("Location", "/media" + self.path)
             self.end_headers()
@@ -36,9 +38,11 @@ class _Mirror(BaseHTTPRequestHandler):
 def mirror(cache, tiny, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), _Mirror) as server:
         server.requests, server.body, server.missing_bytes = [], tiny, 0
+        server.drops = []  # what is sent before hanging up, for the first few requests
         monkeypatch.setenv("GRAINLESS_WEIGHTS_URL", f"http://127.0.0.1:{server.server_port}/models/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("GRAINLESS_OFFLINE")
+        monkeypatch.setattr("grainless.weights.download.RETRY_WAITS_S", (0, 0))
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()
         yield server
@@ -93,6 +97,29 @@ def test_a_bad_download_leaves_nothing_and_names_other_ways(mirror, cache, tiny,
         WeightStore().fetch("tiny")
     assert "\n" not in str(caught.value)
     assert not list(cache.glob("*"))
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        b"",
+        b"HTTP/1.0 200 OK\r\nContent-Length: 999\r\n\r\nhalf",
+        b"HTTP/1.0 200 OK\r\n\r\nhalf",
+        b"HTTP/1.0 503 Busy\r\n\r\n",
+    ],
+)
+def test_a_dropped_connection_is_tried_again(mirror, tiny, sent):
+    mirror.drops = [sent] * 2
+    assert WeightStore().fetch("tiny").read_bytes() == tiny
+
+
+def test_the_second_address_serves_if_the_first_does_not(mirror, tiny, monkeypatch):
+    monkeypatch.delenv("GRAINLESS_WEIGHTS_URL")
+    urls = [f"http://127.0.0.1:{mirror.server_port}/{folder}" for folder in ("first", "media")]
+    monkeypatch.setattr("grainless.weights.store.PUBLISHER_URLS", urls)
+    mirror.drops = [b"HTTP/1.0 404 Not Found\r\n\r\n"]
+    assert WeightStore().fetch("tiny").read_bytes() == tiny
+    assert mirror.requests == ["/first/tiny.tza", "/media/tiny.tza"]
 
 
 def test_a_dead_mirror_is_named_without_its_password(mirror, monkeypatch):

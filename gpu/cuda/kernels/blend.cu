@@ -131,6 +131,7 @@ struct MixArguments {
     const float *change, *match, *worth;
     float* rejected;
     Image out;
+    float change_gain;
     int height, width;
 };
 
@@ -142,7 +143,7 @@ extern "C" __global__ void mix(const MixArguments a) {
         for (int i = -CHANGE_RADIUS_PX; i <= CHANGE_RADIUS_PX; ++i)
             change += a.change[index_of(y + j, x + i, a.height, a.width)];
     const float area = (2 * CHANGE_RADIUS_PX + 1) * (2 * CHANGE_RADIUS_PX + 1);
-    const float trust = a.match[index] / (1 + CHANGE_GAIN / area * change), weight = trust * a.worth[index];
+    const float trust = a.match[index] / (1 + a.change_gain / area * change), weight = trust * a.worth[index];
     const float share = weight / (1 + weight);
     const float4 now = a.now[index], difference = a.difference[index];
     const float4 past = {now.x + share * difference.x, now.y + share * difference.y, now.z + share * difference.z, 1 + weight};

@@ -1,9 +1,12 @@
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 
 from grainless.app.cli.main import run
-from tests.app.images.files import layered, named, speckle, write_exr
+from tests.app.images.files import layered, named, speckle, write_exr, write_image
 
 
 def test_json_gives_the_roles_layers_and_warnings(tmp_path, render, capsys):
@@ -31,3 +34,10 @@ def test_a_bad_file_gets_one_line(tmp_path, capsys):
     assert run(["inspect", str(tmp_path / "a.exr"), "--json"]) == 1
     out, err = capsys.readouterr()
     assert out == "" and err.count("\n") == 1 and "a.exr is not an image" in err
+
+
+def test_a_pipe_in_a_legacy_code_page_takes_any_name(tmp_path):
+    path = write_image(tmp_path / "渲染.exr", speckle())
+    command = [sys.executable, "-m", "grainless.app.cli.main", "inspect", path]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True)
+    assert done.returncode == 0 and rb"\u6e32\u67d3.exr" in done.stdout

@@ -55,7 +55,7 @@ def test_a_change_is_seen_where_watching_is_refused(opened, tmp_path, monkeypatc
     def refuse(*_, **__):
         raise OSError("too many watches")
 
-    monkeypatch.setattr(watch.watchfiles, "watch", refuse)
+    monkeypatch.setattr("watchfiles.watch", refuse)
     source = opened(write_flat(tmp_path / "a.exr", 0.5))
     until(source.poll)
     write_flat(tmp_path / ".new.exr", 2).replace(tmp_path / "a.exr")

@@ -9,7 +9,7 @@ from grainless.gpu.cpu.binding import instruction_sets
 from grainless.gpu.cpu.blender import CpuBlender
 from tests.support.motion import assert_close, awkward_frames, defined_stream
 
-pytestmark = pytest.mark.parametrize("size", [(1, 1), (2, 17), (13, 3), (70, 48), (9, 300)])
+pytestmark = pytest.mark.parametrize("size", [(1, 1), (2, 17), (13, 3), (190, 200), (9, 300)])
 
 
 @pytest.fixture(params=[*instruction_sets(), "NumPy"])
