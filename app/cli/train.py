@@ -1,12 +1,14 @@
 """grainless train"""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ..training.recipe import Recipe, train
 
 _COUNT, _POSITIVE = click.IntRange(min=0), click.IntRange(min=1)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("train", context_settings={"show_default": True})
@@ -15,17 +17,22 @@ _COUNT, _POSITIVE = click.IntRange(min=0), click.IntRange(min=1)
 @click.option("--steps", type=_POSITIVE, default=Recipe.steps, help="Optimiser steps; smoothing adds a tenth.")
 @click.option("--tracer-scenes", type=_POSITIVE, default=Recipe.tracer_scenes, help="Scenes for our path tracer.")
 @click.option("--mitsuba-scenes", type=_COUNT, default=Recipe.mitsuba_scenes, help="Scenes for Mitsuba.")
+@click.option("--cycles-scenes", type=_COUNT, default=Recipe.cycles_scenes, help="Scenes for Blender's Cycles.")
+@click.option("--bpy-python", type=_FILE, metavar="PYTHON", help="A Python with bpy 5.0, for --cycles-scenes.")
+@click.option("--start", type=_FILE, metavar="FILE.tza", help="Go on from this model, not from random weights.")
 @click.option(
     "--work",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="FOLDER",
     help="Keeps renders (2.7 MB a scene) and checkpoints.  [default: FILE.work]",
 )
-def command(output: Path, seed: int, steps: int, tracer_scenes: int, mitsuba_scenes: int, work: Path | None) -> None:
-    """Train the built-in model from scratch. Needs the `train` extra.
+def command(output: Path, work: Path | None, **settings: Any) -> None:
+    """Train a model like the built-in one. Needs the `train` extra.
 
     Run the same command again to resume.
     """
-    recipe = Recipe(seed, tracer_scenes, mitsuba_scenes, steps)
+    recipe = Recipe(**settings)
+    if bool(recipe.cycles_scenes) != bool(recipe.bpy_python):
+        raise click.UsageError("--cycles-scenes and --bpy-python go together")
     train(recipe, work or output.parent / f"{output.stem}.work", output)
     click.echo(f"wrote {output}")

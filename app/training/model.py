@@ -12,6 +12,7 @@ from .parameters import fold
 
 _PU_LOSS_SHARE = 1.2
 _BLOTCH_LOSS_SHARE = 0.3
+_FLICKER_LOSS_SHARE = 0.3
 _FLAT_CONTRAST = 0.015  # on a display; an area with this much counts half
 
 
@@ -52,19 +53,23 @@ def _displayed(encoded: Any, whites: Any) -> Any:
     return logarithm.clamp(max=0).exp() + 0.1 * logarithm.clamp(min=0)
 
 
-def _error_on_flat_areas(error: Any, shown: Any) -> Any:
-    """The eye forgives an error in a texture, but not on a bare wall."""
+def _flatness(shown: Any) -> Any:
+    """At half size. The eye forgives an error in a texture, but not on a bare wall."""
     blocks = functional.avg_pool2d(shown, 2)
     detail = (blocks - functional.avg_pool2d(blocks, 3, 1, 1, count_include_pad=False)).abs().mean(1, keepdim=True)
-    flatness = 1 / (1 + (functional.max_pool2d(detail, 3, 1, 1) / _FLAT_CONTRAST).square())
-    return (functional.avg_pool2d(error, 2).abs() * flatness).mean()
+    return 1 / (1 + (functional.max_pool2d(detail, 3, 1, 1) / _FLAT_CONTRAST).square())
 
 
 def loss(outputs: Any, targets: Any, whites: Any, flat_share: float) -> Any:
-    """Each crop's RMS error on a display; L1 on the PU curve, for lights and shadows; coarse error, for blotches."""
+    """Each crop's RMS error on a display; L1 on the PU curve, for lights and shadows; coarse error, for blotches; and
+    the difference between two takes, for flicker. `outputs` holds each target's two takes, one after the other."""
     shown = _displayed(targets, whites)
-    error = _displayed(outputs, whites) - shown
+    error = _displayed(outputs, whites.repeat_interleave(2)) - shown.repeat_interleave(2, 0)
     fine = (error.square().mean((1, 2, 3)) + 1e-6).sqrt().mean()
-    coarse = functional.avg_pool2d(error, 8).abs().mean()
-    total = fine + _PU_LOSS_SHARE * (outputs - targets).abs().mean() + _BLOTCH_LOSS_SHARE * coarse
-    return total + flat_share * _error_on_flat_areas(error, shown) if flat_share else total
+    on_curve = (outputs - targets.repeat_interleave(2, 0)).abs().mean()
+    blocks = functional.avg_pool2d(error, 2)
+    coarse = functional.avg_pool2d(blocks, 4).abs().mean()
+    on_flat_areas = (blocks.abs() * _flatness(shown).repeat_interleave(2, 0)).mean()
+    flicker = (error[::2] - error[1::2]).abs().mean()
+    extras = _PU_LOSS_SHARE * on_curve + _BLOTCH_LOSS_SHARE * coarse + _FLICKER_LOSS_SHARE * flicker
+    return fine + extras + flat_share * on_flat_areas

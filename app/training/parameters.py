@@ -1,12 +1,15 @@
 """The model's widths, and the form in which its parameters are trained. Works on NumPy arrays and torch tensors."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ...gpu.network import build_network
 from ...gpu.transfer import Image
-from ...weights.tza import Tensors
+from ...weights.errors import GrainlessError
+from ...weights.tza import Tensors, read_tza
 
 INPUT_CHANNELS = 9
 # Multiples of 16 fill the CPU kernel's vectors. A full-resolution layer costs 256 times one at the bottom.
@@ -56,6 +59,24 @@ def fold(name: str, matrix: Any, convert: Any = np.asarray) -> tuple[Any, Any]:
         weight = weight * gain
         bias = bias - (weight * mean).sum((1, 2, 3))
     return (weight * OUTPUT_GAIN, bias * OUTPUT_GAIN + OUTPUT_MEAN) if name == "dec_conv0" else (weight, bias)
+
+
+def unfold(name: str, weight: Image, bias: Image) -> Image:
+    """The matrix that `fold` turns into this weight and bias."""
+    if name == "dec_conv0":
+        weight, bias = weight / OUTPUT_GAIN, (bias - OUTPUT_MEAN) / OUTPUT_GAIN
+    if normalisation := input_normalisation(name):
+        mean, gain = (part[:, None, None] for part in normalisation)
+        weight, bias = weight / gain, bias + (weight * mean).sum((1, 2, 3))
+    return np.column_stack([weight.reshape(len(weight), -1), bias]).astype(np.float32)
+
+
+def trained_matrices(path: Path) -> dict[str, Image]:
+    """Those of a model to go on from."""
+    layers = build_network(read_tza(path), path.name).layers
+    if layers[0].in_channels != INPUT_CHANNELS or {layer.name: layer.out_channels for layer in layers} != WIDTHS:
+        raise GrainlessError(f"{path} does not have the built-in model's widths: start from one that `train` made")
+    return {layer.name: unfold(layer.name, layer.weight, layer.bias) for layer in layers}
 
 
 def export(matrices: Mapping[str, Image]) -> Tensors:

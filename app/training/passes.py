@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-_USUAL = (1, 1, 2, 4, 4, 4, 16, 16)
+_SHALLOW = (1, 1, 2, 4, 4, 4)
+_USUAL = (*_SHALLOW, 16, 16)
 _DEEP = (*_USUAL, 16, 64, 128, 256)
 _DEEP_EVERY = 16
 
@@ -15,6 +16,11 @@ class Plan(NamedTuple):
 def plan_of_scene(index: int) -> Plan:
     """A few scenes are small and nearly converged: they supply the high sample counts."""
     return Plan(64, _DEEP) if index % _DEEP_EVERY == _DEEP_EVERY - 1 else Plan(128, _USUAL)
+
+
+def shallow_plan(index: int) -> Plan:
+    """For a slow renderer, where more scenes teach more than more samples do."""
+    return Plan(128, _USUAL if index < 10 else _SHALLOW)
 
 
 def samples_of_passes(count: int) -> tuple[int, ...]:

@@ -1,6 +1,8 @@
 """From a seed to a TZA file: scenes, renders, targets, training, export. Every stage resumes where it stopped."""
 
+import hashlib
 import importlib.util
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +12,11 @@ from tqdm import tqdm
 from ...weights.errors import GrainlessError
 from ...weights.tza import write_tza
 from .batches import Examples
+from .cycles import CyclesScenes
 from .dataset import Renderer, render_scenes
-from .schedule import total_steps
+from .parameters import initial_matrices, trained_matrices
+from .passes import Plan, plan_of_scene, shallow_plan
+from .schedule import Schedule
 from .tracer_scenes import TracerScenes
 
 _CHECKPOINT_STEPS = 500
@@ -19,16 +24,21 @@ _CHECKPOINT_STEPS = 500
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults made weights/realtime.tza."""
-
     seed: int = 0
     tracer_scenes: int = 400
     mitsuba_scenes: int = 120
     steps: int = 42000
+    cycles_scenes: int = 0
+    bpy_python: Path | None = None
+    start: Path | None = None  # a trained model to go on from
 
-    @property
     def checkpoint_name(self) -> str:
-        return f"checkpoint-{self.seed}-{self.tracer_scenes}-{self.mitsuba_scenes}-{self.steps}.pt"
+        parts: list[object] = [self.seed, self.tracer_scenes, self.mitsuba_scenes, self.steps]
+        if self.cycles_scenes:
+            parts.append(self.cycles_scenes)
+        if self.start:
+            parts.append(hashlib.sha256(self.start.read_bytes()).hexdigest()[:8])
+        return f"checkpoint-{'-'.join(map(str, parts))}.pt"
 
 
 def _require(*modules: str) -> None:
@@ -36,33 +46,39 @@ def _require(*modules: str) -> None:
         raise GrainlessError(f"training needs {', '.join(missing)}: install the `train` extra, grainless[train]")
 
 
-def _rendered(folder: Path, name: str, render: Renderer, seed: int, count: int) -> list[Path]:
-    return list(tqdm(render_scenes(folder, name, render, seed, count), name, count, unit="scene", disable=None))
-
-
 def make_scenes(recipe: Recipe, folder: Path) -> list[Path]:
+    paths: list[Path] = []
+
+    def add(name: str, render: Renderer, count: int, plan_of: Callable[[int], Plan] = plan_of_scene) -> None:
+        scenes = render_scenes(folder, name, render, recipe.seed, count, plan_of)
+        paths.extend(tqdm(scenes, name, count, unit="scene", disable=None))
+
+    if recipe.bpy_python:
+        with closing(CyclesScenes(recipe.bpy_python)) as cycles:
+            add("cycles", cycles.render_passes, recipe.cycles_scenes, shallow_plan)
     with closing(TracerScenes()) as tracer:
-        paths = _rendered(folder, "tracer", tracer.render_passes, recipe.seed, recipe.tracer_scenes)
+        add("tracer", tracer.render_passes, recipe.tracer_scenes)
     if recipe.mitsuba_scenes:
         from .mitsuba_scenes import render_passes
 
-        paths += _rendered(folder, "mitsuba", render_passes, recipe.seed, recipe.mitsuba_scenes)
+        add("mitsuba", render_passes, recipe.mitsuba_scenes)
     return paths
 
 
 def train(recipe: Recipe, work_folder: Path, output: Path) -> None:
     """`output` is written only at the end; a usable model so far lies beside the checkpoint."""
-    _require("torch", "mitsuba_oidn", *["mitsuba"] * bool(recipe.mitsuba_scenes))
+    _require("torch", *["mitsuba"] * bool(recipe.mitsuba_scenes))
     if output.is_dir() or not output.parent.is_dir():
         raise GrainlessError(f"cannot write {output}: name a file in a folder that exists")
+    initial = trained_matrices(recipe.start) if recipe.start else initial_matrices(recipe.seed)
     examples = Examples(make_scenes(recipe, work_folder / "scenes"), recipe.seed)
     from .trainer import Trainer
 
-    trainer = Trainer(examples, recipe.seed, recipe.steps)
-    checkpoint = work_folder / recipe.checkpoint_name
+    trainer = Trainer(examples, initial, Schedule(recipe.steps, continues=recipe.start is not None))
+    checkpoint = work_folder / recipe.checkpoint_name()
     if checkpoint.exists():
         trainer.load(checkpoint)
-    steps = total_steps(recipe.steps)
+    steps = trainer.schedule.total_steps
     with tqdm(desc="training", total=steps, initial=trainer.step, unit="step", disable=None) as progress:
         while trainer.step < steps:
             progress.set_postfix(loss=f"{trainer.advance():.4f}", refresh=False)

@@ -1,43 +1,46 @@
 """How a run changes as it goes.
 
-A third of its steps explore at a high, flat rate, and the rest refine. A tenth as many again then smooth flat areas.
+A third of its steps explore at a high, flat rate, and the rest refine. From random weights, a tenth as many again then
+smooth flat areas.
 """
 
-_PEAK_RATE, _SMOOTHING_RATE = 2e-3, 4e-4
+from dataclasses import dataclass
+
+_PEAK_RATE, _SMOOTHING_RATE, _CONTINUING_RATE = 2e-3, 4e-4, 1.1e-3
 _WARMUP_STEPS = 150
 _FIRST_LEAK, _LEAKY_STEPS = 0.2, 3000
 
 
-def _exploring_steps(steps: int) -> int:
-    return max(steps // 3, 1)
+@dataclass(frozen=True)
+class Schedule:
+    steps: int
+    continues: bool = False  # from a trained model, which needs no first stage
 
+    @property
+    def total_steps(self) -> int:
+        return self.steps if self.continues else self.steps + self.steps // 10
 
-def total_steps(steps: int) -> int:
-    return steps + steps // 10
+    @property
+    def _exploring_steps(self) -> int:
+        return max(self.steps // 3, 1)
 
+    def is_refining(self, step: int) -> bool:
+        return self.continues or step >= self._exploring_steps
 
-def is_refining(step: int, steps: int) -> bool:
-    return step >= _exploring_steps(steps)
+    def learning_rate(self, step: int, level: int = 0) -> float:
+        """After exploring it falls straight to zero. Coarse layers see fewer pixels, so they step less far."""
+        damping = 0.7**level if self.is_refining(step) else 1
+        if step >= self.steps:
+            return _SMOOTHING_RATE * damping * (self.total_steps - step) / (self.total_steps - self.steps)
+        left = (self.steps - step) / max(self.steps - self._exploring_steps, 1)
+        return (_CONTINUING_RATE if self.continues else _PEAK_RATE) * damping * min((step + 1) / _WARMUP_STEPS, left, 1)
 
+    def flat_loss_share(self, step: int) -> float:
+        return 2.0 if self.continues or step >= self.steps else 0.7 if self.is_refining(step) else 0.0
 
-def learning_rate(step: int, steps: int, level: int = 0) -> float:
-    """While refining it falls straight to zero. Coarse layers see fewer pixels, so their noisier steps are shorter."""
-    if step >= steps:
-        return _SMOOTHING_RATE * 0.7**level * (total_steps(steps) - step) / (total_steps(steps) - steps)
-    rate = _PEAK_RATE * min((step + 1) / _WARMUP_STEPS, 1)
-    if not is_refining(step, steps):
-        return rate
-    return rate * 0.7**level * (steps - step) / (steps - _exploring_steps(steps))
+    def weight_decay(self, step: int) -> float:
+        return 0.04 if self.is_refining(step) else 0.01
 
-
-def flat_loss_share(step: int, steps: int) -> float:
-    return 4.0 if step >= steps else 0.7 if is_refining(step, steps) else 0.0
-
-
-def weight_decay(step: int, steps: int) -> float:
-    return 0.04 if is_refining(step, steps) else 0.01
-
-
-def leak(step: int, steps: int) -> float:
-    """With 16 channels none can be spared, so the ReLUs leak at first."""
-    return _FIRST_LEAK * max(0.0, 1 - step / min(_LEAKY_STEPS, _exploring_steps(steps)))
+    def leak(self, step: int) -> float:
+        """With 16 channels none can be spared, so the ReLUs leak at first."""
+        return 0.0 if self.continues else _FIRST_LEAK * max(0.0, 1 - step / min(_LEAKY_STEPS, self._exploring_steps))

@@ -1,12 +1,20 @@
+import json
+import sys
+from contextlib import closing
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from grainless.app.tracer.packing import definitions, fixed_uniforms
+from grainless.app.training import cycles_scenes
 from grainless.app.training.batches import Examples
+from grainless.app.training.cycles import CyclesScenes
 from grainless.app.training.dataset import render_scenes
 from grainless.app.training.passes import plan_of_scene, samples_of_passes
 from grainless.app.training.patterns import texture
 from grainless.app.training.tracer_scenes import random_scene
+from grainless.weights.errors import GrainlessError
 
 
 def noisy_wall(rng, plan):
@@ -48,6 +56,8 @@ def test_batches_hold_each_set_of_guides_and_clean_inputs(paths, refining):
     guides, noise = set(), []
     for inputs, targets, whites in (examples.batch(step, refining) for step in range(20)):
         assert inputs.min() >= 0 and inputs.max() <= 1 and whites.min() > 0
+        assert (inputs[:, 0] != inputs[:, 1]).any()
+        inputs = inputs[:, 0]
         guides |= {(bool(crop[..., 3:6].any()), bool(crop[..., 6:].any())) for crop in inputs}
         noise += list(np.abs(inputs[..., :3] - targets).mean((1, 2, 3)))
     assert guides == {(False, False), (True, False), (True, True)}
@@ -58,6 +68,22 @@ def test_random_scenes_share_one_program_and_all_have_a_light():
     scenes = [random_scene(np.random.default_rng(seed), 128) for seed in range(30)]
     assert len({definitions(scene) for scene in scenes}) == 1
     assert all(fixed_uniforms(scene)["lights"][:, 2].sum() == pytest.approx(1) for scene in scenes)
+
+
+def test_cycles_scenes_depend_on_their_seed_alone():
+    for seed in range(12):
+        (settings, arrays), again = (
+            cycles_scenes.random_scene(np.random.default_rng(seed), 128, None) for _ in range(2)
+        )
+        assert json.dumps(settings) == json.dumps(again[0])
+        assert arrays and all(
+            np.isfinite(array).all() and (array == again[1][name]).all() for name, array in arrays.items()
+        )
+
+
+def test_a_python_without_bpy_is_named():
+    with closing(CyclesScenes(Path(sys.executable))) as cycles, pytest.raises(GrainlessError, match="with bpy"):
+        cycles.render_passes(np.random.default_rng(0), plan_of_scene(0))
 
 
 def test_textures_are_reflectances():

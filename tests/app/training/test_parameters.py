@@ -42,11 +42,14 @@ def test_the_built_in_model_has_the_shape_that_training_makes():
 
 @pytest.mark.parametrize("steps", [1, 10, 50000])
 def test_a_run_ends_with_the_plain_relu_that_the_engines_use(steps):
-    assert schedule.leak(0, steps) > 0
-    assert schedule.leak(max(steps - 1, 1), steps) == 0
+    run = schedule.Schedule(steps)
+    assert run.leak(0) > 0 and run.leak(max(steps - 1, 1)) == 0
+    assert schedule.Schedule(steps, continues=True).leak(0) == 0
 
 
-def test_the_learning_rate_warms_up_and_then_falls_to_nothing():
-    first, peak, last = (schedule.learning_rate(step, 50000) for step in (0, 10000, 49999))
+@pytest.mark.parametrize("continues", [False, True])
+def test_the_learning_rate_warms_up_and_then_falls_to_nothing(continues):
+    run = schedule.Schedule(50000, continues)
+    first, peak, last = map(run.learning_rate, (0, 10000, 49999))
     assert 0 < last < first < peak / 100
-    assert 0 < schedule.learning_rate(schedule.total_steps(50000) - 1, 50000) < first
+    assert 0 < run.learning_rate(run.total_steps - 1) < first

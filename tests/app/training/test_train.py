@@ -10,7 +10,9 @@ import pytest
 from grainless.app.cli.main import run
 from grainless.app.training.batches import Examples
 from grainless.app.training.dataset import render_scenes
+from grainless.app.training.parameters import initial_matrices
 from grainless.app.training.passes import Plan
+from grainless.app.training.schedule import Schedule
 from grainless.gpu import Denoiser
 from grainless.gpu.network import build_network
 from grainless.gpu.transfer import Curve, Encoding, decode_output, encode_input
@@ -67,7 +69,7 @@ def test_a_resumed_run_learns_what_an_unbroken_one_does(tmp_path):
     from grainless.app.training.trainer import Trainer
 
     examples = Examples(list(render_scenes(tmp_path, "wall", noisy_wall, 0, 1)), 0)
-    unbroken, resumed = Trainer(examples, 0, 12), Trainer(examples, 0, 12)
+    unbroken, resumed = (Trainer(examples, initial_matrices(0), Schedule(12)) for _ in range(2))
     first = unbroken.tensors()
     for _ in range(12):
         unbroken.advance()
