@@ -26,6 +26,8 @@ _LOSSY = ("jpeg", "dwaa", "dwab", "b44", "b44a")
 
 # Otherwise a damaged JPEG reads as a whole one with a grey bottom.
 oiio.attribute("imageinput:strict", 1)
+# The default from 3.2 on. The older reader prints to stderr, and can crash on some channels of a part with mixed types.
+oiio.attribute("openexr:core", 1)
 
 
 class ImageFile:
