@@ -7,6 +7,7 @@ from grainless.app.cli.main import run
 from grainless.app.images.reader import read_picture
 from grainless.app.images.writer import write_pixels
 from grainless.gpu.transfer import srgb_encode
+from tests.app.images.files import named, part, write_parts
 from tests.app.sources.helpers import write_flat
 
 
@@ -21,6 +22,15 @@ def test_linear_and_encoded_files_meet_as_display_values(tmp_path, capsys):
     assert result["psnr"] == pytest.approx(-20 * np.log10(1 - 0.6)) and 0.1 < result["flip"] < 1
     assert run(["compare", str(tmp_path / "bright.exr"), str(tmp_path / "grey.png")]) == 0
     assert capsys.readouterr().out.startswith(f"PSNR  7.96 dB\nFLIP  {result['flip']:.4f}\n")
+
+
+def test_one_colour_in_two_sets_of_primaries_is_no_error(tmp_path, capsys):
+    green, green_in_ap1 = (0.05, 0.5, 0.1), (0.2051, 0.4631, 0.1428)
+    for name, color, space in (("a.exr", green, "lin_rec709_scene"), ("b.exr", green_in_ap1, "lin_ap1_scene")):
+        spec, pixels = part(named("", np.full((16, 24, 3), color, np.float32)))
+        spec.attribute("colorInteropID", space)
+        write_parts(tmp_path / name, (spec, pixels))
+    assert compare(capsys, tmp_path / "a.exr", tmp_path / "b.exr")["psnr"] > 55
 
 
 def test_identical_images(tmp_path, capsys):
