@@ -7,6 +7,7 @@ import numpy as np
 # DLPack's device types.
 _IN_HOST_MEMORY = (1, 3)  # ordinary, and pinned by CUDA
 _ON_CUDA = (2, 13)  # ordinary, and managed
+_WRITES_DLPACK = "2.2.5"  # an older NumPy gives a read-only view of any tensor
 
 
 def is_on_card(array: Any) -> bool:
@@ -116,7 +117,8 @@ def checked_output(out: Any, image: Any) -> Any:
         raise TypeError(f"out must be float32 or float16, not {_dtype_of(view)}")
     _check_beside("out", view, image, shape_of(view) == shape_of(image))
     if view.__cuda_array_interface__["data"][1] if is_on_card(view) else not view.flags.writeable:
-        raise ValueError("out is read-only")
+        old_numpy = view is not out and np.lib.NumpyVersion(np.__version__) < _WRITES_DLPACK
+        raise ValueError("out is read-only" + f": a DLPack tensor needs NumPy {_WRITES_DLPACK} or later" * old_numpy)
     return view
 
 

@@ -12,16 +12,17 @@ import OpenImageIO as oiio
 
 from ...gpu.transfer import Image
 from ..frame import Rect
-from .color_tags import color_tags
+from .color_tags import ColorTags, color_tags
 from .errors import ImageError
 from .exr_container import ContainerError, read_container
 from .layers import Layer, Part, find_layers
-from .precheck import check_size, incomplete, precheck, too_large
+from .precheck import check_size, has_cicp, incomplete, precheck, too_large
 
 MODEL_KEY = "grainless_model"
 
 _STRIP_ROWS, _DWAB_ROWS = 32, 256  # whole blocks of an EXR compression; short strips stay in the cache
 _WIDEST_PIXEL = 100
+_READS_CICP = 30100
 _LOSSY = ("jpeg", "dwaa", "dwab", "b44", "b44a")
 
 # Otherwise a damaged JPEG reads as a whole one with a grey bottom.
@@ -123,7 +124,8 @@ class ImageFile:
         return pixels
 
     def _checked(self, pixels: Any) -> Image:
-        if pixels is None:
+        # OpenImageIO 3.0 gives pixels for a TIFF that is cut short, and only notes the error.
+        if pixels is None or self._input.has_error:
             raise self._failure(_reason(self._input.geterror))
         return np.asarray(pixels, np.float32)
 
@@ -161,6 +163,8 @@ class ImageFile:
         channels = tuple(map(_readable, channel_bytes(spec)))
         eyes = _eyes(spec)
         tags = color_tags(spec, space, is_integer=integer)
+        if self.format == "png" and oiio.VERSION < _READS_CICP and has_cicp(self.path):
+            tags = ColorTags(problem="its cICP tag needs OpenImageIO 3.1 or later")
         if tags.curve:
             transfer = "hdr" if tags.curve.linear[-1] > 1.01 else "linear"
         aspect = spec.get_float_attribute("PixelAspectRatio", 1)

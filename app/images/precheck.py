@@ -88,6 +88,11 @@ def _check_png_chunks(path: Path, data: bytes) -> None:
         position = end + 4
 
 
+def has_cicp(png: Path) -> bool:
+    with png.open("rb") as file:
+        return b"\0\0\0\x04cICP" in file.read(_HEADER_BYTES).partition(b"IDAT")[0]
+
+
 def _check_jpeg_segments(path: Path, data: bytes) -> None:
     position, marker = 2, 0
     while marker != _JPEG_SCAN_MARKER:

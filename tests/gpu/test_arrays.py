@@ -8,10 +8,11 @@ import pytest
 from grainless.gpu import Denoiser
 from grainless.gpu.arrays import as_array, own_copy
 from grainless.gpu.cuda import libraries
+from tests.support.tensor import Tensor
 
 
 def by_dlpack(array):
-    return SimpleNamespace(__dlpack__=array.__dlpack__, __dlpack_device__=array.__dlpack_device__)
+    return Tensor(array)
 
 
 def by_interface(array):
@@ -60,6 +61,10 @@ def test_nothing_is_copied_so_a_tensor_can_be_out(denoiser, images, wrap):
     memory = np.zeros_like(images[0])
     out = wrap(memory)
     assert np.shares_memory(as_array("color", out), memory)
+    if wrap is not by_interface and np.lib.NumpyVersion(np.__version__) < "2.2.5":
+        with pytest.raises(ValueError, match="needs NumPy"):
+            denoiser(*images, out=out)
+        return
     assert denoiser(*images, out=out) is out
     assert np.array_equal(memory, denoiser(*images))
 
@@ -88,11 +93,12 @@ def test_a_cuda_tensor_stays_on_the_card_and_its_stream_is_heeded(monkeypatch):
 
 
 def test_a_tensor_that_refuses_is_named():
-    def refuse(**_options):
-        raise BufferError("it is sparse")
+    class Sparse(Tensor):
+        def __dlpack__(self, **_options):
+            raise BufferError("it is sparse")
 
-    with pytest.raises(TypeError, match=r"albedo is a SimpleNamespace .*it is sparse"):
-        as_array("albedo", SimpleNamespace(__dlpack__=refuse, __dlpack_device__=lambda: (1, 0)))
+    with pytest.raises(TypeError, match=r"albedo is a Sparse .*it is sparse"):
+        as_array("albedo", Sparse(np.zeros(1)))
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])

@@ -6,6 +6,7 @@ import zlib
 from pathlib import Path
 
 import numpy as np
+import OpenImageIO as oiio
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import ImageCms
@@ -58,6 +59,10 @@ def test_other_primaries_are_converted_for_a_png_and_kept_in_an_exr(denoise, tag
 )
 def test_a_tagged_curve_is_decoded_and_written_back(denoise, tag, payload, stored, light):
     write_png(flat(stored), tag, payload)
+    if tag == b"cICP" and oiio.VERSION < 30100:
+        (warning,) = denoise("in.png -o out.png").err
+        assert "cICP tag needs OpenImageIO 3.1" in warning
+        return
     assert_allclose(read_frame(Path("in.png")).color, light, rtol=2e-3)
     assert denoise("in.png -o out.png").err == []
     assert_allclose(read_frame(Path("out.png")).color[24, 32], light, rtol=0.03)

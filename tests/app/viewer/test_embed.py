@@ -14,6 +14,7 @@ from grainless.app.measure.record_reader import read_record
 from grainless.gpu import Denoiser
 from grainless.weights.errors import GrainlessError
 from tests.support.oracle import psnr_db
+from tests.support.tensor import Tensor
 
 from .driver import PATIENCE_S, flat
 from .test_command import environment
@@ -21,13 +22,6 @@ from .test_command import environment
 QUICK = {"backend": "cpu", "quality": "realtime", "headless": True}
 
 pytestmark = pytest.mark.usefixtures("own_context")
-
-
-class Tensor:
-    """Speaks DLPack and nothing else."""
-
-    def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
 def test_a_waited_frame_is_the_denoisers_and_the_arrays_may_be_reused(small, tmp_path):
