@@ -48,7 +48,8 @@ def may_have_faults(image: Image) -> bool:
 def find_faults(image: Image) -> NDArray[np.bool_]:
     """Marks non-finite values, and those a million times both the typical brightness and every finite neighbour."""
     faults: NDArray[np.bool_] = ~np.isfinite(image)
-    suspects = np.nonzero((image > np.float64(OUTLIER_RATIO * typical_brightness(image))) & ~faults)
+    limit = np.array([OUTLIER_RATIO * typical_brightness(image)])  # NumPy 1 would round a scalar to the image's type
+    suspects = np.nonzero((image > limit) & ~faults)
     around = _neighbours(image, suspects)
     faults[suspects] = image[suspects] > OUTLIER_RATIO * np.where(np.isfinite(around), around, 0).max(axis=0, initial=0)
     return faults
