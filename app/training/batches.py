@@ -46,13 +46,13 @@ def _crop(rng: Generator, path: Path, side_px: int) -> Image:
     layers = np.asarray(layers[:, top : top + side_px, left : left + side_px])
     takes, clean = mixed_passes(rng, layers), layers[-1].astype(np.float32)
     choice = rng.random()
-    if choice < 0.07:
+    if choice < 0.12:
         takes[:] = clean
-    elif choice < 0.16:
+    elif choice < 0.19:
         takes = clean + (takes - clean) * np.float32(log_uniform(rng, 0.05, 0.7))
     elif choice < 0.29:
         takes = made_up_noise(rng, takes, clean)
-    elif choice < 0.32:
+    elif choice < 0.31:
         takes = thinned(rng, takes)
     if rng.random() < 0.08:
         takes[..., 3:] = clean[..., 3:]
@@ -111,7 +111,7 @@ class Examples:
             color = color + np.float32(log_uniform(rng, 0.05, 0.6)) * albedo
         if rng.random() < 0.25:
             color = color * _shading(rng, normal)
-        if rng.random() < 0.18:  # fine texture, which the albedo usually shows
+        if rng.random() < 0.25:  # fine texture, which the albedo usually shows
             overlay = self._overlay(rng, stack.shape[1])
             color = color * (overlay / overlay.mean())
             albedo = albedo * overlay if rng.random() < 0.85 else albedo
@@ -134,7 +134,7 @@ class Examples:
 
         stack = np.zeros_like(stack)
         stack[..., :3] = apply_curve(Curve.PU, (color * gain).clip(0, np.float32(ceiling)))[..., channels]
-        guides = rng.choice(3, p=[0.24, 0.05, 0.71])
+        guides = rng.choice(3, p=[0.3, 0.04, 0.66])
         if guides >= 1:
             stack[..., 3:6] = albedo[..., channels].clip(0, 1)
         if guides == 2:

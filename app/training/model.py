@@ -10,9 +10,11 @@ from ...gpu.network import INPUT, Network
 from ...gpu.transfer import PU_B, PU_C, PU_D, PU_E, PU_F, PU_G, PU_RANGE, PU_X1
 from .parameters import fold
 
-_PU_LOSS_SHARE = 1.2
+# A power under 1 lets nearly clean crops count, as they do in PSNR. With 1, converged renders come out softer.
+_ERROR_POWER, _USUAL_ERROR = 0.7, 0.03
+_PU_LOSS_SHARE = 0.6
 _BLOTCH_LOSS_SHARE = 0.3
-_FLICKER_LOSS_SHARE = 0.3
+_FLICKER_LOSS_SHARE = 0.4
 _FLAT_CONTRAST = 0.015  # on a display; an area with this much counts half
 
 
@@ -65,7 +67,8 @@ def loss(outputs: Any, targets: Any, whites: Any, flat_share: float) -> Any:
     the difference between two takes, for flicker. `outputs` holds each target's two takes, one after the other."""
     shown = _displayed(targets, whites)
     error = _displayed(outputs, whites.repeat_interleave(2)) - shown.repeat_interleave(2, 0)
-    fine = (error.square().mean((1, 2, 3)) + 1e-6).sqrt().mean()
+    rms = (error.square().mean((1, 2, 3)) + 1e-5).sqrt()
+    fine = ((rms / _USUAL_ERROR) ** _ERROR_POWER).mean() * _USUAL_ERROR / _ERROR_POWER
     on_curve = (outputs - targets.repeat_interleave(2, 0)).abs().mean()
     blocks = functional.avg_pool2d(error, 2)
     coarse = functional.avg_pool2d(blocks, 4).abs().mean()

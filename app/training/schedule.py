@@ -6,7 +6,7 @@ smooth flat areas.
 
 from dataclasses import dataclass
 
-_PEAK_RATE, _SMOOTHING_RATE, _CONTINUING_RATE = 2e-3, 4e-4, 1.1e-3
+_PEAK_RATE, _SMOOTHING_RATE, _CONTINUING_RATE = 2e-3, 4e-4, 9e-4
 _WARMUP_STEPS = 150
 _FIRST_LEAK, _LEAKY_STEPS = 0.2, 3000
 
@@ -36,7 +36,9 @@ class Schedule:
         return (_CONTINUING_RATE if self.continues else _PEAK_RATE) * damping * min((step + 1) / _WARMUP_STEPS, left, 1)
 
     def flat_loss_share(self, step: int) -> float:
-        return 2.0 if self.continues or step >= self.steps else 0.7 if self.is_refining(step) else 0.0
+        if self.continues:
+            return 1.4
+        return 2.0 if step >= self.steps else 0.7 if self.is_refining(step) else 0.0
 
     def weight_decay(self, step: int) -> float:
         return 0.04 if self.is_refining(step) else 0.01
