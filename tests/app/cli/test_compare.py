@@ -6,9 +6,12 @@ import pytest
 from grainless.app.cli.main import run
 from grainless.app.images.reader import read_picture
 from grainless.app.images.writer import write_pixels
+from grainless.app.measure.metrics import flip_missing
 from grainless.gpu.transfer import srgb_encode
 from tests.app.images.files import named, part, write_parts
 from tests.app.sources.helpers import write_flat
+
+needs_flip = pytest.mark.skipif(bool(flip_missing()), reason="FLIP has no wheel here")
 
 
 def compare(capsys, *paths):
@@ -16,6 +19,7 @@ def compare(capsys, *paths):
     return json.loads(capsys.readouterr().out)
 
 
+@needs_flip
 def test_linear_and_encoded_files_meet_as_display_values(tmp_path, capsys):
     write_pixels(tmp_path / "grey.png", np.full((16, 24, 3), 153, np.uint8))
     result = compare(capsys, write_flat(tmp_path / "bright.exr", 7), tmp_path / "grey.png")
@@ -33,6 +37,7 @@ def test_one_colour_in_two_sets_of_primaries_is_no_error(tmp_path, capsys):
     assert compare(capsys, tmp_path / "a.exr", tmp_path / "b.exr")["psnr"] > 55
 
 
+@needs_flip
 def test_identical_images(tmp_path, capsys):
     path = write_flat(tmp_path / "a.exr", 0.5)
     assert {"psnr": None, "flip": 0}.items() <= compare(capsys, path, path).items()
@@ -47,7 +52,7 @@ def test_nan_is_counted_and_never_reaches_the_figures(tmp_path, capsys):
 def test_different_sizes_are_refused(tmp_path, capsys):
     paths = write_flat(tmp_path / "a.exr", 1), write_flat(tmp_path / "b.exr", 1, size=(8, 8))
     assert run(["compare", *map(str, paths)]) == 1
-    (line,) = capsys.readouterr().err.splitlines()
+    (line,) = (line for line in capsys.readouterr().err.splitlines() if "FLIP is left out" not in line)
     assert "24x16" in line and "8x8" in line
 
 
@@ -59,6 +64,7 @@ def test_real_renders(shared, capsys, scene, psnr):
     assert compare(capsys, folder / "noisy.exr", folder / "reference.exr")["psnr"] == pytest.approx(psnr, abs=0.006)
 
 
+@needs_flip
 def test_highlights_that_differ_tenfold_are_not_identical(tmp_path, capsys):
     paths = write_flat(tmp_path / "a.exr", 20), write_flat(tmp_path / "b.exr", 2)
     result = compare(capsys, *paths)
@@ -88,6 +94,7 @@ def test_sequences_are_paired_by_number_and_their_flicker_is_measured(shots, cap
     assert "worst: a.0002.exr" in out and "mean" in out and "(4)" in err and "(9)" in err
 
 
+@needs_flip
 def test_the_error_map_holds_each_pixels_flip_and_never_replaces_an_input(shots, tmp_path, capsys):
     result = compare(capsys, *shots, "--error-map", tmp_path / "error.##.exr")
     assert read_picture(tmp_path / "error.02.exr").color.mean() == pytest.approx(result["frames"][1]["flip"], rel=1e-4)

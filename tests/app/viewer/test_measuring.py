@@ -35,7 +35,8 @@ def test_a_loaded_reference_gives_the_figures_of_compare(start, room, small, tmp
         figures = json.loads(capsys.readouterr().out)
         assert (half.psnr_db, half.flip) == pytest.approx((figures["psnr"], figures["flip"]))
         assert (half.rel_mse, half.hdr_flip) == pytest.approx((figures["rel_mse"], figures["hdr_flip"]))
-        assert f"{figures['psnr']:.2f} dB" in app.text and f"{figures['flip']:.4f}" in app.text
+        assert f"{figures['psnr']:.2f} dB" in app.text
+        assert ("FLIP is left out" if figures["flip"] is None else f"{figures['flip']:.4f}") in app.text
     assert scores[1].psnr_db > scores[0].psnr_db + 3
     np.testing.assert_array_equal(read_frame(tmp_path / "room_denoised.exr").albedo, read_frame(room).albedo)
 
