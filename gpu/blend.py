@@ -35,7 +35,7 @@ class Prepared:
 
 def change_gain(height: int, width: int) -> float:
     """In a larger picture the denoiser errs less for the same noise, so less of a difference can be put down to it."""
-    return float(12 * max(min(height, width) / 180, 1) ** 0.85)
+    return float(12 * max(min(height, width) / 180, 1) ** 1.4)
 
 
 def _box(image: Image, radius: int) -> Image:
