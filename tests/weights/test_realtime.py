@@ -1,16 +1,15 @@
 """The built-in model, on renders that it was not trained on."""
 
+import mitsuba as mi
 import numpy as np
 import pytest
 
-from grainless.app.images.reader import read_frame, read_picture
 from grainless.gpu import Denoiser
 from grainless.gpu.transfer import srgb_decode, srgb_encode
 from grainless.weights.catalogue import BUILT_IN
 from grainless.weights.tza import read_tza
 from tests.support.oracle import FP32_TOLERANCE, oidn_denoise, psnr_db, relative_error
-
-SCENES = ("cycles_room", "cycles_bridge", "mitsuba_glass")
+from tests.support.render import Render
 
 
 @pytest.fixture(scope="module")
@@ -20,9 +19,28 @@ def denoiser():
 
 
 @pytest.fixture(scope="module")
-def renders(shared):
-    folders = [shared / "renders" / name for name in SCENES]
-    return [(read_frame(folder / "noisy.exr"), read_picture(folder / "reference.exr").color) for folder in folders]
+def renders(render):
+    """A Cycles interior and Mitsuba's Cornell box, at 4 samples."""
+    mi.set_variant("scalar_rgb")
+    box = mi.cornell_box()
+    box["sensor"]["film"] |= {"width": 96, "height": 96, "rfilter": {"type": "box"}}
+    scene = mi.load_dict(box)
+    integrator = mi.load_dict({"type": "aov", "aovs": "albedo:albedo,normal:sh_normal", "color": {"type": "path"}})
+    noisy = np.array(mi.render(scene, integrator=integrator, spp=4, seed=1))
+    return [render, Render(noisy[..., :3], noisy[..., -6:-3], noisy[..., -3:], np.array(mi.render(scene, spp=256)))]
+
+
+def with_sparse_noise(render, seed):
+    """Nine pixels in ten are black, as at one sample in a room that light seldom reaches."""
+    rng, shape = np.random.default_rng(seed), (*render.color.shape[:2], 1)
+    gain = (rng.random(shape) < 0.1) * rng.gamma(4, 10 / 4, shape)
+    return render._replace(color=(render.reference * gain).astype(np.float32))
+
+
+def lag_db(denoiser, render, inputs):
+    """How far it is behind OIDN's fast."""
+    theirs = oidn_denoise(*render[:inputs], quality="fast")
+    return psnr_db(theirs, render.reference) - psnr_db(denoiser(*render[:inputs]), render.reference)
 
 
 def test_the_file_is_small_and_has_nine_inputs():
@@ -38,16 +56,24 @@ def test_the_real_oidn_runs_it_to_the_same_result(denoiser, render):
 
 @pytest.mark.parametrize(("inputs", "margin_db"), [(3, 1.0), (1, 1.5)])
 def test_it_stays_close_to_oidn_fast(denoiser, renders, inputs, margin_db):
-    gaps_db = []
-    for frame, reference in renders:
-        images = (frame.color, frame.albedo, frame.normal)[:inputs]
-        theirs = oidn_denoise(*images, quality="fast")
-        gaps_db.append(psnr_db(theirs, reference) - psnr_db(denoiser(*images), reference))
-    assert np.mean(gaps_db) < margin_db
+    assert np.mean([lag_db(denoiser, render, inputs) for render in renders]) < margin_db
+
+
+@pytest.mark.parametrize(("inputs", "margin_db"), [(3, 0.8), (1, 1.5)])
+def test_it_stays_close_on_sparse_noise(denoiser, renders, inputs, margin_db):
+    assert np.mean([lag_db(denoiser, with_sparse_noise(render, 0), inputs) for render in renders]) < margin_db
+
+
+def test_it_flickers_little_more_than_oidn_fast(denoiser, render):
+    gains = np.random.default_rng(0).gamma(1, 1, (2, *render.color.shape[:2], 1)).astype(np.float32)
+    takes = [(render.reference * gain, render.albedo, render.normal) for gain in gains]
+    ours = psnr_db(*(denoiser(*take) for take in takes))
+    theirs = psnr_db(*(oidn_denoise(*take, quality="fast") for take in takes))
+    assert 10 ** ((theirs - ours) / 20) < 1.15
 
 
 def test_converged_renders_pass_through(denoiser, renders):
-    assert min(psnr_db(denoiser(reference), reference) for _, reference in renders) > 35
+    assert min(psnr_db(denoiser(render.reference), render.reference) for render in renders) > 35
 
 
 @pytest.mark.parametrize("inputs", [1, 2, 3])
