@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 _PEAK_RATE, _SMOOTHING_RATE, _CONTINUING_RATE = 2e-3, 4e-4, 9e-4
 _WARMUP_STEPS = 150
+_STEPS_TO_SETTLE = 20000  # a shorter run from a trained model goes more gently, or it would undo more than it gains
 _FIRST_LEAK, _LEAKY_STEPS = 0.2, 3000
 
 
@@ -33,7 +34,8 @@ class Schedule:
         if step >= self.steps:
             return _SMOOTHING_RATE * damping * (self.total_steps - step) / (self.total_steps - self.steps)
         left = (self.steps - step) / max(self.steps - self._exploring_steps, 1)
-        return (_CONTINUING_RATE if self.continues else _PEAK_RATE) * damping * min((step + 1) / _WARMUP_STEPS, left, 1)
+        peak = _CONTINUING_RATE * min(self.steps / _STEPS_TO_SETTLE, 1) if self.continues else _PEAK_RATE
+        return peak * damping * min((step + 1) / _WARMUP_STEPS, left, 1)
 
     def flat_loss_share(self, step: int) -> float:
         if self.continues:
