@@ -119,5 +119,7 @@ class ScreenProgram:
         GL.glDrawArrays(GL.GL_TRIANGLES, 0, 3)
 
     def close(self) -> None:
+        # A bound program outlives its deletion, and imgui would then try to bind it again.
+        GL.glUseProgram(0)
         GL.glDeleteVertexArrays(1, [self._vertex_array])
         GL.glDeleteProgram(self.id)

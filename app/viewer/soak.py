@@ -55,7 +55,6 @@ def count_gl_objects() -> dict[str, int]:
     GL.glDeleteFramebuffers(1, [framebuffer])
     GL.glDeleteVertexArrays(1, [array])
     GL.glDeleteProgram(program)
-    GL.glUseProgram(0)
     kinds = {
         "textures": (GL.glIsTexture, texture),
         "buffers": (GL.glIsBuffer, buffer),

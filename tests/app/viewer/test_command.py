@@ -128,6 +128,18 @@ def test_a_short_soak_stays_flat(display, tmp_path):
     assert last["frames"] >= 120 and last["switches"] >= 48
 
 
+def test_a_closed_program_is_not_left_bound_for_the_overlay_to_restore(gl_context):
+    from OpenGL import GL
+
+    from grainless.app.gl.objects import ScreenProgram
+
+    program = ScreenProgram("out vec4 color; void main() { color = vec4(1); }")
+    program.set()
+    program.close()
+    assert GL.glGetIntegerv(GL.GL_CURRENT_PROGRAM) == 0
+    assert not GL.glIsProgram(program.id)
+
+
 def test_the_soak_sees_leaks(gl_context):
     from grainless.app.gl.objects import Texture
     from grainless.app.viewer.soak import Checkpoint, count_gl_objects, growth
