@@ -109,10 +109,12 @@ class Flow:
 
     def _wants_frame(self, lane: Lane, renderer: Renders) -> bool:
         """One frame is rendered ahead of the denoiser. A moved camera replaces it, unless no frame may be dropped."""
+        # Waiting for the finished frame to be drawn first would make frames come in pairs.
+        has_room = lane.has_room_after_take
         if renderer.is_out_of_date:
-            return lane.has_room or not renderer.is_repeatable
+            return has_room or not renderer.is_repeatable
         has_failed = lane.failure is not None and lane.is_current
-        return lane.has_room and not (has_failed or _is_paused(lane.image))
+        return has_room and not (has_failed or _is_paused(lane.image))
 
     def _arrival(self, image: OpenImage) -> Arrival | None:
         source, counters = image.source, self._state.timing.counters

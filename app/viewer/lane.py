@@ -26,6 +26,11 @@ class Lane(ABC):
         return self._worker.has_room(self)
 
     @property
+    def has_room_after_take(self) -> bool:
+        """There is room once the next `take` has been made."""
+        return self.has_room
+
+    @property
     def is_current(self) -> bool:
         """What it shows is its newest frame, under today's settings."""
         return self._is_for(self.shown, self.image.newest)

@@ -31,8 +31,12 @@ class LiveLane(Lane):
 
     @property
     def has_room(self) -> bool:
+        return self.has_room_after_take and not self._finished
+
+    @property
+    def has_room_after_take(self) -> bool:
         has_newest = self.image.newest is (self._asked[0] if self._asked else None)
-        return super().has_room and has_newest and not self._finished
+        return super().has_room and has_newest and len(self._finished) <= 1
 
     def history(self, settings: Settings) -> History | None:
         return self._histories.setdefault(settings, History()) if settings.temporal else None

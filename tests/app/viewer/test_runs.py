@@ -159,3 +159,17 @@ def test_a_layout_shows_where_history_was_rejected(start, temporal):
         assert np.corrcoef(app.picture(1).sum(axis=2).ravel(), rejected.ravel())[0, 1] > 0.95
     else:
         assert "with Temporal on" in app.text
+
+
+def test_a_tracer_slower_than_the_denoiser_gives_one_frame_for_each_one_drawn(start):
+    app = start(headless=True, quality="realtime")
+    app.frames(4)
+    counters, worker, steps = app.state.timing.counters, app.loop.flow._worker, []
+    for _ in range(10):
+        while worker._is_working or worker._mailboxes:
+            time.sleep(0.002)
+        traced, shown = counters.source, counters.denoised
+        app.loop.step()
+        steps.append((counters.source - traced, counters.denoised - shown))
+    assert steps[-6:] == [(1, 1)] * 6
+    assert counters.dropped == 0
