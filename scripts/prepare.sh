@@ -23,7 +23,7 @@ need_viewer_packages() {
 }
 
 need_test_packages() {
-    need_viewer_packages g++ git xvfb xdotool x11-xkb-utils libvulkan1 mesa-vulkan-drivers
+    need_viewer_packages g++ git xvfb xdotool weston x11-xkb-utils libvulkan1 mesa-vulkan-drivers
 }
 
 # Prints the extra that suits the NVIDIA driver, or nothing if there is no driver. CUDA 13 needs release 580.

@@ -55,7 +55,7 @@ def _scene(_context: click.Context, _parameter: click.Parameter, name: str | Non
 @click.option(
     "--listen", metavar="[HOST:]PORT", callback=_port, help="Take frames over tev's protocol (tev uses 14158)."
 )
-@click.option("--headless", is_flag=True, help="Run through EGL, with no display.")
+@click.option("--headless", is_flag=True, help="Run through EGL, with no display. Linux only.")
 @click.option("--frames", type=click.IntRange(min=1), metavar="N", help="Exit after N denoised frames.")
 @click.option("--screenshot", type=_FILE, metavar="FILE.png", callback=_png_name, help="Save the last frame shown.")
 @click.option("--record", type=_FILE, metavar="FILE.csv", help="Write a row of timings for each denoised frame.")

@@ -2,17 +2,23 @@
 
 import ctypes
 import os
+import sys
 from typing import Any, Self
 
 from ...weights.errors import GrainlessError
 
 _PLATFORM_DEVICE = 0x313F
 _MAX_DEVICES = 16
-_HOW_TO_GET_EGL = "install your card's driver, or Mesa (Debian: libegl1 libgl1 libgl1-mesa-dri)"
 
 
 class NoOpenGLError(GrainlessError):
     pass
+
+
+def _how_to_get_egl() -> str:
+    if sys.platform != "linux":
+        return "Windows and macOS have none, so there the viewer needs a desktop; `grainless denoise` does not"
+    return "install your card's driver, or Mesa (Debian: libegl1 libgl1 libgl1-mesa-dri)"
 
 
 def _load_egl() -> Any:
@@ -21,7 +27,7 @@ def _load_egl() -> Any:
     try:
         from OpenGL import EGL
     except (ImportError, AttributeError, OSError):
-        raise NoOpenGLError(f"EGL is not available: {_HOW_TO_GET_EGL}") from None
+        raise NoOpenGLError(f"EGL is not available: {_how_to_get_egl()}") from None
     return EGL
 
 
@@ -69,7 +75,7 @@ class HeadlessContext:
             except Error:
                 continue
             return
-        raise NoOpenGLError(f"no EGL device gives OpenGL 3.3: {_HOW_TO_GET_EGL}")
+        raise NoOpenGLError(f"no EGL device gives OpenGL 3.3: {_how_to_get_egl()}")
 
     def close(self) -> None:
         egl = self._egl

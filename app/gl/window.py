@@ -11,6 +11,7 @@ from typing import Any
 
 import glfw
 
+from . import wayland
 from .egl import NoOpenGLError
 from .events import Button, Dropped, Event, Exposed, Key, Moved, Scrolled, Typed
 from .surface import DEFAULT_WINDOW_PX, NoDisplayError
@@ -65,6 +66,14 @@ def _refresh_interval_s() -> float:
     return 1 / float((monitor and glfw.get_video_mode(monitor).refresh_rate) or 60)
 
 
+def _create_window(size: tuple[int, int]) -> Any:
+    if window := glfw.create_window(*size, "grainless", None, None):
+        return window
+    reason, other_way = _last_error(), ", or try --headless" if sys.platform == "linux" else ""
+    glfw.terminate()
+    raise NoOpenGLError(f"cannot open an OpenGL 3.3 window ({reason}): update the driver{other_way}")
+
+
 class WindowSurface:
     def __init__(self, size: tuple[int, int] | None, ui_scale: float | None = None) -> None:
         glfw.ERROR_REPORTING = "ignore"
@@ -73,10 +82,9 @@ class WindowSurface:
         if glfw.get_platform() == glfw.PLATFORM_NULL:
             glfw.terminate()
             raise NoDisplayError("no window system")
-        if sys.platform == "linux":
-            is_wayland = glfw.get_platform() == glfw.PLATFORM_WAYLAND
-            if match_gl_platform(os.environ, is_wayland=is_wayland):
-                glfw.window_hint(glfw.CONTEXT_CREATION_API, glfw.EGL_CONTEXT_API)
+        is_wayland = glfw.get_platform() == glfw.PLATFORM_WAYLAND
+        if sys.platform == "linux" and match_gl_platform(os.environ, is_wayland=is_wayland):
+            glfw.window_hint(glfw.CONTEXT_CREATION_API, glfw.EGL_CONTEXT_API)
         for hint, value in (
             (glfw.CONTEXT_VERSION_MAJOR, 3),
             (glfw.CONTEXT_VERSION_MINOR, 3),
@@ -86,11 +94,11 @@ class WindowSurface:
             (glfw.STENCIL_BITS, 0),
         ):
             glfw.window_hint(hint, value)
-        self.handle = glfw.create_window(*(size or _default_size(ui_scale)), "grainless", None, None)
-        if not self.handle:
-            reason = _last_error()
-            glfw.terminate()
-            raise NoOpenGLError(f"cannot open an OpenGL 3.3 window ({reason}): update the driver, or try --headless")
+        size = size or _default_size(ui_scale)
+        self.handle = _create_window(size)
+        self._wayland = wayland.Connection() if is_wayland else None
+        if is_wayland:
+            self.handle = wayland.refitted(self.handle, size, _create_window)
         glfw.make_context_current(self.handle)
         self.set_vsync(True)
         self._presented_s = 0.0
@@ -153,7 +161,7 @@ class WindowSurface:
     def set_vsync(self, on: bool) -> None:
         self.vsync = on
         # On Wayland a swap that waits for the screen may wait until a hidden window is shown, so a timer paces it.
-        self._is_paced = on and glfw.get_platform() == glfw.PLATFORM_WAYLAND
+        self._is_paced = on and self._wayland is not None
         glfw.swap_interval(int(on and not self._is_paced))
 
     def present(self) -> None:
@@ -163,6 +171,10 @@ class WindowSurface:
         glfw.swap_buffers(self.handle)
 
     def wait(self, timeout_s: float) -> None:
+        if self._wayland:
+            waiting = len(self.events)
+            self._wayland.check()
+            timeout_s *= len(self.events) == waiting
         if timeout_s > 0:
             glfw.wait_events_timeout(timeout_s)
         else:
