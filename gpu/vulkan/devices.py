@@ -6,6 +6,8 @@ import struct
 import sys
 from typing import NamedTuple
 
+from ..packages import package_folder
+
 _LOADERS = {"win32": ("vulkan-1.dll",), "darwin": ("libvulkan.1.dylib", "libMoltenVK.dylib")}
 _STRUCTURE_TYPE_INSTANCE_CREATE_INFO = 1
 _PORTABILITY_EXTENSION = b"VK_KHR_portability_enumeration"
@@ -35,7 +37,10 @@ class _InstanceCreateInfo(ctypes.Structure):
 
 
 def _loader() -> ctypes.CDLL | None:
-    for name in _LOADERS.get(sys.platform, ("libvulkan.so.1",)):
+    # A Mac has no Vulkan of its own. ncnn's wheel brings MoltenVK, and is linked with that one.
+    folder = package_folder("ncnn") if sys.platform == "darwin" else None
+    bundled = map(str, folder.glob(".dylibs/libMoltenVK*.dylib")) if folder else ()
+    for name in (*bundled, *_LOADERS.get(sys.platform, ("libvulkan.so.1",))):
         try:
             return ctypes.CDLL(name)
         except OSError:

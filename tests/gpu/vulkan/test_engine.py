@@ -1,11 +1,13 @@
 """ncnn against the real OIDN: through Vulkan (lavapipe, where there is no GPU), and on the CPU without our kernel."""
 
+import sys
+
 import ncnn
 import numpy as np
 import pytest
 
 from grainless.gpu import Denoiser, GrainlessError
-from grainless.gpu.vulkan import engine
+from grainless.gpu.vulkan import devices, engine
 from grainless.gpu.vulkan.devices import list_devices
 from tests.gpu.test_backends import refusing
 from tests.support.modes import MODES
@@ -68,3 +70,15 @@ def test_devices_are_listed_as_ncnn_sees_them_and_software_can_be_refused():
         engine.VulkanEngine(software[0], allow_software=False)
     with pytest.raises(GrainlessError, match="no Vulkan device 99"):
         Denoiser(backend="vulkan", device=99)
+
+
+def test_a_mac_finds_the_moltenvk_in_ncnns_wheel(monkeypatch, tmp_path):
+    bundled = tmp_path / ".dylibs" / "libMoltenVK.dylib"
+    bundled.parent.mkdir()
+    bundled.touch()
+    monkeypatch.setattr(devices, "package_folder", {"ncnn": tmp_path}.get)
+    with monkeypatch.context() as on_a_mac:
+        on_a_mac.setattr(devices.ctypes, "CDLL", str)
+        on_a_mac.setattr(sys, "platform", "darwin")
+        opened = devices._loader()
+    assert opened == str(bundled)
