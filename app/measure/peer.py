@@ -27,10 +27,10 @@ class Peer:
     def __init__(self, denoiser: Denoiser, quality: str, images: list[Any], out: Any, clean_aux: bool) -> None:
         if find_spec("mitsuba_oidn") is None:
             raise NoPeerError("OIDN is not installed (the package mitsuba-oidn)")
-        import mitsuba_oidn as oidn
-
-        self.version = str(oidn.oidn_version())
         try:
+            import mitsuba_oidn as oidn  # it needs system libraries, such as libatomic
+
+            self.version = str(oidn.oidn_version())
             self._device = _same_device(oidn, denoiser)
             self._filter = self._device.new_filter("RT")
             for name, image in zip(("color", "albedo", "normal", "output"), (*images, out), strict=True):
@@ -38,7 +38,7 @@ class Peer:
             self._filter.hdr, self._filter.clean_aux = True, clean_aux
             self._filter.quality = oidn.Quality[quality.capitalize()]
             self._filter.commit()
-        except (RuntimeError, TypeError, ValueError) as error:
+        except (ImportError, OSError, RuntimeError, TypeError, ValueError) as error:
             raise NoPeerError(f"OIDN does not start on {denoiser.device_name}: {error}") from None
 
     def __call__(self) -> None:

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -32,6 +33,15 @@ def test_it_runs_with_neither_oidn_nor_its_weights(capsys, monkeypatch, tmp_path
     assert "OIDN is not installed" in printed.out
     assert "balanced is left out" in printed.err
     assert run([*SMALL, "--quality", "balanced"]) == 1
+
+
+def test_an_oidn_that_does_not_load_costs_only_the_comparison(capsys, monkeypatch, tmp_path):
+    (tmp_path / "mitsuba_oidn.py").write_text("raise ImportError('libatomic.so.1: cannot open shared object file')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "mitsuba_oidn", raising=False)
+    assert run([*SMALL, "--quality", "realtime", "--no-overheads", "--json"]) == 0
+    (case,) = json.loads(capsys.readouterr().out)["cases"]
+    assert case["oidn"] is None and "libatomic" in case["notes"][0] and case["times"]["median_ms"] > 0
 
 
 def test_the_difference_of_two_outputs():
