@@ -2,13 +2,14 @@
 
 import ctypes
 import importlib
-import importlib.util
+import os
 import sys
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from ..engine import EngineUnavailableError
+from ..packages import package_folder
 
 _HOW_TO_INSTALL = "install grainless with its `cuda` extra"
 # In the order in which they need each other. Older 9.x releases lack some.
@@ -31,7 +32,10 @@ def _import(module: str, package: str) -> Any:
 
 @cache
 def cupy() -> Any:
-    return _import("cupy", "CuPy")
+    module = _import("cupy", "CuPy")
+    # CuPy 13 opens NVRTC by its bare name, which finds the wheel's only if that is loaded already.
+    _open_helper("CuPy", "nvrtc")
+    return module
 
 
 @cache
@@ -49,17 +53,8 @@ def nvrtc() -> Any:
     return _import("cuda.bindings.nvrtc", "cuda-bindings")
 
 
-def _package_folder(package: str) -> Path | None:
-    """Found without importing it."""
-    try:
-        spec = importlib.util.find_spec(package)
-    except (ImportError, ValueError):
-        return None
-    return next(map(Path, spec.submodule_search_locations or ()), None) if spec else None
-
-
 def cudnn_wheel_folder() -> Path | None:
-    return _package_folder("nvidia.cudnn")
+    return package_folder("nvidia.cudnn")
 
 
 def _cudnn_name(part: str = "") -> str:
@@ -71,13 +66,17 @@ def _cudnn_folder() -> Path | None:
 
     It has one on Windows. On Linux it depends on NVIDIA's wheel, as we do.
     """
-    places = (_package_folder("torch"), "lib"), (cudnn_wheel_folder(), "bin" if sys.platform == "win32" else "lib")
+    places = (package_folder("torch"), "lib"), (cudnn_wheel_folder(), "bin" if sys.platform == "win32" else "lib")
     return next((root / inner for root, inner in places if root and (root / inner / _cudnn_name()).exists()), None)
 
 
 def _open_cudnn(folder: Path | None) -> ctypes.CDLL:
     if folder is None:
         return ctypes.CDLL(_cudnn_name())
+    if sys.platform == "win32":
+        # For the parts that it opens later, such as cudnn_cnn. Some ways of loading a DLL heed only PATH.
+        os.add_dll_directory(str(folder))
+        os.environ["PATH"] = os.pathsep.join(filter(None, [os.environ.get("PATH"), str(folder)]))
     # cuDNN opens its parts by bare name, and would mix in those of another cuDNN on the library path.
     for part in _CUDNN_PARTS:
         if (path := folder / _cudnn_name(f"_{part}")).exists():
@@ -85,23 +84,23 @@ def _open_cudnn(folder: Path | None) -> ctypes.CDLL:
     return ctypes.CDLL(str(folder / _cudnn_name()))
 
 
-def _open_helper(name: str, beside: Path | None) -> None:
-    """PyTorch for Windows keeps cuBLASLt beside its cuDNN. NVRTC is always the one that CuPy and the bindings use."""
-    if beside and name != "nvrtc" and (bundled := sorted(beside.glob(f"{name}64_*.dll"))):
-        ctypes.CDLL(str(bundled[-1]))
-    else:
-        _import("cuda.pathfinder", "cuda-pathfinder").load_nvidia_dynamic_lib(name)
+def _open_helper(user: str, name: str, beside: Path | None = None) -> None:
+    """PyTorch for Windows keeps cuBLASLt beside its cuDNN."""
+    try:
+        if beside and (bundled := sorted(beside.glob(f"{name}64_*.dll"))):
+            ctypes.CDLL(str(bundled[-1]))
+        else:
+            _import("cuda.pathfinder", "cuda-pathfinder").load_nvidia_dynamic_lib(name)
+    except (OSError, RuntimeError):
+        raise EngineUnavailableError(f"{user} needs the library {name}: {_HOW_TO_INSTALL}") from None
 
 
 @cache
 def cudnn() -> Any:
     folder = _cudnn_folder()
     # cuDNN opens these by bare name too, and some releases abort the whole process if cuBLASLt is not found.
-    for helper in ("nvrtc", "cublasLt"):
-        try:
-            _open_helper(helper, folder)
-        except (OSError, RuntimeError):
-            raise EngineUnavailableError(f"cuDNN needs the library {helper}: {_HOW_TO_INSTALL}") from None
+    _open_helper("cuDNN", "nvrtc")  # never PyTorch's: it must be the one that CuPy and the bindings use
+    _open_helper("cuDNN", "cublasLt", folder)
     try:
         library = _open_cudnn(folder)
     except OSError as error:

@@ -1,5 +1,5 @@
 // Each kernel takes one struct, which launch.py mirrors. launch.py also defines the constants in capitals.
-#include <cuda_fp16.h>
+// Nothing is included: CuPy 13 finds CUDA's headers only if their release is exactly NVRTC's.
 
 // An (H, W, 3) image with any strides.
 struct Image {
@@ -22,13 +22,26 @@ __device__ inline float clamp(float value, float low, float high) {
     return fminf(fmaxf(value == value ? value : 0.0f, low), high);
 }
 
-__device__ inline __half to_finite_half(float value) { return __float2half_rn(clamp(value, -HALF_MAX, HALF_MAX)); }
+using Half = unsigned short;
 
-__device__ inline unsigned pack_halves(float low, float high) {
-    return __half_as_ushort(to_finite_half(low)) | unsigned(__half_as_ushort(to_finite_half(high))) << 16;
+__device__ inline Half to_finite_half(float value) {
+    const float finite = clamp(value, -HALF_MAX, HALF_MAX);
+    Half half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(finite));
+    return half;
 }
 
-__device__ inline float low_half(unsigned pair) { return __half2float(__ushort_as_half((unsigned short)pair)); }
+__device__ inline float to_float(Half half) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+    return value;
+}
+
+__device__ inline unsigned pack_halves(float low, float high) {
+    return to_finite_half(low) | unsigned(to_finite_half(high)) << 16;
+}
+
+__device__ inline float low_half(unsigned pair) { return to_float(Half(pair)); }
 __device__ inline float high_half(unsigned pair) { return low_half(pair >> 16); }
 
 __device__ inline char* address_of(const Image& image, int y, int x, int channel) {
@@ -37,7 +50,7 @@ __device__ inline char* address_of(const Image& image, int y, int x, int channel
 
 __device__ inline float load_value(const Image& image, int y, int x, int channel) {
     const char* at = address_of(image, y, x, channel);
-    return image.is_half ? __half2float(*(const __half*)at) : *(const float*)at;
+    return image.is_half ? to_float(*(const Half*)at) : *(const float*)at;
 }
 
 __device__ inline Pixel load_pixel(const Image& image, int y, int x) {
@@ -52,7 +65,7 @@ __device__ inline void store_pixel(const Image& image, int y, int x, const Pixel
     for (int channel = 0; channel < 3; ++channel) {
         char* at = address_of(image, y, x, channel);
         if (image.is_half)
-            *(__half*)at = to_finite_half(pixel.value[channel]);
+            *(Half*)at = to_finite_half(pixel.value[channel]);
         else
             *(float*)at = pixel.value[channel];
     }

@@ -1,5 +1,6 @@
 """What a real driver punishes only now and then: missing waits, shared turns, and things freed too early."""
 
+import os
 import sys
 import threading
 from dataclasses import replace
@@ -84,9 +85,12 @@ def test_windows_loads_cudnn_by_the_names_in_nvidias_wheel(monkeypatch, tmp_path
     (tmp_path / "bin").mkdir()
     for name in names:
         (tmp_path / "bin" / name).touch()
-    monkeypatch.setattr(libraries, "_package_folder", lambda package: tmp_path)
+    monkeypatch.setattr(libraries, "package_folder", lambda package: tmp_path)
     monkeypatch.setattr(libraries.ctypes, "CDLL", opened.append)
+    monkeypatch.setattr(os, "add_dll_directory", opened.append, raising=False)
+    monkeypatch.setenv("PATH", "first")
     with monkeypatch.context() as on_windows:
         on_windows.setattr(sys, "platform", "win32")
         libraries._open_cudnn(libraries._cudnn_folder())
-    assert opened == [str(tmp_path / "bin" / name) for name in names]
+    assert opened == [str(tmp_path / "bin" / name) for name in ("", *names)]
+    assert os.environ["PATH"].split(os.pathsep) == ["first", str(tmp_path / "bin")]

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -163,6 +164,13 @@ def test_cudnn_is_not_started_without_a_library_that_it_needs(cuda_extra, monkey
     monkeypatch.setattr(pathfinder, "load_nvidia_dynamic_lib", load)
     with pytest.raises(EngineUnavailableError, match=absent):
         libraries.cudnn.__wrapped__()
+
+
+def test_no_package_of_the_cuda_extra_can_move_to_another_cuda():
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text(encoding="utf-8"))
+    wanted = [text.partition(";")[0] for text in project["project"]["optional-dependencies"]["cuda"]]
+    assert any(text.startswith("nvidia-cublas") for text in wanted)
+    assert [text for text in wanted if not re.search(r"cu(da)?13|<14", text)] == []
 
 
 def test_probe_names_what_it_finds(stand_in):

@@ -18,7 +18,7 @@ _FLAGS = ["-std=c++17", "-shared", "-fPIC", "-fno-plt", "-fno-strict-aliasing", 
 _DEVICE_FLAGS = ["-O3", "-U_FORTIFY_SOURCE", "-fno-semantic-interposition", "-Wl,-soname,stand_in_device.so"]
 # With no default libraries, the sanitizers' calls go to device.cpp.
 _KERNEL_FLAGS = ["-O1", "-fsanitize=thread,alignment", "--param=tsan-instrument-func-entry-exit=0", "-nodefaultlibs"]
-_KERNEL_FLAGS += ["-ffp-contract=off", "-include", "device.h"]
+_KERNEL_FLAGS += ["-ffp-contract=off", "-include", "device.h", "-include", "built_ins.h"]
 
 _ASM = re.compile(r'\basm(?: volatile)?\s*\(((?:\s*"[^"]*")+)(.*?)\);', re.DOTALL)
 _OPERAND = re.compile(r'"[=+]?[rflhn]"\s*\(((?:[^()]|\([^()]*\))*)\)')

@@ -1,18 +1,13 @@
-// As much of CUDA's headers as the kernels use, for g++.
+// As much of what NVRTC has built in as the kernels use, for g++.
 #include <math.h>
 
 struct alignas(8) uint2 { unsigned x, y; };
 struct alignas(16) uint4 { unsigned x, y, z, w; };
 struct alignas(16) float4 { float x, y, z, w; };
-struct __half { unsigned short bits; };
 
 template <class To, class From> To same_bits(From from) { return __builtin_bit_cast(To, from); }
 
 inline uint4 make_uint4(unsigned x, unsigned y, unsigned z, unsigned w) { return {x, y, z, w}; }
-inline __half __float2half_rn(float value) { return same_bits<__half>(_Float16(value)); }
-inline float __half2float(__half half) { return float(same_bits<_Float16>(half)); }
-inline unsigned short __half_as_ushort(__half half) { return half.bits; }
-inline __half __ushort_as_half(unsigned short bits) { return {bits}; }
 inline float __int_as_float(int bits) { return same_bits<float>(bits); }
 inline int __float_as_int(float value) { return same_bits<int>(value); }
 inline int min(int a, int b) { return a < b ? a : b; }
