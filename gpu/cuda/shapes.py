@@ -3,6 +3,7 @@
 Widths and sizes are arguments of that kernel, so the few shapes listed here serve every model.
 """
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,6 +16,9 @@ TILINGS_OFFERED = 4
 # A warp's rows of pixels, a block's vectors of outputs, and its warps.
 _SIZES = ((4, 1, 4), (2, 2, 4), (4, 2, 4), (2, 4, 4), (4, 4, 4), (4, 4, 8), (4, 6, 4), (4, 6, 8), (4, 8, 4), (4, 8, 8))
 _SIZES_FOR_HALF_SUMS = ((8, 4, 4),)  # float sums would not fit the registers
+_MULTIPROCESSOR_REGISTERS = 65536
+_MOST_WARPS = 16  # on a multiprocessor: more would hide no more of the waits
+_IDLE_CYCLES = 200  # from a barrier to the first product, if no other block is there to fill them
 _RESERVED_BYTES = 1024  # of shared memory, by CUDA, for each block
 
 
@@ -60,8 +64,21 @@ class Shape:
         return 2 if self.architecture >= 80 else 1
 
     @property
+    def registers(self) -> int:
+        """About the fewest that a thread needs: its sums, a column of taps, and addresses. Fitted to NVRTC's counts."""
+        sums = self.rows * self.vectors * (2 if self.half_sums else 4)
+        return sums + 6 * self.vectors + (9 * self.rows + 28 if self.joins else 5 * self.rows + 24)
+
+    @property
+    def blocks(self) -> int:
+        """As many as a multiprocessor has registers for. The compiler is held to it."""
+        return min(
+            _MULTIPROCESSOR_REGISTERS // (self.threads * 8 * _ceil(self.registers, 8)), _MOST_WARPS // self.warps
+        )
+
+    @property
     def source(self) -> str:
-        names = ("joins", "half_sums", "rows", "vectors", "warps", "stages")
+        names = ("joins", "half_sums", "rows", "vectors", "warps", "stages", "blocks")
         return "".join(f"#define {name.upper()} {int(getattr(self, name))}\n" for name in names) + layer_text()
 
     def patch_bytes(self, coarse: bool) -> int:
@@ -117,8 +134,12 @@ class Tiling:
         """No more than the card runs at once, because each goes on to further tiles."""
         return self.groups * max(1, min(self.tiles, resident_blocks // self.groups))
 
+    def resident_blocks(self, card: Card) -> int:
+        """On one multiprocessor, as its registers and its shared memory allow."""
+        return min(self.shape.blocks, card.multiprocessor_shared_bytes // (self.shared_bytes + _RESERVED_BYTES))
+
     def guessed_cycles(self, card: Card) -> float:
-        """Of the busiest multiprocessor. It only decides which tilings are worth timing."""
+        """Of the busiest multiprocessor. It decides which tiling runs first, and which are worth timing."""
         shape, rounds = self.shape, _ceil(self.tiles * self.groups, card.multiprocessors)
         products = loads = fetched_bytes = 0.0
         for coarse in self._chunks:
@@ -128,13 +149,17 @@ class Tiling:
             fetched_bytes += shape.patch_bytes(coarse) + shape.filter_bytes(coarse) / (
                 rounds if self.keeps_filters else 1
             )
-        warps = shape.warps * (card.multiprocessor_shared_bytes // (self.shared_bytes + _RESERVED_BYTES))
-        return rounds * (3 * products + 2 * loads + fetched_bytes / 32) * (1 if warps >= 8 else 1.2)
+        blocks = min(self.resident_blocks(card), rounds)
+        idle = _IDLE_CYCLES * len(self._chunks) if blocks <= 1 else 0
+        busy = 3 * products + 2 * loads + fetched_bytes / 32
+        return rounds * (busy + idle) * (1 if blocks * shape.warps >= 8 else 1.2)
 
 
-def tilings_for(step: Fused, card: Card, half_sums: bool) -> list[Tiling]:
+def tilings_for(step: Fused, card: Card, half_sums: bool, among: Container[Shape] | None = None) -> list[Tiling]:
     """The few that fit the card and promise most, best first."""
     shapes = shapes_for(card.architecture, len(step.reads) == 2, half_sums)
-    tilings = [Tiling(step, shape, keeps_filters) for shape in shapes for keeps_filters in (False, True)]
+    tilings = [
+        Tiling(step, shape, kept) for shape in shapes if among is None or shape in among for kept in (False, True)
+    ]
     fitting = [tiling for tiling in tilings if tiling.shared_bytes <= card.block_shared_bytes]
     return sorted(fitting, key=lambda tiling: tiling.guessed_cycles(card))[:TILINGS_OFFERED]

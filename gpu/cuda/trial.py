@@ -35,8 +35,8 @@ def _awkward_layer(shape: Shape, pool: bool) -> Layer:
 
 
 def is_right(queue: Queue, card: Card, kernel: OwnKernel, shape: Shape) -> bool:
-    """Takes each path that the arguments can choose, with tiles cut by both edges and several tiles for each block."""
-    arena, size = Arena(), (shape.tile_height + 6, 2 * shape.tile_width + 10)
+    """Takes each path that the arguments can choose, with inner tiles, cut ones, and several for each block."""
+    arena, size = Arena(), (2 * shape.tile_height + 6, 2 * shape.tile_width + 10)
     for keeps_filters in (False, True):
         layer = _awkward_layer(shape, pool=keeps_filters and not shape.joins)
         variant = Variant(queue.stream, layer, Form.OWN, *size)

@@ -8,17 +8,30 @@ template <int COUNT> struct alignas(4 * COUNT) Words {
 };
 using Vector = Words<4>;
 
-INLINE unsigned shared_address(const Vector* pointer) { return unsigned(__cvta_generic_to_shared(pointer)); }
+// In shared memory, in bytes. With pointers, the compiler works out the base again for each access.
+using Address = unsigned;
+constexpr Address VECTOR_BYTES = sizeof(Vector);
+
+// The same value, of which the compiler knows nothing. So it keeps it, where it would rather work it out again.
+template <class Value> INLINE Value opaque(Value value) {
+    unsigned word = value;
+    asm volatile("mov.b32 %0, %0;" : "+r"(word));
+    return word;
+}
+
+INLINE Address shared_address(const Vector* pointer) { return opaque(Address(__cvta_generic_to_shared(pointer))); }
 
 // The A operand of a 16x8x16 product. Lane l points at row l % 16, at columns 8 * (l / 16) onwards.
-INLINE Vector load_matrix(const Vector* row) {
+INLINE Vector load_matrix(Address row) {
     Vector a;
     asm volatile("ldmatrix.sync.aligned.x4.m8n8.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(a.word[0]), "=r"(a.word[1]), "=r"(a.word[2]), "=r"(a.word[3])
-                 : "r"(shared_address(row))
+                 : "r"(row)
                  : "memory");
     return a;
 }
+
+template <class Value> INLINE Value& in_shared(Address address) { return *(Value*)__cvta_shared_to_generic(address); }
 
 INLINE float half_to_float(unsigned short half) {
     float value;
@@ -29,10 +42,10 @@ INLINE float half_to_float(unsigned short half) {
 #if __CUDA_ARCH__ >= 800
 
 // Unless `exists`, it reads nothing and writes zeros. The target is undefined until `finish_copies`.
-INLINE void start_copy(Vector* target, const Vector* source, bool exists) {
+INLINE void start_copy(Address target, const Vector* source, bool exists) {
     asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
                  :
-                 : "r"(shared_address(target)), "l"(__cvta_generic_to_global(source)), "r"(exists ? 16 : 0)
+                 : "r"(target), "l"(__cvta_generic_to_global(source)), "r"(exists ? 16 : 0)
                  : "memory");
 }
 
@@ -66,10 +79,10 @@ INLINE void multiply_add(unsigned (&d)[2], const Vector& a, unsigned b0, unsigne
 
 #else  // sm_75 has none of those five, and never sums in half here
 
-INLINE void start_copy(Vector* target, const Vector* source, bool exists) {
+INLINE void start_copy(Address target, const Vector* source, bool exists) {
     Vector value = {};
     if (exists) value = *source;
-    *target = value;
+    in_shared<Vector>(target) = value;
 }
 
 INLINE void finish_copies() {}

@@ -17,10 +17,11 @@ struct Probe { const Vector* a; const unsigned* b; const float* c; Vector* loade
 extern "C" __global__ void layer(const Probe p) {
     extern __shared__ Vector rows[];
     const int lane = threadIdx.x;
-    start_copy(rows + lane, p.a + lane, true);
+    const Address row = shared_address(rows + lane);
+    start_copy(row, p.a + lane, true);
     finish_copies();
     __syncthreads();
-    p.loaded[lane] = load_matrix(rows + lane);
+    p.loaded[lane] = load_matrix(row);
     Sums sums;
     for (int at = 0; at < 4; ++at) {
 #if HALF_SUMS

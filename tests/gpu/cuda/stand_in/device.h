@@ -37,6 +37,7 @@ template <auto kernel> void call(const void* argument) { kernel(*(const decltype
 
 void __syncthreads();
 size_t __cvta_generic_to_shared(const void* pointer);
+inline void* __cvta_shared_to_generic(size_t address) { return host::dynamic_shared() + address; }
 inline size_t __cvta_generic_to_global(const void* pointer) { return size_t(pointer); }
 
 inline unsigned __vmaxs2(unsigned a, unsigned b) {
@@ -57,6 +58,7 @@ void mma_sync_aligned_m16n8k8_row_col_f32_f16_f16_f32(float&, float&, float&, fl
                                                       float, float);
 void cp_async_cg_shared_global_L2_128B(unsigned target, size_t source, unsigned size, unsigned source_size);
 void cp_async_wait_all();
+inline void mov_b32(Word& d, Word a) { d = a; }
 void cvt_f32_f16(float&, Half);
 void cvt_rn_f16_f32(Half&, float);
 void cvt_rn_f16x2_f32(Word&, float high, float low);
