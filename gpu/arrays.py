@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from .cuda.lent import LentTensor
+
 # DLPack's device types.
 _IN_HOST_MEMORY = (1, 3)  # ordinary, and pinned by CUDA
 _ON_CUDA = (2, 13)  # ordinary, and managed
@@ -31,11 +33,8 @@ def _view(value: Any) -> Any:
     device = value.__dlpack_device__()[0] if hasattr(value, "__dlpack_device__") else None
     if device in _IN_HOST_MEMORY:
         return np.from_dlpack(value)
-    # PyTorch's CUDA interface names no stream, whereas DLPack has the owner put its pending work first.
     if device in _ON_CUDA and "stream" not in getattr(value, "__cuda_array_interface__", {}):
-        from .cuda.libraries import cupy
-
-        return cupy().from_dlpack(value)
+        return LentTensor(value)
     if is_on_card(value):
         return value
     return np.asarray(value) if hasattr(value, "__array_interface__") or isinstance(value, memoryview) else None

@@ -15,6 +15,7 @@ import numpy as np
 from .arrays import as_array, checked_input, checked_output, is_on_card, shape_of
 from .backends import open_engine
 from .choices import BACKENDS, KINDS, QUALITIES, check_choice
+from .cuda.lent import wait_unless_ordered
 from .engine import Engine, Job
 from .history import History
 from .models import REALTIME, Mode, Models
@@ -89,9 +90,12 @@ class Denoiser:
             job = self._job(image, albedo, normal, kind, hdr, srgb, clean_aux, input_scale, repair, stream)
             job = job if progress is None else replace(job, report=reporter(progress))
             target = None if out is None else checked_output(out, image)
+            motion = None if motion is None or history is None else as_array("motion", motion)
             run = self._runner(job, motion, history)
             if shape_of(image)[2:] == (3,):
                 result = run(replace(job, out=target))
+                if stream is None:
+                    wait_unless_ordered([job.image, job.albedo, job.normal, motion, target])
             else:
                 result = _run_one_channel(run, job).reshape(image.shape)
                 if target is not None:
@@ -159,7 +163,7 @@ class Denoiser:
             return self.engine.timings(wait=True) or {}
 
     def poll_timings(self) -> dict[str, float] | None:
-        """The same for the newest call that has finished, if any. Never waits."""
+        """The same for the newest call that has finished, if any. Never waits. CUDA times the call after a poll."""
         return self.engine.timings(wait=False)
 
     @property
@@ -250,7 +254,7 @@ class Denoiser:
         if job.encoding.signed:
             raise ValueError("a history blends light and colour: it cannot serve normals or directional lightmaps")
         if motion is not None:
-            motion = checked_input("motion", as_array("motion", motion), job.image, channels=2)
+            motion = checked_input("motion", motion, job.image, channels=2)
         return partial(history.run, self.engine, self.threads, self._run, motion=motion)
 
 

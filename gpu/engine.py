@@ -51,10 +51,11 @@ class Engine(Protocol):
     def timings(self, wait: bool) -> dict[str, float] | None:
         """Milliseconds by layer for the last call, or {} where they cannot be had.
 
-        Without `wait`, those of the newest call that has finished, or None if there is none.
+        Without `wait`, those of the newest call that has finished, or None if there is none. An engine may then time
+        only the calls that follow a reading.
         """
 
     def total_ms(self) -> float | None:
-        """The whole of the call that `timings` last described, exposure, input and output included."""
+        """The whole of the newest call that has finished, exposure, input and output included."""
 
     def close(self) -> None: ...

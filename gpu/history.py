@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from .arrays import is_on_card, shape_of
 from .blend import MOST_PAST_FRAMES
 from .blenders import Blender, host_blender
 from .engine import Engine, Job
+
+if TYPE_CHECKING:
+    from .cuda.blend_memory import BlendMemory
 
 Denoise = Callable[[Job], Any]
 
@@ -49,6 +52,7 @@ class History:
     """The blended past of one stream of frames. Of its members only `reset` is public."""
 
     def __init__(self) -> None:
+        self._card_memory: tuple[Engine, BlendMemory] | None = None
         self.reset()
 
     def reset(self) -> None:
@@ -75,15 +79,19 @@ class History:
         shape, card = shape_of(job.image), engine if engine.takes_device_arrays else None
         key = shape, job.encoding.linearise, job.albedo is None, job.normal is None, card
         if self._past is None or key != self._key:
-            if card:
-                from .cuda.past import CudaPast
-
-                self._past = CudaPast(card, shape)
-            else:
-                self._past = HostPast(host_blender(threads), shape)
+            self._past = None  # the next one takes over its memory, and may fail to
+            self._past = self._cuda_past(card, shape) if card else HostPast(host_blender(threads), shape)
             self._key = key
         # A mean holds the past already, so a long history would only hold back its convergence.
         return self._past.run(denoise, job, motion, max(MOST_PAST_FRAMES / frames, 1))
+
+    def _cuda_past(self, engine: Engine, shape: tuple[int, ...]) -> Past:
+        from .cuda.blend_memory import BlendMemory
+        from .cuda.past import CudaPast
+
+        if self._card_memory is None or self._card_memory[0] is not engine:
+            self._card_memory = engine, BlendMemory()
+        return CudaPast(engine, shape, self._card_memory[1])
 
 
 def chain_motion(newer: Any, older: Any, threads: int | None = None) -> Any:

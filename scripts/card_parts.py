@@ -7,13 +7,20 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
+from grainless.gpu.cuda.compiler import compile_cubin
 from grainless.gpu.cuda.engine import CudaEngine
+from grainless.gpu.cuda.launch import Kernels
+from grainless.gpu.cuda.own import OwnKernel
+from grainless.gpu.cuda.policy import PipelineKey
 from grainless.gpu.cuda.probe import describe
+from grainless.gpu.cuda.runtime import find_card, on_device
+from grainless.gpu.cuda.stage import Queue
+from grainless.gpu.cuda.trial import is_right
 from grainless.weights.errors import GrainlessError
 from grainless.weights.importer import import_weights
 from grainless.weights.store import WeightStore
 
-_PACKAGES_OF_NOTE = ("cupy", "cuda", "nvidia", "numpy", "mitsuba", "pyopengl", "pytest", "click")
+_PACKAGES_OF_NOTE = ("cupy", "cuda", "nvidia", "numpy", "mitsuba", "pyopengl", "pytest", "click", "torch")
 
 
 def machine() -> None:
@@ -43,11 +50,29 @@ def known_answer() -> None:
     engine.close()
 
 
+def races() -> None:
+    """For compute-sanitizer to watch: the frame's kernels, and each path of our convolution."""
+    from tests.gpu.cuda.support import PLAIN_WIDTHS, random_network
+
+    known_answer()
+    card, network = find_card(None), random_network(PLAIN_WIDTHS)
+    keys = [PipelineKey(network, 16, 16, half_sums, "own") for half_sums in {False, card.architecture >= 80}]
+    # The shapes are one text, so the largest of each kind stands for the others.
+    shapes = sorted((shape for key in keys for shape in key.first_shapes(card)), key=lambda shape: shape.registers)
+    with on_device(card.ordinal):
+        queue = Queue(Kernels())
+        for shape in {(shape.joins, shape.half_sums): shape for shape in shapes}.values():
+            kernel = OwnKernel(compile_cubin(shape.source, shape.architecture).cubin, card)
+            if not is_right(queue, card, kernel, shape):
+                raise GrainlessError(f"{shape.name} gives a wrong result")
+            print(f"{shape.name} is right.")
+
+
 if __name__ == "__main__":
     try:
         if sys.argv[1] == "weights":
             weights(sys.argv[2])
         else:
-            {"machine": machine, "known-answer": known_answer}[sys.argv[1]]()
+            {"machine": machine, "known-answer": known_answer, "races": races}[sys.argv[1]]()
     except GrainlessError as error:
         sys.exit(str(error))

@@ -68,13 +68,24 @@ def run(arguments: Sequence[str] | None = None) -> int:
     return status if isinstance(status, int) else 0
 
 
+@logging_to_terminal()
+def _finish_kernel_trials(wait: bool) -> None:
+    # Looked up and not imported, since `--help` should not wait for NumPy.
+    if trials := sys.modules.get("grainless.gpu.cuda.trial_threads"):
+        if wait and trials.are_worth_waiting_for():
+            _log.info("trying grainless's own CUDA kernels on this GPU, once, so that later runs are faster")
+        trials.finish(wait)
+
+
 def main() -> None:
     # OpenBLAS's idle threads spin on the cores that the denoiser needs, and nothing here multiplies large matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A pipe on Windows has a legacy code page, which cannot hold every name.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run())
+    status = run()
+    _finish_kernel_trials(wait=status == 0)
+    sys.exit(status)
 
 
 if __name__ == "__main__":

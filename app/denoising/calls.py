@@ -11,10 +11,11 @@ from ..picture import Picture
 class Calls:
     """Stands in front of a denoiser for one frame. It never waits for a frame that is in CUDA memory."""
 
-    def __init__(self, denoiser: Denoiser, stream: Any = None) -> None:
+    def __init__(self, denoiser: Denoiser, stream: Any = None, layer_times: bool = False) -> None:
         self.denoiser = denoiser
         self.stream = stream
         self.layer_ms: dict[str, float] = {}  # of the newest call
+        self._reads_layer_times = layer_times  # on CUDA they cost time
         self._call_ms: list[float | None] = []
 
     def pixels(self, picture: Picture) -> Any:
@@ -24,14 +25,10 @@ class Calls:
     def __call__(self, image: Any, *guides: Any, **options: Any) -> Any:
         started_s = time.perf_counter()
         result = self.denoiser(image, *guides, stream=self.stream, **options)
-        if is_on_card(image):
-            layer_ms = self.denoiser.poll_timings()
-            self._call_ms.append(None if layer_ms is None else self.denoiser.total_ms)
-        else:
-            wall_ms = (time.perf_counter() - started_s) * 1000
-            layer_ms = self.denoiser.timings
-            self._call_ms.append(self.denoiser.total_ms or wall_ms)
-        self.layer_ms = dict(layer_ms or {})
+        wall_ms = None if is_on_card(image) else (time.perf_counter() - started_s) * 1000
+        self._call_ms.append(self.denoiser.total_ms or wall_ms)
+        if self._reads_layer_times:
+            self.layer_ms = dict((self.denoiser.poll_timings() if wall_ms is None else self.denoiser.timings) or {})
         return result
 
     @property

@@ -27,7 +27,7 @@ class Denoised:
     alpha: Picture | None  # None unless the recipe asks for it and the frame has one
     model: str
     notes: tuple[str, ...]
-    layer_ms: dict[str, float]  # of the colour's call
+    layer_ms: dict[str, float]  # of the colour's call, if they were asked for
     denoise_ms: float | None  # every call together; on CUDA those of the newest finished calls, or None
 
 
@@ -40,11 +40,12 @@ def denoise(
     history: History | None = None,
     stream: Any = None,
     out: Any = None,
+    layer_times: bool = False,
 ) -> Denoised:
     """`scale` is a locked exposure; without one it is the recipe's, or else measured. `out` receives the colour."""
     if frame.wraps:
-        return _denoise_wrapped(denoiser, frame, recipe, scale, history)
-    call = Calls(denoiser, stream)
+        return _denoise_wrapped(denoiser, frame, recipe, scale=scale, history=history, layer_times=layer_times)
+    call = Calls(denoiser, stream, layer_times)
     images, options = _network_inputs(call, frame, recipe, scale)
     if history is not None and recipe.kind != "directional":
         motion = frame.buffers.get("motion")
@@ -64,11 +65,9 @@ def denoise(
     )
 
 
-def _denoise_wrapped(
-    denoiser: Denoiser, frame: Frame, recipe: Recipe, scale: float | None, history: History | None
-) -> Denoised:
+def _denoise_wrapped(denoiser: Denoiser, frame: Frame, recipe: Recipe, **options: Any) -> Denoised:
     wider = frame.with_arrays(**{name: wrapped(each.array(), frame.wraps) for name, each in frame.buffers.items()})
-    done = denoise(denoiser, replace(wider, wraps=""), recipe, scale=scale, history=history)
+    done = denoise(denoiser, replace(wider, wraps=""), recipe, **options)
     color, alpha = (each and picture_of(unwrapped(each.array(), frame.wraps)) for each in (done.color, done.alpha))
     assert color is not None
     return replace(done, color=color, alpha=alpha)

@@ -93,6 +93,17 @@ def _on_host(array: Any) -> Image:
     return np.asarray(array if isinstance(array, np.ndarray) else array.get())
 
 
+def _tune(engine: Any, call: Callable[[], None], rounds: int) -> float | None:
+    """Gives the median time before tuning, which a single picture gets; None if an earlier run has tuned this size."""
+    engine.finish_trials()
+    times_ms = [_time_ms(call, 0) for _ in range(_GPU_WARM_UP_CALLS + rounds)][_GPU_WARM_UP_CALLS:]
+    untuned_ms = None if engine.report()["tuned"] else float(np.median(times_ms))
+    engine.finish_tuning()
+    for _ in range(_GPU_WARM_UP_CALLS):
+        call()
+    return untuned_ms
+
+
 def run_case(denoiser: Denoiser, size: tuple[int, int], rounds: int, peaks: Peaks | None) -> Case:
     """`high` runs with clean guides, the only mode in which it has a network of its own."""
     arrays = _array_module(denoiser)
@@ -108,10 +119,7 @@ def run_case(denoiser: Denoiser, size: tuple[int, int], rounds: int, peaks: Peak
 
     call()
     engine: Any = denoiser.engine
-    if denoiser.backend == "cuda":
-        engine.finish_tuning()
-        for _ in range(_GPU_WARM_UP_CALLS):
-            call()
+    untuned_ms = _tune(engine, call, rounds) if denoiser.backend == "cuda" else None
 
     peer_quality = "fast" if denoiser.quality == "realtime" else denoiser.quality
     notes, peer = [], None
@@ -125,9 +133,14 @@ def run_case(denoiser: Denoiser, size: tuple[int, int], rounds: int, peaks: Peak
     our_ms, their_ms = [], []
     for _ in range(rounds):
         our_ms.append(_time_ms(call, rest_s))
-        layer_rounds.append(denoiser.timings)
+        if denoiser.backend != "cuda":
+            layer_rounds.append(denoiser.timings)
         if peer:
             their_ms.append(_time_ms(peer, rest_s))
+    # On CUDA, timing the layers slows the call, so they get rounds of their own.
+    while len(layer_rounds) < rounds:
+        call()
+        layer_rounds.append(denoiser.timings)
 
     network = denoiser.network
     assert network is not None
@@ -142,5 +155,5 @@ def run_case(denoiser: Denoiser, size: tuple[int, int], rounds: int, peaks: Peak
         gap = difference(_on_host(ours), _on_host(theirs))
         case.oidn = Comparison(peer.version, peer_quality, _summary(their_ms), ratio, *gap)
     if denoiser.backend == "cuda":
-        case.cuda = engine.report()
+        case.cuda = engine.report() | {"untuned_ms": untuned_ms}
     return case

@@ -83,6 +83,10 @@ class DropsFrames(Protocol):
         """How many were replaced before they were asked for, in all."""
 
 
+class Hold(Protocol):
+    def close(self) -> None: ...
+
+
 class Renders(Protocol):
     """Each poll draws a frame into GL textures, which are valid until the next."""
 
@@ -96,6 +100,9 @@ class Renders(Protocol):
     def size(self) -> tuple[int, int]: ...
 
     def resize(self, size: tuple[int, int]) -> None: ...
+
+    def hold(self) -> Hold:
+        """Keeps the last frame's textures as they are until the hold is closed, whatever becomes of the source."""
 
     @property
     def is_animated(self) -> bool: ...

@@ -79,9 +79,15 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
     def reload(self) -> None:
         self._pose, self._check_due_s = None, 0.0
 
+    def hold(self) -> Film:
+        return self._film.shared()
+
     def poll(self) -> Frame:
         self._follow_scene_file()
         self._advance()
+        if self._film.is_shared:
+            held, self._film = self._film, self._film.copy()
+            held.close()
         film, earlier, pose = self._film, self._pose, Pose(self.camera, self._time_s)
         if pose != earlier or not (self.accumulate or self.averages_at_rest):
             film.samples = self._averaged_frames = 0

@@ -13,6 +13,7 @@ from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from ..camera import Camera
 from ..gl.objects import Framebuffer, ScreenProgram, Texture, read_texture, shader_text
+from ..gl.pictures import copy_texture
 from . import packing
 from .scene import Pose, Scene
 
@@ -58,6 +59,7 @@ class Film:
         self.samples = 0  # set it to 0 to start again
         self.textures = [Texture(width, height) for _ in range(3)]
         self.motion = Texture(width, height)  # in its first two channels
+        self._owners = 1
         with _keeping_target():
             self.framebuffer, self.motion_framebuffer = Framebuffer(self.textures), Framebuffer([self.motion])
 
@@ -65,7 +67,28 @@ class Film:
         """(H, W, 9)."""
         return np.dstack([read_texture(texture.id, self.width, self.height) for texture in self.textures])
 
+    @property
+    def is_shared(self) -> bool:
+        return self._owners > 1
+
+    def shared(self) -> "Film":
+        """Itself, with one more owner. It lasts until each has closed it."""
+        self._owners += 1
+        return self
+
+    def copy(self) -> "Film":
+        """Of the running mean."""
+        film = Film(self.width, self.height)
+        film.samples = self.samples
+        with _keeping_target():
+            for source, target in zip(self.textures, film.textures, strict=True):
+                copy_texture(source.id, target)
+        return film
+
     def close(self) -> None:
+        self._owners -= 1
+        if self._owners:
+            return
         self.framebuffer.close()
         self.motion_framebuffer.close()
         for texture in (*self.textures, self.motion):

@@ -1,8 +1,10 @@
 """Takes frames from the sources of both sides, through their lanes, to the screen. It never waits for a denoiser."""
 
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 
+from ...gpu.exclusive import exclusive_gpu
 from ..gl.timer import GlTimer
 from ..sources.source import Converges, DropsFrames, HasCamera, HasTimeline, Renders
 from ..state.compare import Against
@@ -139,13 +141,13 @@ class Flow:
         return arrival
 
     def _poll(self, image: OpenImage) -> None:
-        if image.source is None or (arrival := self._arrival(image)) is None:
+        if image.source is None:
             return
-        if (frame := arrival.frame.detached()) is not arrival.frame:
-            # GL draws lazily, so on the host's clock the rendering shows only in this read-back.
-            arrival = replace(arrival, frame=frame, source_ms=(time.perf_counter() - arrival.at_s) * 1000)
-        image.newest = arrival
-        image.has_had_motion |= "motion" in frame.buffers
+        with exclusive_gpu() if image.can(Renders) else nullcontext():
+            if (arrival := self._arrival(image)) is None:
+                return
+            image.newest = arrival = _on_host(arrival)
+        image.has_had_motion |= "motion" in arrival.frame.buffers
         if image.result is None or (image.result.denoised is None and not self.lane(image).shown):
             image.result, self._state.changed = Result(arrival), True
 
@@ -159,14 +161,20 @@ class Flow:
         denoiser = self._worker.borrow(settings.denoiser)
         if denoiser is None or not lane.has_room or not self._wants_frame(lane, renderer):
             return
-        if (arrival := self._arrival(image)) is None:
-            return
-        if result := self._route.denoise(denoiser, arrival, settings, lane.history(settings)):
+        route, history = self._route, lane.history(settings)
+        route.release()
+        with exclusive_gpu():
+            if (arrival := self._arrival(image)) is None:
+                return
+            result = route.denoise(denoiser, renderer, arrival, settings, history, self._models.wants_layer_times)
+        if result:
             lane.put(result)
             self._models.note_success(result)
             self.is_on_card = True
         else:
-            image.newest = arrival
+            # The frame that was in view has been drawn over.
+            image.newest = _on_host(arrival)
+            image.result, lane.shown, self._state.changed = Result(image.newest), (), True
 
     def _are_in_step(self, a: OpenImage, b: OpenImage) -> bool:
         """Two sequences change frames together, so each waits for the other."""
@@ -204,7 +212,7 @@ class Flow:
         if came_by_host and (device := self._route.note_host_frame(result)) is not None:
             self._models.use_device(device)
         refusal = self._route.refusal if result.info and result.info.backend == "cuda" else None
-        through_the_host = f"{THROUGH_THE_HOST} (no interop: {refusal})" if refusal else THROUGH_THE_HOST
+        through_the_host = f"{THROUGH_THE_HOST} ({refusal})" if refusal else THROUGH_THE_HOST
         self._state.denoising.route = ON_THE_CARD if self.is_on_card else through_the_host
 
     def _count_drop(self) -> None:
@@ -212,6 +220,13 @@ class Flow:
 
     def close(self) -> None:
         self._route.close()
+
+
+def _on_host(arrival: Arrival) -> Arrival:
+    if (frame := arrival.frame.detached()) is arrival.frame:
+        return arrival
+    # GL draws lazily, so on the host's clock the rendering shows only in this read-back.
+    return replace(arrival, frame=frame, source_ms=(time.perf_counter() - arrival.at_s) * 1000)
 
 
 def _is_paused(image: OpenImage) -> bool:

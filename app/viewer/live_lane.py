@@ -87,7 +87,8 @@ class LiveLane(Lane):
                 return ready
             assert settings is not None
             if settings not in self._last:
-                done = denoised(denoiser_for(settings.denoiser), chained, settings, self.history(settings))
+                denoiser, history = denoiser_for(settings.denoiser), self.history(settings)
+                done = denoised(denoiser, chained, settings, history, layer_times=self._models.wants_layer_times)
                 self._last[settings] = replace(done, arrival=arrival)
             return self._last[settings]
 

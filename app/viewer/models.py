@@ -31,6 +31,12 @@ class Models:
         denoiser = replace(self._base, backend=chosen.backend, quality=named, live=live and not named)
         return Settings(denoiser, chosen.prefilter or quality == "high", temporal)
 
+    @property
+    def wants_layer_times(self) -> bool:
+        """They are in view, or are being recorded."""
+        window = self._state.window
+        return (window.show_overlay and window.tab == "Denoise") or self._state.timing.recording_to is not None
+
     def use_device(self, device: int) -> None:
         if device != (self._base.device or 0):
             self._base = replace(self._base, device=device)

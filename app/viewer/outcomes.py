@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 from ...gpu import Denoiser
+from ...gpu.arrays import is_on_card
 from ...gpu.history import History
 from ...gpu.models import REALTIME
 from ..denoising import Recipe, denoise
@@ -39,12 +40,20 @@ def without_denoiser(arrival: Arrival, settings: Settings | None) -> Result | No
 
 
 def denoised(
-    denoiser: Denoiser, arrival: Arrival, settings: Settings, history: History | None = None, **options: Any
+    denoiser: Denoiser,
+    arrival: Arrival,
+    settings: Settings,
+    history: History | None = None,
+    *,
+    layer_times: bool = True,
+    **options: Any,
 ) -> Result:
+    """Only a frame on the card goes without layer times: any other may stay in view for long, and gains little."""
+    layer_times = layer_times or not is_on_card(arrival.frame.buffers["color"].data())
     started_s = time.perf_counter()
     if history and arrival.frame.is_cut:
         history.reset()
-    done = denoise(denoiser, arrival.frame, recipe_of(settings), history=history, **options)
+    done = denoise(denoiser, arrival.frame, recipe_of(settings), history=history, layer_times=layer_times, **options)
     return Result(
         arrival,
         settings,

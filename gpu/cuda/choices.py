@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,8 @@ class Choice:
     engines: tuple[str, ...]
 
 
-def _values_digest(network: Network) -> str:
+@lru_cache(4)
+def values_digest(network: Network) -> str:
     digest = hashlib.sha256()
     for layer in network.layers:
         digest.update(layer.weight.tobytes() + layer.bias.tobytes())
@@ -51,7 +53,7 @@ class ChoiceFile:
             "sums": "half" if key.half_sums else "float",
             # Speed depends on a model's widths alone. Whether half sums are safe depends on its values too.
             "widths": [network.in_channels, *(layer.out_channels for layer in network.layers)],
-            "values": _values_digest(network) if key.half_sums else None,
+            "values": values_digest(network) if key.half_sums else None,
             "size": size,
         }
         digest = hashlib.sha256(json.dumps(self._key).encode()).hexdigest()[:16]

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import zip_longest
 
 from . import cudnn
 from .cudnn import Descriptor, Handle, Kind
@@ -46,24 +45,23 @@ class Convolution:
         return self.height * self.width * self.in_channels * self.out_channels * (16 if self.transposed else 9)
 
 
-def _tensor(
-    uid: int, count: int, height: int, width: int, channels: int, data_type: int = cudnn.DATA_HALF
-) -> Descriptor:
+def _tensor(uid: int, count: int, height: int, width: int, channels: int) -> Descriptor:
+    is_virtual = uid > max(Operand)
     return Descriptor(
         Kind.TENSOR,
-        TENSOR_DATA_TYPE=data_type,
+        TENSOR_DATA_TYPE=cudnn.DATA_FLOAT if is_virtual else cudnn.DATA_HALF,
         TENSOR_DIMENSIONS=[count, channels, height, width],
         TENSOR_STRIDES=[height * width * channels, 1, width * channels, channels],
         TENSOR_UNIQUE_ID=uid,
         TENSOR_BYTE_ALIGNMENT=16,
-        TENSOR_IS_VIRTUAL=uid > max(Operand),
+        TENSOR_IS_VIRTUAL=is_virtual,
     )
 
 
-def _geometry(stride: int, sum_type: int) -> Descriptor:
+def _geometry(stride: int) -> Descriptor:
     return Descriptor(
         Kind.CONVOLUTION,
-        CONVOLUTION_COMP_TYPE=sum_type,
+        CONVOLUTION_COMP_TYPE=cudnn.DATA_FLOAT,
         CONVOLUTION_CONV_MODE=cudnn.CROSS_CORRELATION,
         CONVOLUTION_SPATIAL_DIMS=2,
         CONVOLUTION_PRE_PADDINGS=[1, 1],
@@ -84,7 +82,8 @@ def _pointwise(mode: int, source: Descriptor, target: Descriptor, other: Descrip
     )
 
 
-def _operations(convolution: Convolution, sum_type: int) -> list[Descriptor]:
+def _operations(convolution: Convolution) -> list[Descriptor]:
+    """They sum in float: cuDNN has no engine that sums in half and also adds the bias."""
     height, width = convolution.height, convolution.width
     inputs, outputs = convolution.in_channels, convolution.out_channels
     source = _tensor(Operand.INPUT, 1, height, width, inputs)
@@ -95,7 +94,7 @@ def _operations(convolution: Convolution, sum_type: int) -> list[Descriptor]:
             OPERATION_CONVOLUTION_BWD_DATA_DY=source,
             OPERATION_CONVOLUTION_BWD_DATA_W=_tensor(Operand.WEIGHT, inputs, 4, 4, outputs),
             OPERATION_CONVOLUTION_BWD_DATA_DX=_tensor(Operand.OUTPUT, 1, 2 * height, 2 * width, outputs),
-            OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC=_geometry(2, sum_type),
+            OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC=_geometry(2),
             OPERATION_CONVOLUTION_BWD_DATA_ALPHA=1.0,
             OPERATION_CONVOLUTION_BWD_DATA_BETA=0.0,
         )
@@ -106,13 +105,13 @@ def _operations(convolution: Convolution, sum_type: int) -> list[Descriptor]:
 
     terms = [result(Operand.ADDED)] if convolution.adds else []
     terms.append(_tensor(Operand.BIAS, 1, 1, 1, outputs))
-    sums = [_tensor(max(Operand) + 1 + index, 1, height, width, outputs, sum_type) for index in range(len(terms) + 1)]
+    sums = [_tensor(max(Operand) + 1 + index, 1, height, width, outputs) for index in range(len(terms) + 1)]
     forward = Descriptor(
         Kind.OPERATION_CONVOLUTION_FORWARD,
         OPERATION_CONVOLUTION_FORWARD_X=source,
         OPERATION_CONVOLUTION_FORWARD_W=_tensor(Operand.WEIGHT, outputs, 3, 3, inputs),
         OPERATION_CONVOLUTION_FORWARD_Y=sums[0],
-        OPERATION_CONVOLUTION_FORWARD_CONV_DESC=_geometry(1, sum_type),
+        OPERATION_CONVOLUTION_FORWARD_CONV_DESC=_geometry(1),
         OPERATION_CONVOLUTION_FORWARD_ALPHA=1.0,
         OPERATION_CONVOLUTION_FORWARD_BETA=0.0,
     )
@@ -123,20 +122,19 @@ def _operations(convolution: Convolution, sum_type: int) -> list[Descriptor]:
 class _Config:
     """An engine with its settings."""
 
-    def __init__(self, descriptor: Descriptor, half_sums: bool, is_suggested: bool) -> None:
-        self.descriptor, self._half_sums, self.is_suggested = descriptor, half_sums, is_suggested
+    def __init__(self, descriptor: Descriptor, is_suggested: bool) -> None:
+        self.descriptor, self.is_suggested = descriptor, is_suggested
         (engine,) = descriptor.children("ENGINECFG_ENGINE", Kind.ENGINE)
         (self.engine_index,) = engine.integers("ENGINE_GLOBAL_INDEX")
         notes = engine.integers("ENGINE_NUMERICAL_NOTE", _MAX_NOTES)
         self.on_tensor_cores = cudnn.NUMERICAL_NOTE_TENSOR_CORE in notes
-        self.rounds_sums = half_sums or cudnn.NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION in notes
+        self.rounds_sums = cudnn.NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION in notes
 
     @property
     def label(self) -> str:
         knobs = self.descriptor.children("ENGINECFG_KNOB_CHOICES", Kind.KNOB_CHOICE, _MAX_KNOBS)
         settings = [(*k.integers("KNOB_CHOICE_KNOB_TYPE"), *k.integers("KNOB_CHOICE_KNOB_VALUE")) for k in knobs]
-        parts = [f"eng{self.engine_index}", *(f"k{knob}={value}" for knob, value in sorted(settings))]
-        return "_".join([*parts, "half"] if self._half_sums else parts)
+        return "_".join([f"eng{self.engine_index}", *(f"k{knob}={value}" for knob, value in sorted(settings))])
 
 
 class Plan:
@@ -161,29 +159,24 @@ def pack_operands(addresses: Mapping[Operand, int], workspace: int) -> Descripto
     )
 
 
-def _offered(handle: Handle, convolution: Convolution, mode: int, half_sums: bool) -> list[_Config]:
+def _offered(handle: Handle, convolution: Convolution, mode: int) -> list[_Config]:
     """Tensor cores first, and otherwise in cuDNN's order."""
-    operations = _operations(convolution, cudnn.DATA_HALF if half_sums else cudnn.DATA_FLOAT)
-    graph = Descriptor(Kind.OPERATIONGRAPH, OPERATIONGRAPH_OPS=operations, OPERATIONGRAPH_HANDLE=handle)
+    graph = Descriptor(Kind.OPERATIONGRAPH, OPERATIONGRAPH_OPS=_operations(convolution), OPERATIONGRAPH_HANDLE=handle)
     heuristics = Descriptor(Kind.ENGINEHEUR, ENGINEHEUR_OPERATION_GRAPH=graph, ENGINEHEUR_MODE=mode)
     results = heuristics.children("ENGINEHEUR_RESULTS", Kind.ENGINECFG, heuristics.count("ENGINEHEUR_RESULTS"))
     seen: Counter[int] = Counter()
     ranked = []
     for result in results:
-        config = _Config(result, half_sums, is_suggested=mode == cudnn.HEUR_MODE_A)
+        config = _Config(result, is_suggested=mode == cudnn.HEUR_MODE_A)
         seen[config.engine_index] += 1
         ranked.append(((not config.on_tensor_cores, seen[config.engine_index] > _SETTINGS_PER_ENGINE), config))
-    return [config for _, config in sorted(ranked, key=lambda entry: entry[0])]
+    return [config for _, config in sorted(ranked, key=lambda entry: entry[0]) if not config.rounds_sums]
 
 
 class Candidates:
-    """The plans for a convolution that fit the workspace, best guess first. Each is built only when asked for.
+    """The plans for a convolution that fit the workspace, best guess first. Each is built only when asked for."""
 
-    With `half_sums`, engines that sum in half take every other place, as far as the card offers any.
-    """
-
-    def __init__(self, handle: Handle, convolution: Convolution, half_sums: bool = False) -> None:
-        self._half_sums = half_sums
+    def __init__(self, handle: Handle, convolution: Convolution) -> None:
         self._handle = handle
         self._convolution = convolution
         self._configs: list[_Config] = []
@@ -198,17 +191,10 @@ class Candidates:
                 yield self._configs[start]
                 start += 1
                 continue
-            mode = self._modes_left.pop(0)
-            offers = self._offer(mode, half_sums=False), self._offer(mode, half_sums=True) if self._half_sums else []
-            self._configs += [config for pair in zip_longest(*offers) for config in pair if config]
-
-    def _offer(self, mode: int, half_sums: bool) -> list[_Config]:
-        try:
-            configs = _offered(self._handle, self._convolution, mode, half_sums)
-        except CudaError as error:
-            self.last_refusal = str(error)
-            return []
-        return [config for config in configs if self._half_sums or not config.rounds_sums]
+            try:
+                self._configs += _offered(self._handle, self._convolution, self._modes_left.pop(0))
+            except CudaError as error:
+                self.last_refusal = str(error)
 
     def _build(self, config: _Config) -> Plan | None:
         try:

@@ -1,10 +1,8 @@
 """The CUDA engine: each layer by cuDNN or by a kernel of our own, whichever the card runs faster."""
 
 import threading
-import weakref
-from collections import OrderedDict
 from dataclasses import asdict, replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,30 +11,30 @@ from .. import known_answer
 from ..engine import EngineUnavailableError, Job
 from ..network import Network
 from ..tiles import plan_tiles
-from ..transfer import Encoding, Image
+from ..transfer import Image
 from . import cudnn, libraries
 from .call_arrays import CallArrays
 from .frame import Frame
-from .kernel_store import KernelStore
 from .launch import Kernels, enqueue_all
-from .pipeline import Pipeline, build_pipeline
-from .policy import PipelineKey, chosen_kernels, gains_from_half_sums
+from .pinned import PinnedCopier
+from .pipeline import Pipeline
+from .pipeline_cache import PIPELINES_KEPT, PipelineCache, add_once
+from .policy import PipelineKey, allows_half_sums, chosen_kernels
 from .runtime import Arena, Card, CudaError, OutOfMemoryError, Stream, find_card, on_device
-from .selection import Workbench
 from .stage import Queue
 from .steps import padded_channels
-from .stopwatch import Stopwatch
-from .tuning import Tuning
+from .stopwatch import Lap, Stopwatch
 from .turns import Turns
 
-_PIPELINES_KEPT, _FRAMES_KEPT = 6, 16
-_WARM_UP_CALLS = 4  # a plain one, then one that captures a graph for each of the stopwatch's laps
+# In a row, at one size. Tuning takes memory and many seconds, which a short job or a passing size would not repay.
+CALLS_BEFORE_TUNING = 100
+
+_FRAMES_KEPT = 4 * PIPELINES_KEPT
 _LARGEST_TENSOR_ELEMENTS = 2**31 - 1  # past this cuDNN leaves the tensor cores
 _OLDEST_ARCHITECTURE = 75
-_CAPTURES_BEFORE_NOTICE = 3
 
 
-@lru_cache(_PIPELINES_KEPT)
+@lru_cache(PIPELINES_KEPT)
 def largest_tile_px(network: Network) -> int:
     widest = max(
         max(padded_channels(layer.source_channels) + padded_channels(layer.skip_channels), layer.out_channels + 7)
@@ -44,10 +42,6 @@ def largest_tile_px(network: Network) -> int:
         for layer in network.layers
     )
     return int(_LARGEST_TENSOR_ELEMENTS / widest)
-
-
-def _add_once(texts: list[str], *more: str) -> None:
-    texts.extend(text for text in dict.fromkeys(more) if text not in texts)
 
 
 def _usable_card(device: int | None) -> Card:
@@ -74,22 +68,21 @@ class CudaEngine:
         self.max_tile_px = 3840 * 2176
         self.notices: list[str] = []
         self.refusals: list[str] = []  # the plans that were passed over, and why
-        self._pipelines: OrderedDict[PipelineKey, Pipeline] = OrderedDict()  # the next to be dropped comes first
         self._ready: dict[tuple[object, ...], tuple[Frame, Pipeline]] = {}  # for a call like an earlier one
+        self._ready_for: object = None
         self._last: Pipeline | None = None
-        self._activations, self._staging = Arena(), Arena()
-        self._tuning: Tuning | None = None
-        self._total_ms: float | None = None
-        self._is_warming_up = False
-        self._tunes, self._uses_graphs, self._is_closed = False, True, False
+        self._calls_at_size = 0
+        self._staging = Arena()
+        self._times_next_call = self._has_timed_layers = False
+        self._tunes, self._uses_graphs, self._is_closed = False, False, False
         self._kernels = "cudnn"  # until the engine has started
         try:
             self.card = _usable_card(device)
-            self.device_name, self._gains_from_half_sums = self.card.name, gains_from_half_sums(self.card)
-            self._store = KernelStore(self.card, partial(_add_once, self.notices))
+            self.device_name, self._allows_half_sums = self.card.name, allows_half_sums(self.card)
             with on_device(self.card.ordinal):
                 self._queue = Queue(Kernels())
                 self._turns, self._stopwatch = Turns(self._queue.stream), Stopwatch()
+                self._pipelines = PipelineCache(self.card, self._queue, self._turns, self.notices, self.refusals)
                 self._check_known_answer()
         except RuntimeError as error:  # CuPy's, or the bindings' when a library is missing
             raise EngineUnavailableError(f"CUDA does not start: {libraries.first_line(error)}") from None
@@ -107,33 +100,35 @@ class CudaEngine:
         return self._turns.lock
 
     @property
+    def copier(self) -> PinnedCopier:
+        return self._queue.copier
+
+    @property
     def is_tuning(self) -> bool:
-        """Whether planning, compiling or timing goes on, or the last call was one of the first and slower ones."""
-        tuning = self._tuning
-        return self._is_warming_up or (tuning is not None and not tuning.is_done)
+        """Whether planning, compiling or timing goes on, or the last call was the first and slowest of its kind."""
+        last = self._last
+        return last is not None and (last.runs <= 1 or last.awaits_trial or self._pipelines.is_building)
 
     def run(self, job: Job) -> Any:
         stream = self._queue.stream
         with on_device(self.card.ordinal):
             arrays, frame, pipeline = self._made_ready(job)
             with self._turns.lock:
+                if self._uses_graphs:
+                    self._pipelines.capture(self._stopwatch.laps if self._has_timed_layers else [])
                 stream.follow(arrays.streams)
                 try:
                     self._enqueue(job, arrays, frame, pipeline)
                 finally:
                     stream.precede(arrays.streams)
-            self._last = pipeline
-            self._is_warming_up = pipeline.runs <= _WARM_UP_CALLS * len(frame.tiles)
-            if len(failures := pipeline.capture_failures) == _CAPTURES_BEFORE_NOTICE:
-                self._notice(f"CUDA graph capture failed, so kernels go one by one until it works: {failures[0]}")
-            # A size that is seen only once would never gain from it.
-            if pipeline.wants_tuning and pipeline.runs > len(frame.tiles):
-                self._start_tuning(pipeline)
+            self._improve(pipeline)
         return arrays.result
 
     def _enqueue(self, job: Job, arrays: CallArrays, frame: Frame, pipeline: Pipeline) -> None:
         """Waits for the card only if the arrays are NumPy's, or to report on a tile."""
-        stream, layers, tiles = self._queue.stream, pipeline.outputs, len(frame.tiles)
+        stream, tiles = self._queue.stream, len(frame.tiles)
+        # Events between the layers keep the card from running them back to back, so only a reader gets any.
+        timed, self._times_next_call = pipeline.outputs if self._times_next_call else (), False
         lap = self._stopwatch.next_lap()
         stream.record(lap.start)
         if arrays.on_host:
@@ -143,12 +138,26 @@ class CudaEngine:
                 stream.synchronize()
                 job.report(tile / tiles)
             enqueue_all(stream, frame.before[tile])
-            pipeline.enqueue(self._queue, lap.marks(tile, len(layers)), as_graph=self._uses_graphs and tiles == 1)
+            pipeline.enqueue(self._queue, lap.marks(tile, len(timed)) if timed else ())
             enqueue_all(stream, frame.after[tile])
         if arrays.on_host:
             frame.download(arrays)
         stream.record(lap.stop)
-        lap.layers, lap.tiles = layers, tiles
+        lap.layers, lap.tiles = timed, tiles
+        if arrays.on_host:
+            lap.stop.wait()
+
+    def _improve(self, pipeline: Pipeline) -> None:
+        """Counts the call, and starts on a better pipeline in the background if it is time to."""
+        key, last, self._last = pipeline.key, self._last, pipeline
+        is_same_size = last is not None and (last.key.height, last.key.width) == (key.height, key.width)
+        self._calls_at_size = self._calls_at_size * is_same_size + 1
+        pipeline.runs += 1
+        if pipeline.awaits_trial:
+            if not self._pipelines.store.is_judging:
+                self._pipelines.start_on_own_kernels(pipeline)
+        elif self._tunes and pipeline.wants_tuning and self._calls_at_size >= CALLS_BEFORE_TUNING:
+            self._pipelines.start_tuning(pipeline)
 
     def feature_maps(self, job: Job, layer: str) -> Image:
         channels, stream = job.network.layer(layer).out_channels, self._queue.stream
@@ -167,30 +176,61 @@ class CudaEngine:
         return halves[:rows, :columns, :channels].astype(np.float32)
 
     def timings(self, wait: bool) -> dict[str, float] | None:
+        """Asking has the next call time its layers. With `wait`, those of a call that did not are run again."""
+        if self._is_closed:
+            return None
+        self._times_next_call = self._has_timed_layers = True
+        with on_device(self.card.ordinal):
+            if wait and (lap := self._stopwatch.laps[0]).tiles:
+                if not lap.layers:
+                    self._time_layers(lap)
+                lap.stop.wait()
+            return self._stopwatch.layer_ms()
+
+    def _time_layers(self, lap: Lap) -> None:
+        """On whatever the buffer holds by now."""
+        if pipeline := self._current():
+            with self._turns.lock:
+                pipeline.enqueue(self._queue, ())  # keeps the card busy while the timed runs are enqueued
+                for tile in range(lap.tiles):
+                    pipeline.enqueue(self._queue, lap.marks(tile, len(pipeline.outputs)))
+            self._queue.stream.synchronize()
+            lap.layers = pipeline.outputs
+
+    def total_ms(self) -> float | None:
         if self._is_closed:
             return None
         with on_device(self.card.ordinal):
-            layer_ms, self._total_ms = self._stopwatch.read(wait) or (None, None)
-        return layer_ms
-
-    def total_ms(self) -> float | None:
-        return self._total_ms
+            return self._stopwatch.total_ms()
 
     def layer_kernels(self) -> dict[str, str]:
         """Whose kernel ran each layer of the last call: "own" or "cudnn"."""
         return dict(self._last.kernels) if self._last else {}
 
+    def finish_trials(self) -> None:
+        """Waits until the last call's model and size run as they will from the first frame of a later process."""
+        with on_device(self.card.ordinal):
+            self._pipelines.adopt(wait=True)
+            if (pipeline := self._current()) and pipeline.awaits_trial:
+                self._pipelines.start_on_own_kernels(pipeline)
+                self._pipelines.adopt(wait=True)
+
     def finish_tuning(self) -> None:
         """Tunes for the last call's model and size, and waits for it: for a benchmark, which wants the final speed."""
         with on_device(self.card.ordinal):
-            self._adopt_tuning(wait=True)
-            if self._last and (pipeline := self._pipelines.get(self._last.key)):
-                self._start_tuning(pipeline)
-                self._adopt_tuning(wait=True)
+            self._pipelines.adopt(wait=True)
+            if self._tunes and (pipeline := self._current()) and pipeline.wants_tuning:
+                self._pipelines.start_tuning(pipeline)
+                self._pipelines.adopt(wait=True)
+
+    def _current(self) -> Pipeline | None:
+        """What the last call would run on now."""
+        return self._pipelines.find(self._last.key) if self._last else None
 
     def report(self) -> dict[str, Any]:
         """How the last call's model and size run, as plain data."""
-        pipeline = self._pipelines.get(self._last.key) if self._last else None
+        with on_device(self.card.ordinal):
+            pipeline = self._current()
         if pipeline is None:
             return {}
         return {
@@ -206,7 +246,7 @@ class CudaEngine:
             "candidates_ms": pipeline.candidates_ms,
             "failed_trials": {
                 name: {"failure": verdict.failure, "output": verdict.output}
-                for name, verdict in self._store.failures.items()
+                for name, verdict in self._pipelines.store.failures.items()
             },
         }
 
@@ -217,70 +257,67 @@ class CudaEngine:
         try:
             with on_device(self.card.ordinal):
                 self._free_memory()
-                self._store.close()
+                self._pipelines.store.close()
         except CudaError:
             pass  # a context that has failed refuses every call, and the first failure was already raised
-        del self._queue, self._turns, self._stopwatch
+        self._last = None
+        del self._queue, self._turns, self._stopwatch, self._pipelines
 
     def _notice(self, text: str) -> None:
-        _add_once(self.notices, text)
+        add_once(self.notices, text)
 
     def _check_known_answer(self) -> None:
         job = known_answer.small_job()
         if not known_answer.agrees(self.run(job), known_answer.work_out(job)):
             raise CudaError(f"{self.device_name} gives a wrong result for a small known frame")
-        (pipeline,) = self._pipelines.values()
-        # Then as a graph, at the second attempt if need be. Each frame differs, so a graph that does nothing fails.
-        for _ in range(2):
-            job = replace(job, image=job.image[::-1], albedo=job.albedo[::-1])
-            is_right = known_answer.agrees(self.run(job), known_answer.work_out(job))
-            if pipeline.graphs:
-                break
-        if not is_right:
-            self._stop_using_graphs("it gives a wrong result")
-        else:
-            try:
-                self._stopwatch.read(wait=True)
-            except CudaError as error:
-                self._stop_using_graphs(str(error))
-        self._pipelines.clear()
-        self._stopwatch, self._last, self._is_warming_up = Stopwatch(), None, False
+        self._uses_graphs = True
+        try:
+            # As a graph, and as one with events. Each frame differs, so a graph that does nothing fails.
+            for flip in (np.flipud, np.fliplr):
+                job = replace(job, image=flip(job.image), albedo=flip(job.albedo))
+                if not known_answer.agrees(self.run(job), known_answer.work_out(job)):
+                    raise CudaError("it gives a wrong result")
+                self.timings(wait=False)
+        except CudaError as error:
+            self._uses_graphs = False
+            self._notice(f"a CUDA graph does not work here, so kernels go one by one: {error}")
+        self._free_memory()
+        self._stopwatch, self._times_next_call, self._has_timed_layers = Stopwatch(), False, False
 
-    def _stop_using_graphs(self, reason: str) -> None:
-        self._uses_graphs = False
-        self._notice(f"a CUDA graph does not work here, so kernels go one by one: {reason}")
+    @property
+    def _memory_version(self) -> object:
+        return self._staging.moves, self._pipelines.version
 
     def _made_ready(self, job: Job) -> tuple[CallArrays, Frame, Pipeline]:
-        if self._tuning:
-            self._adopt_tuning(wait=False)
+        self._pipelines.adopt(wait=False)
         try:
             arrays = CallArrays(job, self.card.ordinal)
         except OutOfMemoryError:
             self._free_memory()
             arrays = CallArrays(job, self.card.ordinal)
         options = job.network, job.encoding, job.input_scale, job.repair, job.half_sums, self.max_tile_px
-        key = *options, arrays.shape, *arrays.layouts, self._staging.moves, self._activations.moves
-        if ready := self._ready.get(key):
+        key = *options, arrays.shape, *arrays.layouts
+        if self._ready_for == self._memory_version and (ready := self._ready.get(key)):
             ready[0].point_at(arrays)
             return arrays, *ready
         frame, pipeline = self._prepare(job, arrays)
+        if self._ready_for != self._memory_version or len(self._ready) == _FRAMES_KEPT:
+            self._ready, self._ready_for = {}, self._memory_version
         if not arrays.on_host and len(frame.tiles) == 1:
-            if len(self._ready) == _FRAMES_KEPT:
-                self._ready.clear()
             self._ready[key] = frame, pipeline
         return arrays, frame, pipeline
 
     def _prepare(self, job: Job, arrays: CallArrays) -> tuple[Frame, Pipeline]:
         """Reserves the call's memory. If there is too little, frees all that can go, then halves the tiles."""
         limit_px, failures = min(self.max_tile_px, largest_tile_px(job.network)), 0
-        half_sums, shape = job.half_sums and self._gains_from_half_sums, arrays.shape
+        half_sums, shape = job.half_sums and self._allows_half_sums and self._kernels != "cudnn", arrays.shape
         while True:
             tiles = plan_tiles(shape[0], shape[1], job.network.tile_overlap_px, limit_px)
             height, width = tiles[0].rows.padded_px, tiles[0].columns.padded_px
             key = PipelineKey(job.network, height, width, half_sums, self._kernels)
             try:
                 frame = Frame(self._queue, self._staging, job, arrays, tiles)
-                pipeline = self._pipeline(key, job.encoding)
+                pipeline = self._pipelines.get(key, job.encoding)
             except OutOfMemoryError as error:
                 if height * width > limit_px and failures:
                     size = f"{shape[1]}x{shape[0]}"
@@ -297,50 +334,8 @@ class CudaEngine:
             if failures > 1:
                 limit_px = height * width // 2
 
-    def _pipeline(self, key: PipelineKey, encoding: Encoding) -> Pipeline:
-        if key not in self._pipelines:
-            self._is_warming_up = True
-            bench = Workbench(self.card, self._queue, self._activations)
-            # Building waits for the stream, so whatever is dropped below is no longer running.
-            self._pipelines[key] = build_pipeline(bench, self._store, key, encoding)
-            _add_once(self.notices, *bench.notices)
-            _add_once(self.refusals, *bench.refusals)
-            if len(self._pipelines) > _PIPELINES_KEPT:
-                self._pipelines.popitem(last=False)
-                self._ready.clear()
-        self._pipelines.move_to_end(key)
-        self._pipelines[key].place(self._queue, self._activations)
-        return self._pipelines[key]
-
-    def _start_tuning(self, pipeline: Pipeline) -> None:
-        if self._tunes and self._tuning is None and pipeline.wants_tuning:
-            self._tuning = Tuning(self.card, self._queue.kernels, self._store, self._turns, pipeline)
-            # Also at exit: a thread left inside the driver would crash the interpreter's shutdown.
-            self._cancel_tuning = weakref.finalize(self, self._tuning.cancel)
-
-    def _adopt_tuning(self, wait: bool) -> None:
-        tuning = self._tuning
-        if tuning is None or not (wait or tuning.is_done):
-            return
-        tuning.wait()
-        self._cancel_tuning.detach()
-        self._tuning, untuned = None, tuning.pipeline
-        _add_once(self.notices, *tuning.notices)
-        _add_once(self.refusals, *tuning.refusals)
-        if tuning.result is None:
-            untuned.wants_tuning = False
-        elif untuned.key in self._pipelines:
-            self._queue.stream.synchronize()  # the old plans may still be running
-            self._pipelines[untuned.key] = tuning.result
-            self._ready.clear()
-
     def _free_memory(self) -> None:
-        if self._tuning:
-            self._cancel_tuning()
-            self._tuning = None
-        self._queue.stream.synchronize()
         self._pipelines.clear()
         self._ready.clear()
         self._last = None
-        self._activations.release()
         self._staging.release()

@@ -70,12 +70,9 @@ class Frame:
             staged = {"spare": out.dtype} if len(tiles) > 1 and any(map(out.may_overlap, inputs)) else {}
 
         height, width, _ = shape = arrays.shape
-        sizes = {role: aligned(math.prod(shape) * dtype.itemsize) for role, dtype in staged.items()}
-        bins = staging.reserve(measuring_bytes(height, width) + sum(sizes.values()))
-        address = bins + measuring_bytes(height, width)
-        for role, dtype in staged.items():
-            self._images[role] = DeviceImage.packed(address, shape, dtype)
-            address += sizes[role]
+        sizes = {role: math.prod(shape) * dtype.itemsize for role, dtype in staged.items()}
+        at = staging.reserve_parts({"bins": measuring_bytes(height, width)} | sizes)
+        self._images |= {role: DeviceImage.packed(at[role], shape, dtype) for role, dtype in staged.items()}
 
         encoding = job.encoding
         self._encoding = encoding.curve, encoding.hdr, encoding.signed, encoding.linearise
@@ -84,7 +81,7 @@ class Frame:
         self._measuring: list[Launch] = []
         self.measures = 0
         if job.repair or not self._scale:
-            self._measuring, self.measures = measuring(queue, self._frame, bins, self._scale)
+            self._measuring, self.measures = measuring(queue, self._frame, at["bins"], self._scale)
         self._addresses = [(launch.slot("frame"), "image") for launch in self._measuring]
         self.before: list[list[Launch]] = []  # the network's run on each tile
         self.after: list[list[Launch]] = []

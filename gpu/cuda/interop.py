@@ -14,44 +14,54 @@ from .runtime import CudaError, Stream, call, find_card
 RGBA_BYTES = 16
 
 
+class InteropUnavailableError(CudaError):
+    """The driver will not share this GL context's buffers, so frames have to be copied through the host."""
+
+
+def _sharing(name: str, *arguments: Any) -> Any:
+    try:
+        return call(name, *arguments)
+    except CudaError as error:
+        raise InteropUnavailableError(str(error)) from None
+
+
 def device_of_gl_context() -> int:
     find_card(None)  # with no driver or card, this gives the clearer reason
     try:
         count, devices = call("cudaGLGetDevices", 1, libraries.cudart().cudaGLDeviceList.cudaGLDeviceListAll)
     except CudaError as error:
-        raise CudaError(f"OpenGL does not run on an NVIDIA card ({error})") from None
+        raise InteropUnavailableError(f"OpenGL does not run on an NVIDIA card ({error})") from None
     if count < 1:
-        raise CudaError("OpenGL does not run on an NVIDIA card")
+        raise InteropUnavailableError("OpenGL does not run on an NVIDIA card")
     return int(devices[0])
 
 
 class SharedBuffer:
-    """A GL buffer of RGBA32F images, one after another. Close it before that buffer is resized or deleted."""
+    """Close it before its GL buffer is resized or deleted."""
 
-    def __init__(self, gl_buffer: int, height: int, width: int) -> None:
+    def __init__(self, gl_buffer: int) -> None:
         flags = libraries.cudart().cudaGraphicsRegisterFlags.cudaGraphicsRegisterFlagsNone
-        self._resource = call("cudaGraphicsGLRegisterBuffer", gl_buffer, int(flags))
-        self._shape, self._strides = (height, width, 3), (width * RGBA_BYTES, RGBA_BYTES, 4)
+        self._resource = _sharing("cudaGraphicsGLRegisterBuffer", gl_buffer, int(flags))
 
     @contextmanager
     def _lent(self, stream: int) -> Iterator[tuple[int, int]]:
         """Its address, which is new each time, and its size, after all that GL has been asked to do."""
-        call("cudaGraphicsMapResources", 1, self._resource, stream)
+        _sharing("cudaGraphicsMapResources", 1, self._resource, stream)
         try:
-            start, size_bytes = call("cudaGraphicsResourceGetMappedPointer", self._resource)
+            start, size_bytes = _sharing("cudaGraphicsResourceGetMappedPointer", self._resource)
             yield int(start), int(size_bytes)
         finally:
             # GL's next commands wait, on the card, for what the stream holds by now.
-            call("cudaGraphicsUnmapResources", 1, self._resource, stream)
+            _sharing("cudaGraphicsUnmapResources", 1, self._resource, stream)
 
     @contextmanager
-    def mapped(self, stream: Stream) -> Iterator[list[DeviceImage]]:
-        """Each image's colour channels."""
+    def mapped(self, stream: Stream, height: int, width: int, spacing_bytes: int) -> Iterator[list[DeviceImage]]:
+        """The colour channels of the RGBA32F images that start every `spacing_bytes`."""
+        shape, strides = (height, width, 3), (width * RGBA_BYTES, RGBA_BYTES, 4)
         with self._lent(stream.handle) as (start, size_bytes):
-            image_bytes = self._shape[0] * self._strides[0]
             yield [
-                DeviceImage(address, self._shape, self._strides, np.dtype(np.float32), stream.handle)
-                for address in range(start, start + size_bytes - image_bytes + 1, image_bytes)
+                DeviceImage(address, shape, strides, np.dtype(np.float32), stream.handle)
+                for address in range(start, start + size_bytes - spacing_bytes + 1, spacing_bytes)
             ]
 
     def fill(self, array: Any) -> None:

@@ -102,13 +102,14 @@ class Launch(NamedTuple):
     function: Any
     grid: tuple[int]
     block: tuple[int]
-    arguments: tuple[NDArray[np.void]]  # CuPy passes a NumPy array of one element by value
+    # CuPy passes a NumPy array of one element by value. It has no fields, or each launch would describe them in Python.
+    arguments: tuple[NDArray[np.void]]
+    layout: np.dtype[np.void]
 
     def slot(self, field: str) -> memoryview:
         """The address that the field starts with, to be changed between launches."""
-        (packed,) = self.arguments
-        assert packed.dtype.fields is not None
-        return packed.view(np.uint8).data[packed.dtype.fields[field][1] :][:8].cast("Q")
+        assert self.layout.fields is not None
+        return self.arguments[0].view(np.uint8).data[self.layout.fields[field][1] :][:8].cast("Q")
 
 
 def enqueue_all(stream: Stream, launches: Iterable[Launch]) -> None:
@@ -117,7 +118,7 @@ def enqueue_all(stream: Stream, launches: Iterable[Launch]) -> None:
 
 def enqueue_on(cupy_stream: Any, launches: Iterable[Launch]) -> None:
     with cupy_stream:
-        for name, function, grid, block, arguments in launches:
+        for name, function, grid, block, arguments, _ in launches:
             try:
                 function(grid, block, arguments)
             except RuntimeError as error:  # the base of CuPy's driver and runtime errors
@@ -139,7 +140,8 @@ class Kernels:
         """A nested struct is given as a tuple."""
         layout = self._layouts[name]
         packed = np.array([tuple(arguments[field] for field in layout.names or ())], layout)
-        return Launch(name, self._functions[name], (-(-threads // block),), (block,), (packed,))
+        fieldless = packed.view(f"V{layout.itemsize}")
+        return Launch(name, self._functions[name], (-(-threads // block),), (block,), (fieldless,), layout)
 
     def launch(self, stream: Stream, name: str, threads: int, block: int = BLOCK_THREADS, **arguments: Any) -> None:
         enqueue_all(stream, [self.pack(name, threads, block, **arguments)])

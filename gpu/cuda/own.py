@@ -66,13 +66,13 @@ class OwnPlan:
 
 
 class OwnCandidates:
-    """A step's tilings whose kernels have passed their trial, offered as `Candidates` offers cuDNN's plans."""
+    """Tilings of kernels that have passed their trial, offered as `Candidates` offers cuDNN's plans."""
 
     last_refusal = "none of our kernels for it has passed its trial"
 
     def __init__(self, stream: Stream, kernels: Mapping[Shape, OwnKernel], tilings: Sequence[Tiling]) -> None:
         self._stream, self._kernels = stream, kernels
-        self._tilings = [tiling for tiling in tilings if tiling.shape in kernels]
+        self._tilings = tilings
         self._plans: dict[int, OwnPlan] = {}
 
     def at(self, rank: int) -> OwnPlan | None:

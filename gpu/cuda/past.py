@@ -11,10 +11,11 @@ from .. import blend
 from ..arrays import is_on_card, shape_of
 from ..engine import Job
 from . import libraries
+from .blend_memory import BlendMemory
 from .call_arrays import new_array
 from .images import ABSENT, DeviceImage, caller_stream, check_card
 from .launch import IMAGE, Kernels, Launch, enqueue_on, kernel_text, struct
-from .runtime import Buffer, Event, aligned, call, on_device
+from .runtime import call, on_device
 from .steps import HALF_MAX
 
 _SIZE = {"height": np.int32, "width": np.int32}
@@ -76,23 +77,32 @@ def _streams(arrays: Iterable[Any]) -> set[int]:
 
 
 class CudaPast:
-    def __init__(self, engine: Any, shape: tuple[int, ...]) -> None:
-        self._engine, self._shape, self._frames = engine, shape, 0
+    """`memory` may come from an earlier past on the same engine, which is then lost."""
+
+    def __init__(self, engine: Any, shape: tuple[int, ...], memory: BlendMemory) -> None:
+        self._engine, self._shape, self._memory, self._frames = engine, shape, memory, 0
         self.rejected: Any = None
         self.blend_ms: float | None = None  # of the newest timed call that has finished
-        sizes = [aligned(shape[0] * shape[1] * size) for size in _PIXEL_BYTES.values()]
+        self._is_timing = False
         with on_device(engine.card.ordinal):
-            self._buffer = Buffer(sum(sizes))
-            self._start, self._stop, self._is_timing = Event(), Event(), False
-        self._at = {name: self._buffer.address + sum(sizes[:index]) for index, name in enumerate(_PIXEL_BYTES)}
+            self._at = memory.planes.reserve_parts({name: shape[0] * shape[1] * n for name, n in _PIXEL_BYTES.items()})
 
     def run(self, denoise: Callable[[Job], Any], job: Job, motion: Any, most_frames: float) -> Any:
         with on_device(self._engine.card.ordinal):
             if is_on_card(job.image):
                 return self._run(denoise, job, motion, most_frames)
-            uploaded = {role: _on_card(getattr(job, role)) for role in ("image", "albedo", "normal")}
-            result = self._run(denoise, replace(job, **uploaded, out=None), _on_card(motion), most_frames).get()
-        return result if job.out is None else np.minimum(result, np.finfo(job.out.dtype).max, out=job.out)
+            out = np.empty(self._shape, np.float32) if job.out is None else job.out
+            given = {"image": job.image, "albedo": job.albedo, "normal": job.normal, "motion": motion}
+            inputs = {role: array for role, array in given.items() if array is not None}
+            staged = self._memory.staged(inputs | {"out": out})
+            with self._engine.lock:
+                for role, array in inputs.items():
+                    self._engine.copier.upload(staged[role].address, array)
+            motion = staged.pop("motion", None)
+            self._run(denoise, replace(job, **staged), motion, most_frames)
+            with self._engine.lock:
+                self._engine.copier.download(staged["out"].address, out)
+        return out
 
     def _run(self, denoise: Callable[[Job], Any], job: Job, motion: Any, most_frames: float) -> Any:
         at, shape, stream = self._at, self._shape, self._engine.stream
@@ -105,21 +115,23 @@ class CudaPast:
         arrays |= {"motion": motion, "out": out}
         arguments: dict[str, Any] = {**at, **{name: _argument(array) for name, array in arrays.items()}}
         if self._frames:
-            self.rejected = new_array(shape[:2])
+            self.rejected = None  # so that its memory is free for the next, unless somebody else holds it
+            self.rejected = self._memory.free_map(shape[0], shape[1])
             arguments |= {"rejected": _address(self.rejected), "most_frames": most_frames * (self._frames > 1)}
         arguments["change_gain"] = blend.change_gain(shape[0], shape[1])
         names = ("prepare", "warp", "find_change", "mix") if self._frames else ("prepare",)
         launches = [_packed(name, shape, **arguments) for name in names]
 
-        if self._is_timing and self._stop.is_done:
-            self.blend_ms, self._is_timing = self._stop.ms_since(self._start), False
+        start, stop = self._memory.events
+        if self._is_timing and stop.is_done:
+            self.blend_ms, self._is_timing = stop.ms_since(start), False
         streams = {caller_stream(job.stream), caller_stream(), *_streams(arrays.values())}
         with self._engine.lock, stream.in_line_with(streams):
             if not self._is_timing:
-                stream.record(self._start)
+                stream.record(start)
             enqueue_on(stream.cupy_stream, launches)
             if not self._is_timing:
-                stream.record(self._stop)
+                stream.record(stop)
         at.update(now=at["past"], past=at["now"], guides=at["past_guides"], past_guides=at["guides"])
         self._frames, self._is_timing = self._frames + 1, True
         return out

@@ -1,6 +1,5 @@
 """Measures how fast this card can multiply and move memory, for the benchmark's floor."""
 
-from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -17,11 +16,11 @@ from .turns import time_ms
 # Wide enough that arithmetic is the limit, and a copy far larger than any card's cache.
 CHANNELS, SIDE_PX = 512, 256
 COPY_BYTES = 512 << 20
-_ENGINES_TIMED = 8
+_ENGINES_TIMED, _RUNS = 8, 4
 
 
 def _seconds(queue: Queue, calls: list[Work]) -> float:
-    return time_ms(queue.stream, calls, lambda _stream: nullcontext()) / 1000
+    return min(time_ms(queue.stream, calls) for _ in range(_RUNS)) / 1000
 
 
 def _multiply_adds_per_s(bench: Workbench) -> float:

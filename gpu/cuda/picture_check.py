@@ -4,13 +4,16 @@ A layer's own check allows for rounding. This one shows what all that rounding d
 on the real tensor cores, whose rounding the PTX manual leaves open.
 """
 
+import hashlib
 from collections.abc import Sequence
 
 import numpy as np
 
 from ..transfer import Encoding, Image, decode_output, encode_input, measure_scale, srgb_encode
+from .choices import values_digest
 from .launch import tensor_argument
 from .layout import Layout
+from .policy import PipelineKey
 from .runtime import Arena, upload_all
 from .stage import Queue, Stage
 from .steps import Tensor, to_padded_halves
@@ -29,6 +32,12 @@ def _noisy_render() -> tuple[Image, Image, Image]:
     albedo, normal = (values.repeat(_PATCH_PX, 0).repeat(_PATCH_PX, 1).astype(np.float32) for values in patches)
     light = np.geomspace(1.0, 0.05, _SIDE_PX)[:, None, None] * random.gamma(2, 0.5, (_SIDE_PX, _SIDE_PX, 1))
     return (albedo * light).astype(np.float32), albedo, normal / np.linalg.norm(normal, axis=2, keepdims=True)
+
+
+def check_name(key: PipelineKey, encoding: Encoding) -> str:
+    """The same for all sizes that hold the whole pattern."""
+    size = min(key.height, _COMPARED_ROWS), min(key.width, _SIDE_PX - 2)
+    return hashlib.sha256(repr((values_digest(key.network), key.half_sums, encoding, size)).encode()).hexdigest()[:16]
 
 
 class PictureCheck:

@@ -9,20 +9,34 @@ from .runtime import Card
 from .shapes import Shape, tilings_for
 from .steps import Form, forms_of, fused_step
 
-KERNELS_VARIABLE = "GRAINLESS_CUDA_KERNELS"
-KERNELS = ("auto", "cudnn", "own")
+KERNELS_VARIABLE, SUMS_VARIABLE = "GRAINLESS_CUDA_KERNELS", "GRAINLESS_CUDA_SUMS"
+KERNELS, SUMS = ("auto", "cudnn", "own"), ("auto", "half", "float")
+_USUAL_SIZE_PX = 1088, 1920
 
 
-def chosen_kernels() -> str:
-    text = os.environ.get(KERNELS_VARIABLE, "")
-    if (choice := text.strip().lower() or "auto") not in KERNELS:
-        raise GrainlessError(f"{KERNELS_VARIABLE} must be one of {', '.join(KERNELS)}, not {text!r}")
+def _chosen(variable: str, choices: tuple[str, ...]) -> str:
+    text = os.environ.get(variable, "")
+    if (choice := text.strip().lower() or "auto") not in choices:
+        raise GrainlessError(f"{variable} must be one of {', '.join(choices)}, not {text!r}")
     return choice
 
 
-def gains_from_half_sums(card: Card) -> bool:
+def chosen_kernels() -> str:
+    return _chosen(KERNELS_VARIABLE, KERNELS)
+
+
+def allows_half_sums(card: Card) -> bool:
     """Only GeForce cards sum in float at half their rate. sm_75 rounds twice as often, which costs the 60 dB."""
-    return card.architecture >= 86 and "geforce" in card.name.lower()
+    gains = card.architecture >= 86 and "geforce" in card.name.lower()
+    return {"auto": gains, "half": card.architecture >= 80, "float": False}[_chosen(SUMS_VARIABLE, SUMS)]
+
+
+def favours_own_kernels(card: Card) -> bool:
+    """Whether they should beat cuDNN with no timing, by moving a third fewer bytes.
+
+    sm_75 cannot copy while it multiplies. On sm_100 to sm_110, cuDNN has far faster instructions than our mma.sync.
+    """
+    return 80 <= card.architecture <= 90 or card.architecture >= 120
 
 
 class PipelineKey(NamedTuple):
@@ -40,15 +54,20 @@ class PipelineKey(NamedTuple):
         """Those that compete for the layer."""
         return {"auto": (*forms_of(layer), Form.OWN), "cudnn": forms_of(layer), "own": (Form.OWN,)}[self.kernels]
 
-    def shapes(self, card: Card, per_layer: int | None = None) -> list[Shape]:
-        """Of our kernels that compete for some layer, or only of each layer's best few."""
+    def _best_shapes(self, card: Card, size: tuple[int, int], per_layer: int | None) -> list[Shape]:
         return [
             tiling.shape
             for layer in (() if self.kernels == "cudnn" else self.network.layers)
-            for tiling in tilings_for(fused_step(layer, self.height, self.width), card, self.sums_in_half(layer))[
-                :per_layer
-            ]
+            for tiling in tilings_for(fused_step(layer, *size), card, self.sums_in_half(layer))[:per_layer]
         ]
+
+    def shapes(self, card: Card) -> list[Shape]:
+        """Of our kernels that compete for some layer."""
+        return self._best_shapes(card, (self.height, self.width), None)
+
+    def first_shapes(self, card: Card) -> list[Shape]:
+        """Each layer's best guess at the usual size, whatever this one is, so that one trial serves every size."""
+        return self._best_shapes(card, _USUAL_SIZE_PX, 1)
 
     @property
     def safest(self) -> "PipelineKey":

@@ -1,9 +1,10 @@
 """The CUDA runtime, checked. Each object frees what it owns when its last reference goes."""
 
 import weakref
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, NoReturn
 
 import numpy as np
@@ -123,6 +124,11 @@ class Arena:
                 raise OutOfMemoryError(f"{size_bytes >> 20} MiB are needed and the card has {free_bytes >> 20} free")
             self._buffer = Buffer(size_bytes)
         return self._buffer.address
+
+    def reserve_parts(self, sizes_bytes: Mapping[str, int]) -> dict[str, int]:
+        """The address of each, one after another."""
+        sizes = list(map(aligned, sizes_bytes.values()))
+        return dict(zip(sizes_bytes, accumulate(sizes, initial=self.reserve(sum(sizes))), strict=False))
 
     def release(self) -> None:
         self._buffer = None

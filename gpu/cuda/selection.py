@@ -1,17 +1,20 @@
 """Finds forms and plans that give a layer's known answer, and pipelines that give cuDNN's picture."""
 
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
+from ..exclusive import CancelledError
 from ..network import Layer
 from ..transfer import Encoding
 from .check import LayerCheck
 from .choices import Choice
 from .convolution import Candidates
+from .kernel_store import KernelStore
 from .layout import Layout
 from .own import OwnCandidates, OwnKernel
-from .picture_check import FLOOR_DB, PictureCheck
+from .picture_check import FLOOR_DB, PictureCheck, check_name
 from .policy import PipelineKey
 from .runtime import Arena, Card, CudaError, OutOfMemoryError, Work
 from .shapes import Shape, tilings_for
@@ -33,6 +36,7 @@ class Workbench:
     own_kernels: Mapping[Shape, OwnKernel] = field(default_factory=dict)
     refusals: list[str] = field(default_factory=list)  # the plans that were passed over, and why
     notices: list[str] = field(default_factory=list)
+    cancelled: threading.Event = field(default_factory=threading.Event)  # the next attempt then raises CancelledError
 
 
 class LayerSearch:
@@ -46,11 +50,10 @@ class LayerSearch:
         if form not in self._options:
             bench, half_sums = self._bench, self._key.sums_in_half(self._layer)
             variant = Variant(bench.queue.stream, self._layer, form, self._key.height, self._key.width)
-            offers: list[Offer] = [Candidates(bench.queue.handle, s.convolution, half_sums) for s in variant.convolves]
+            offers: list[Offer] = [Candidates(bench.queue.handle, each.convolution) for each in variant.convolves]
             if isinstance(step := variant.steps[0], Fused):
-                offers = [
-                    OwnCandidates(bench.queue.stream, bench.own_kernels, tilings_for(step, bench.card, half_sums))
-                ]
+                tilings = tilings_for(step, bench.card, half_sums, among=bench.own_kernels)
+                offers = [OwnCandidates(bench.queue.stream, bench.own_kernels, tilings)]
             self._options[form] = variant, offers
         return self._options[form]
 
@@ -60,11 +63,13 @@ class LayerSearch:
         self._last_refusal = reason
 
     def _attempt(self, stage: Stage, run: Callable[[Stage], list[Work] | None]) -> list[Work] | None:
+        if self._bench.cancelled.is_set():
+            raise CancelledError
         try:
             if calls := run(stage):
                 return calls
             self._refuse(f"{stage.label} gives a wrong result")
-            if stage.variant.form is Form.OWN:
+            if stage.is_own:
                 self._bench.notices.append(
                     f"a CUDA kernel of ours is not used for {self._layer.name}: it is wrong there"
                 )
@@ -127,19 +132,28 @@ def first_sound_stages(bench: Workbench, key: PipelineKey) -> list[Stage]:
 
 
 def trusted_stages(
-    bench: Workbench, key: PipelineKey, encoding: Encoding, choose: Callable[[PipelineKey], list[Stage]]
+    bench: Workbench,
+    key: PipelineKey,
+    encoding: Encoding,
+    choose: Callable[[PipelineKey], list[Stage]],
+    store: KernelStore,
 ) -> tuple[list[Stage], float | None]:
     """What `choose` gives, and its PSNR against cuDNN's float sums.
 
     Under the floor it chooses again, with float sums and then with cuDNN alone, which needs no such check.
     """
     check = None
-    while key != key.safest:
-        stages = choose(key)
-        check = check or PictureCheck(bench.queue, bench.arena, encoding, first_sound_stages(bench, key.safest))
-        if (psnr_db := check.psnr_db(stages)) >= FLOOR_DB:
+    while (stages := choose(key)) and any(stage.is_own for stage in stages):
+        # Every shape adds up in the same order, so with no layer on cuDNN the result holds for other sizes too.
+        name = check_name(key, encoding) if all(stage.is_own for stage in stages) else None
+        if (psnr_db := store.psnr_db(name) if name else None) is None:
+            check = check or PictureCheck(bench.queue, bench.arena, encoding, first_sound_stages(bench, key.safest))
+            psnr_db = check.psnr_db(stages)
+            if name:
+                store.keep_psnr_db(name, psnr_db)
+        if psnr_db >= FLOOR_DB:
             return stages, psnr_db
         dropped = "sums in half" if key.half_sums else "our own CUDA kernels"
         bench.notices.append(f"{key.network.name} runs without {dropped}, which are only {psnr_db:.1f} dB from cuDNN")
         key = key.safer
-    return choose(key), None
+    return stages, None

@@ -72,9 +72,8 @@ class Shape:
     @property
     def blocks(self) -> int:
         """As many as a multiprocessor has registers for. The compiler is held to it."""
-        return min(
-            _MULTIPROCESSOR_REGISTERS // (self.threads * 8 * _ceil(self.registers, 8)), _MOST_WARPS // self.warps
-        )
+        block_registers = self.threads * 8 * _ceil(self.registers, 8)
+        return min(_MULTIPROCESSOR_REGISTERS // block_registers, _MOST_WARPS // self.warps)
 
     @property
     def source(self) -> str:
@@ -134,7 +133,7 @@ class Tiling:
         """No more than the card runs at once, because each goes on to further tiles."""
         return self.groups * max(1, min(self.tiles, resident_blocks // self.groups))
 
-    def resident_blocks(self, card: Card) -> int:
+    def blocks_at_once(self, card: Card) -> int:
         """On one multiprocessor, as its registers and its shared memory allow."""
         return min(self.shape.blocks, card.multiprocessor_shared_bytes // (self.shared_bytes + _RESERVED_BYTES))
 
@@ -149,7 +148,7 @@ class Tiling:
             fetched_bytes += shape.patch_bytes(coarse) + shape.filter_bytes(coarse) / (
                 rounds if self.keeps_filters else 1
             )
-        blocks = min(self.resident_blocks(card), rounds)
+        blocks = min(self.blocks_at_once(card), rounds)
         idle = _IDLE_CYCLES * len(self._chunks) if blocks <= 1 else 0
         busy = 3 * products + 2 * loads + fetched_bytes / 32
         return rounds * (busy + idle) * (1 if blocks * shape.warps >= 8 else 1.2)

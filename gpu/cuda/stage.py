@@ -61,6 +61,10 @@ class Stage:
     def label(self) -> str:
         return f"{self.variant.form} {' with '.join(plan.label for plan in self.plans)}"
 
+    @property
+    def is_own(self) -> bool:
+        return self.variant.form is Form.OWN
+
     def bind(self, queue: Queue, layout: Layout, base: int) -> list[Work]:
         """The calls that enqueue it, on the tensors of a layout that starts at the address `base`."""
         plans = iter(self.plans)

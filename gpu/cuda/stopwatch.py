@@ -1,4 +1,4 @@
-"""Times each call and its layers with CUDA events, and reads them without making the host wait."""
+"""Times each call, and its layers on request, with CUDA events. Reading them need not make the host wait."""
 
 from collections.abc import Collection
 
@@ -13,8 +13,8 @@ class Lap:
 
     def __init__(self) -> None:
         self.start, self.stop = Event(), Event()
-        self.layers: Collection[str] = ()  # empty until a call has been enqueued whole
-        self.tiles = 0
+        self.tiles = 0  # until a call has been enqueued whole
+        self.layers: Collection[str] = ()  # empty unless they were timed
         self._marks: list[Event] = []
 
     def marks(self, tile: int, layer_count: int) -> list[Event]:
@@ -34,29 +34,24 @@ class Lap:
 
 class Stopwatch:
     def __init__(self) -> None:
-        self._laps = [Lap() for _ in range(_LAPS)]  # newest first
-
-    def _newest_finished(self) -> Lap | None:
-        for lap in self._laps:
-            if lap.layers and lap.stop.is_done:
-                return lap
-        return None
+        self.laps = [Lap() for _ in range(_LAPS)]  # newest first
 
     def next_lap(self) -> Lap:
         """When the host runs ahead of the card the newest lap is overwritten, so that the one before can finish."""
-        laps, at, is_past_the_kept_one = self._laps, 0, False
+        laps, at, is_past_the_kept_one = self.laps, 0, False
         for index, lap in enumerate(laps):
-            if is_past_the_kept_one or not lap.layers:
+            if is_past_the_kept_one or not lap.tiles:
                 at = index
                 break
             is_past_the_kept_one = lap.stop.is_done
         laps.insert(0, laps.pop(at))
-        laps[0].layers = ()
+        laps[0].tiles, laps[0].layers = 0, ()
         return laps[0]
 
-    def read(self, wait: bool) -> tuple[dict[str, float], float] | None:
-        """Milliseconds by layer, and in all."""
-        if wait and self._laps[0].layers:
-            self._laps[0].stop.wait()
-        lap = self._newest_finished()
-        return (lap.layer_ms(), lap.stop.ms_since(lap.start)) if lap else None
+    def layer_ms(self) -> dict[str, float] | None:
+        """Of the newest finished call whose layers were timed."""
+        return next((lap.layer_ms() for lap in self.laps if lap.layers and lap.stop.is_done), None)
+
+    def total_ms(self) -> float | None:
+        """Of the newest finished call."""
+        return next((lap.stop.ms_since(lap.start) for lap in self.laps if lap.tiles and lap.stop.is_done), None)

@@ -12,6 +12,8 @@ from ..widgets import Ui
 _COLUMNS = {"output": 0.53, "ms": 0.68, "share": 0.815, "GFLOP/s": 0.995}
 _ROW_GAP_PX = 2
 _KERNEL_NAMES = {"own": "Run by grainless's own kernel", "cudnn": "Run by cuDNN"}
+_TIMES_TO_COME = "The layers' times come with the next frames."
+_NO_TIMES = "This backend gives no per-layer times, only the total."
 
 
 def _milliseconds(time_ms: float) -> str:
@@ -91,4 +93,4 @@ def draw_layers(ui: Ui, state: ViewerState) -> None:
                 own = kernels.count("own")
                 ui.text(f"Kernels: {own} own (green), {len(kernels) - own} cuDNN", theme.MUTED)
             if not result.layer_ms:
-                ui.text("This backend gives no per-layer times, only the total.", theme.MUTED, wrap=True)
+                ui.text(_TIMES_TO_COME if kernels else _NO_TIMES, theme.MUTED, wrap=True)

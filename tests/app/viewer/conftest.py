@@ -26,9 +26,8 @@ def own_context():
 
 
 @pytest.fixture
-def start(display, own_context, monkeypatch, tmp_path, caplog):
+def start(request, own_context, monkeypatch, tmp_path, caplog):
     """Opens a viewer in a real window at the screen's corner, or with `headless=True` in none."""
-    monkeypatch.setenv("DISPLAY", display)
     for name in ("WAYLAND_DISPLAY", "XDG_SESSION_TYPE"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
@@ -39,6 +38,8 @@ def start(display, own_context, monkeypatch, tmp_path, caplog):
 
             defaults = {"window": (1280, 720), "size": (64, 36), "backend": "cpu", "quality": "fast"}
             options = ViewOptions(paths=paths, **defaults | settings)
+            if not options.headless:
+                monkeypatch.setenv("DISPLAY", request.getfixturevalue("display"))
             surface = stack.enter_context(closing(open_surface(options)))
             driver = Driver(stack.enter_context(closing(Loop(surface, options))), caplog)
             if not options.headless:

@@ -8,6 +8,7 @@ from tests.gpu.cuda.conftest import (  # noqa: F401
     card,
     cuda_extra,
     install_stand_in,
+    only_cudnn,
     real_card,
     real_cudnn,
     stand_in,

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from grainless.gpu.cuda import choices, libraries
+from grainless.gpu.cuda import choices, libraries, trial_threads
 from grainless.gpu.cuda.engine import CudaEngine
 from grainless.gpu.cuda.runtime import find_card
 from grainless.gpu.engine import EngineUnavailableError
@@ -46,11 +46,13 @@ def tuning_cache(tmp_path, monkeypatch):
 def only_cudnn(monkeypatch):
     """Our convolution takes seconds to build, so a test asks for it by name."""
     monkeypatch.setenv("GRAINLESS_CUDA_KERNELS", "cudnn")
+    monkeypatch.delenv("GRAINLESS_CUDA_SUMS", raising=False)
 
 
 @pytest.fixture
 def install_stand_in(real_cudnn, monkeypatch):
     yield functools.partial(install, monkeypatch.setattr)
+    trial_threads.finish(wait=False)
     gc.collect()
 
 

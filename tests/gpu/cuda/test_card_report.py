@@ -1,6 +1,7 @@
 """The card script, as far as it goes with no card."""
 
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -13,8 +14,9 @@ def test_with_no_card_every_part_runs_and_none_passes_for_one(cuda_extra, tmp_pa
     report, hidden = tmp_path / "report.md", os.environ | {"CUDA_VISIBLE_DEVICES": "-1"}
     done = subprocess.run([sys.executable, SCRIPT, "-o", report], env=hidden, capture_output=True, text=True)
     assert done.returncode == 1, done.stderr
-    verdicts = [line.rpartition(": ")[2].split()[0] for line in done.stdout.splitlines()[:-1]]
-    assert verdicts == ["passed"] * 2 + ["FAILED"] * 7
+    verdicts = dict(re.findall(r"^(.*): (passed|FAILED|skipped)", done.stdout, re.MULTILINE))
+    optional = [verdicts.pop(title) for title in ("PyTorch tensors", "Race check")]
+    assert list(verdicts.values()) == ["passed"] * 2 + ["FAILED"] * 10 and "passed" not in optional
     for section in report.read_text(encoding="utf-8").split("\n## ")[3:]:
         assert "no NVIDIA driver" in section or "no usable card" in section, section
 
@@ -23,8 +25,25 @@ def test_a_part_that_hangs_leaves_its_stack_and_all_fit_in_ten_minutes(tmp_path)
     script = runpy.run_path(str(SCRIPT))
     assert sum(part.limit_s for part in script["parts"](tmp_path, tmp_path)) < 570
     hangs = script["Part"]("hangs", 0, ["-c", "import time; time.sleep(600)"])
-    outcome = script["run"](hangs, 1, dict(os.environ))
+    outcome = script["run"](hangs, 1, os.environ | {"PYTHONFAULTHANDLER": "1"})
     assert "stopped after" in outcome.verdict and 'File "<string>", line 1' in outcome.output
+
+
+def test_the_race_check_runs_our_kernels_under_the_sanitizer(cuda_extra, tmp_path, monkeypatch):
+    sanitizer = tmp_path / "bin" / "compute-sanitizer"
+    sanitizer.parent.mkdir()
+    sanitizer.write_text('#!/bin/sh\necho "$@"; while [ ! -x "$1" ]; do shift; done; exec "$@"')
+    script = runpy.run_path(str(SCRIPT))
+    monkeypatch.setenv("CUDA_HOME", str(tmp_path))
+    with monkeypatch.context() as bare:
+        bare.setenv("PATH", "")
+        assert script["run"](script["race_check"]([]), 1, {}).verdict == "skipped (not installed: compute-sanitizer)"
+        sanitizer.chmod(0o755)
+        part = script["race_check"](["-m", "tests.gpu.cuda.stand_in", "scripts.card_parts"])
+    outcome = script["run"](part, 120, dict(os.environ))
+    assert outcome.verdict == "passed" and outcome.output.startswith("--tool racecheck"), outcome.output
+    kinds = re.findall(r"^([a-z]+_[a-z]+)_.* is right", outcome.output, re.MULTILINE)
+    assert sorted(kinds) == ["join_float", "join_half", "plain_float", "plain_half"]
 
 
 def test_the_table_sets_the_kernels_side_by_side(cuda_extra):
@@ -35,4 +54,4 @@ def test_the_table_sets_the_kernels_side_by_side(cuda_extra):
     quick = "from grainless.gpu.cuda import peak, tuning; peak.SIDE_PX = peak.CHANNELS = peak.COPY_BYTES = 16"
     quick += "; tuning.ENGINES_TIMED = 1; import tests.gpu.cuda.stand_in.__main__"
     outcome = script["run"](script["Part"]("bench", 0, ["-c", quick, *bench.split()], "cudnn"), 120, dict(os.environ))
-    assert list(script["benchmark_rows"]([outcome]))[-1].startswith("| realtime | cudnn | 0 | "), outcome.output
+    assert list(script["benchmark_rows"]([outcome]))[-1].startswith("| realtime | cudnn | float | 0 | "), outcome.output

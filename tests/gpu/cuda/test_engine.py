@@ -11,6 +11,7 @@ from grainless.gpu import Denoiser, backends
 from grainless.gpu.cuda import libraries, peak
 from grainless.gpu.cuda.engine import CudaEngine
 from grainless.gpu.cuda.images import DeviceImage, stream_handle
+from grainless.gpu.cuda.pipeline_cache import PIPELINES_KEPT
 from grainless.gpu.cuda.runtime import OutOfMemoryError
 from grainless.gpu.engine import EngineUnavailableError
 from grainless.gpu.known_answer import activate, convolve, work_out
@@ -136,8 +137,8 @@ class TestTilesAndMemory:
 
     def test_memory_is_bounded_and_all_freed(self, stand_in, open_engine, render):
         engine, counts = open_engine(), []
-        for width in range(160, 0, -16):
-            engine.run(job_for(render.crop(8, width)))
+        for width in range(16 * (PIPELINES_KEPT + 4), 0, -16):
+            engine.run(job_for(render.mirrored_to(8, width)))
             counts.append(len(stand_in.machine.allocations))
         assert counts[-1] == counts[-4]
         engine.close()
@@ -147,14 +148,15 @@ class TestTilesAndMemory:
 
 
 class TestFrames:
-    def test_later_frames_are_a_graph_and_still_right(self, engine, small):
+    def test_frames_are_a_graph_and_right_whether_or_not_their_layers_are_timed(self, engine, small):
         for shift in range(4):
             job = job_for(small._make(np.roll(image, 5 * shift, axis=1) for image in small))
             assert_right(engine.run(job), job)
             times_ms = engine.timings(wait=True)
             assert list(times_ms) == LAYERS and min(times_ms.values()) > 0
-            assert sum(times_ms.values()) < engine.total_ms()
-            assert engine.report()["graph"] == (shift > 0)
+            # The first frame's layers were timed afterwards, in a run of their own.
+            assert sum(times_ms.values()) < engine.total_ms() or shift == 0
+            assert engine.report()["graph"]
         assert engine.notices == []
 
     def test_a_steady_frame_allocates_copies_and_waits_for_nothing(self, stand_in, open_engine, small):
@@ -180,18 +182,35 @@ class TestFrames:
         assert engine.timings(wait=False) is None
         for _ in range(3):
             for _ in range(5):
+                engine.timings(wait=False)
                 engine.run(job)
             machine.finish_all()
             engine.run(job)
             assert list(engine.timings(wait=False)) == LAYERS
         assert not WAITS & set(machine.log)
 
+    def test_only_the_call_after_a_reading_has_events_in_its_graph(self, stand_in, open_engine, small):
+        engine, job, nodes = open_engine(), job_for(small), []
+        for is_read in (False, True, True, False, False):
+            engine.run(job)
+            nodes.append(stand_in.cudart.event_nodes)
+            assert engine.total_ms() > 0
+            assert not is_read or list(engine.timings(wait=True)) == LAYERS
+        assert nodes == [0, 0, len(LAYERS) + 1, len(LAYERS) + 1, 0]
+
+    def test_reading_the_times_of_an_untimed_call_leaves_its_result_alone(self, stand_in, open_engine, small):
+        engine, stand_in.machine.is_stalled = open_engine(), True
+        result = engine.run(job_for(on_card(stand_in, small)))
+        assert list(engine.timings(wait=True)) == LAYERS
+        assert_right(result.get(), job_for(small))
+
     def test_each_layer_gets_its_own_time_summed_over_tiles(self, stand_in, open_engine, render):
         engine = open_engine()
         stand_in.cudnn.cost_ms = lambda plan: 10 if is_transposed(plan) else 1
         engine.max_tile_px = 48 * 48
-        engine.run(job_for(render.crop(48, 64)))
-        assert engine.timings(wait=True) == pytest.approx({"down": 2, "up": 22, "out": 2}, abs=0.01)
+        for _ in range(2):
+            engine.run(job_for(render.crop(48, 64)))
+            assert engine.timings(wait=True) == pytest.approx({"down": 2, "up": 22, "out": 2}, abs=0.01)
 
     @pytest.mark.parametrize("failing", ["cudaStreamBeginCapture", "cudaGraphInstantiate", "cuDNN"])
     def test_a_failed_capture_falls_back_to_plain_launches_and_is_tried_again(

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from grainless.gpu import Denoiser
+from grainless.gpu.arrays import own_copy
 from grainless.gpu.cuda import tuning
 from grainless.gpu.cuda.runtime import Stream
 from grainless.gpu.known_answer import agrees
@@ -122,10 +123,55 @@ def test_a_refusal_gives_the_reason(stand_in, interop_path, refused):
 def test_the_stand_in_rejects_misuse(stand_in, interop_path, textures, open_engine, render):
     from OpenGL.error import GLError
 
-    engine, (texture, _) = open_engine(), textures([render.color[:4, :4]])
-    with closing(interop_path._PixelBuffer(4, 4)) as buffer:
-        with buffer.shared.mapped(Stream()) as images, pytest.raises(GLError):
+    engine, (name, _) = open_engine(), textures([render.color[:4, :4]])
+    texture = SimpleNamespace(id=name, width=4, height=4)
+    with closing(interop_path._PixelBuffer(16)) as buffer:
+        with buffer.mapped(Stream(), (4, 4)) as images, pytest.raises(GLError):
             buffer.copy_result_to(texture)
         buffer.copy_result_to(texture)
         with pytest.raises(AssertionError, match="not in device memory"):
             engine.run(job_for(render._make([images[0], None, None, None])))
+
+
+def test_the_buffer_grows_when_a_source_joins(card, interop_path, textures, render):
+    images = render.crop(6, 9)
+    *sources, target = textures(images)
+    with closing(interop_path.InteropPath()) as path:
+        for count in (3, 4, 2):
+            with path.lent(sources[:count], SimpleNamespace(id=target, width=9, height=6)) as (lent, _):
+                assert len(lent) == count
+                np.testing.assert_array_equal(own_copy(lent[-1]).get(), images[count - 1])
+
+
+@pytest.mark.parametrize("channels", [(), (2,), (3,), (4,)], ids=str)
+@pytest.mark.parametrize("form", ["packed", "half", "strided"])
+def test_a_cuda_picture_reaches_its_texture_without_the_host(card, gl_context, monkeypatch, channels, form):
+    from grainless.app.gl.objects import Texture, read_texture
+    from grainless.app.gl.pictures import Slot
+    from grainless.app.picture import picture_of
+
+    monkeypatch.setattr(Texture, "upload", lambda *_: pytest.fail("the picture came through the host"))
+    with closing(Slot()) as slot:
+        for seed in range(2):
+            values = np.random.default_rng(seed).random((5, 14, *channels)).astype("f2" if form == "half" else "f4")
+            columns = np.s_[:, ::2] if form == "strided" else np.s_[:, :]
+            with card.cupy.cuda.Stream(non_blocking=True):
+                texture = slot.texture_of(picture_of(card.cupy.asarray(values)[columns]))
+            wanted = np.atleast_3d(values[columns])
+            found = read_texture(texture, wanted.shape[1], 5, channels=4)
+            np.testing.assert_array_equal(found[..., : wanted.shape[2]], wanted)
+
+
+@pytest.mark.parametrize("obstacle", ["cudaGLGetDevices", "cudaGraphicsMapResources", "another card"])
+def test_a_cuda_picture_goes_through_the_host_where_it_must(stand_in, gl_context, render, obstacle):
+    from grainless.app.gl.objects import read_texture
+    from grainless.app.gl.pictures import Slot
+    from grainless.app.picture import picture_of
+
+    stand_in.cudart.failures[obstacle] = "cudaErrorUnknown"
+    stand_in.machine.device_count += obstacle == "another card"
+    values = np.ascontiguousarray(render.color[:5, :7])
+    with closing(Slot()) as slot:
+        texture = slot.texture_of(picture_of(stand_in.cupy.asarray(values)))
+        np.testing.assert_array_equal(read_texture(texture, 7, 5), values)
+    assert not stand_in.cudart.mapped_addresses

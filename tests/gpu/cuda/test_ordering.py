@@ -8,10 +8,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from grainless.gpu import exclusive
 from grainless.gpu.cuda import libraries, tuning
 from grainless.gpu.cuda.images import DeviceImage
 from grainless.gpu.cuda.runtime import Buffer, Stream
-from grainless.gpu.cuda.turns import Turns, time_ms
+from grainless.gpu.cuda.turns import Turns
+from grainless.gpu.exclusive import CancelledError, exclusive_gpu
 
 from .support import assert_right, job_for
 
@@ -33,7 +35,8 @@ def test_a_frame_waits_for_inputs_that_are_still_being_written(stand_in, open_en
 def test_a_frame_is_enqueued_only_in_its_turn(stand_in, open_engine, small):
     engine, held = open_engine(), []
     engine.run(job_for(small))
-    stand_in.cudnn.behaviour = lambda plan: held.append(engine.lock.locked())
+    launch = stand_in.cudart._cudaGraphLaunch
+    stand_in.cudart._cudaGraphLaunch = lambda *arguments: held.append(engine.lock.locked()) or launch(*arguments)
     engine.run(job_for(small))
     assert held and all(held)
 
@@ -43,12 +46,27 @@ def test_a_timed_run_comes_after_the_frames_before_it_and_before_those_after(sta
     stand_in.machine.enqueue(frames.handle, lambda: order.append("frame"))
     run = [lambda: stand_in.machine.enqueue(timed.handle, lambda: order.append("timed"))]
     turns = Turns(frames)
-    time_ms(timed, run, turns.between_frames, repeats=1)
+    turns.time_ms(timed, run, threading.Event())
     with turns.between_frames(timed):
         run[0]()
     stand_in.machine.enqueue(frames.handle, lambda: order.append("frame"))
     frames.synchronize()
     assert order == ["frame", "timed", "timed", "timed", "frame"]
+
+
+def test_a_renderer_is_held_back_until_a_timed_run_has_finished(stand_in):
+    timed, held = Stream(), []
+    run = [lambda: stand_in.machine.enqueue(timed.handle, lambda: held.append(exclusive._gpu.locked()))]
+    Turns(Stream()).time_ms(timed, run, threading.Event())
+    assert held == [True, True]
+
+
+def test_a_tuner_that_waits_for_a_renderer_can_be_cancelled(stand_in):
+    cancelled = threading.Event()
+    cancelled.set()
+    with exclusive_gpu(), pytest.raises(CancelledError):
+        Turns(Stream()).time_ms(Stream(), [lambda: pytest.fail("it ran beside the renderer")], cancelled)
+    assert not exclusive._gate.locked()
 
 
 def test_another_thread_may_allocate_during_a_capture(stand_in):
@@ -68,12 +86,13 @@ def test_the_old_plans_outlive_their_last_frame(stand_in, open_engine, small, mo
     engine, stand_in.machine.free_waits = open_engine(tune=True), False
     images = small._make(stand_in.cupy.asarray(np.ascontiguousarray(image)) for image in small)
     engine.run(job_for(images))
-    engine.run(job_for(images))
-    finished, engine._tuning, engine._tunes = engine._tuning, None, False
+    pipelines = engine._pipelines
+    pipelines.start_tuning(engine._last)
+    finished, pipelines._building = pipelines._building, None
     finished.wait()
     stand_in.machine.is_stalled = True
     result = engine.run(job_for(images))
-    engine._tuning = finished
+    pipelines._building = finished
     del finished
     engine.run(job_for(images))
     assert engine.report()["tuned"]

@@ -1,7 +1,6 @@
 """Our own convolution: its results, its trial in a child process, and its place beside cuDNN."""
 
 import json
-import re
 import sys
 from dataclasses import replace
 
@@ -20,6 +19,7 @@ from grainless.gpu.engine import EngineUnavailableError
 from grainless.weights.errors import GrainlessError
 from tests.support.oracle import FP16_FLOOR_DB, oidn_denoise, psnr_db
 
+from .counts.machine_code import usage
 from .stand_in.cudnn import ARCHITECTURES
 from .support import assert_right, job_for, needs_oidn
 
@@ -68,8 +68,9 @@ def test_a_whole_network_matches_oidn(install_stand_in, render, monkeypatch, qua
 
 @pytest.mark.gpu
 @needs_oidn
-@pytest.mark.parametrize("quality", ["fast", "balanced", "high"])
-def test_a_card_matches_oidn(real_card, render, monkeypatch, quality):
+@pytest.mark.parametrize(("quality", "sums"), [("fast", "half"), ("fast", "float"), ("high", "float")])
+def test_a_card_matches_oidn(real_card, render, monkeypatch, quality, sums):
+    monkeypatch.setenv("GRAINLESS_CUDA_SUMS", sums)
     monkeypatch.setenv("GRAINLESS_CUDA_KERNELS", "own")
     with Denoiser(quality=quality, backend="cuda") as denoiser:
         result = denoiser(*render[:3], clean_aux=True)
@@ -90,7 +91,7 @@ def test_cudnn_runs_first_then_the_faster_kernel_of_each_layer_and_the_choice_is
 
 
 def test_a_choice_with_half_sums_is_not_recalled_for_float(install_stand_in, open_engine, job):
-    install_stand_in(*GEFORCE).cudnn.offers_half_sums = True
+    install_stand_in(*GEFORCE)
     engine = open_engine(tune=True, kernels="own")
     for half_sums in (True, False):
         engine.run(replace(job, half_sums=half_sums))
@@ -164,12 +165,6 @@ def test_a_mistyped_choice_of_kernels_names_the_choices(stand_in, monkeypatch):
         CudaEngine()
 
 
-def spilled_bytes(shape):
-    counts = re.findall(r"(\d+) bytes (?:spill|stack)", compile_cubin(shape.source, shape.architecture).log)
-    assert len(counts) >= 3
-    return sum(map(int, counts))
-
-
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_the_largest_shape_spills_no_register(cuda_extra, architecture):
-    assert spilled_bytes(Shape(architecture, True, False, 4, 8, 8)) == 0
+    assert usage(Shape(architecture, True, False, 4, 8, 8))[2] == 0

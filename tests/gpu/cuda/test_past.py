@@ -51,6 +51,27 @@ def test_chained_motion(card):
     assert_close(chain_motion(card.cupy.asarray(newer), older).get(), blend.chain(newer, older))
 
 
+@pytest.mark.parametrize("work", [chain_motion, lambda _, image: RunningMean().add(image)[0]], ids=["chain", "mean"])
+def test_a_result_is_complete_for_another_threads_stream(card, work):
+    ones = card.cupy.asarray(np.ones((5, 7, 2 if work is chain_motion else 3), np.float32))
+    zeros = card.cupy.zeros_like(ones)
+    ones.get()
+    with card.cupy.cuda.Stream(non_blocking=True):
+        result = work(zeros, ones)
+    assert (result.get() == 1).all()
+
+
+def test_a_map_of_rejections_stays_as_it_is_while_somebody_holds_it(card, engine):
+    history, held = History(), []
+    for noisy, _, albedo, normal, motion in awkward_frames(21, 35, 4):
+        history.run(engine, None, engine.run, Job(SMALL_NETWORK, HDR, noisy, albedo, normal), motion)
+        if history.rejected is not None:
+            held.append((history.rejected, history.rejected.get()))
+    assert len({values.tobytes() for _, values in held}) == 3
+    for array, values in held:
+        np.testing.assert_array_equal(array.get(), values)
+
+
 def test_the_running_mean_passes_over_a_bad_value(card):
     mean, images = RunningMean(), np.random.default_rng(0).random((3, 5, 7, 3), np.float32)
     wanted = images.mean(axis=0)

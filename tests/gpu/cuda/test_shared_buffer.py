@@ -23,7 +23,7 @@ def shared_buffer(card, gl_context):
     def read():
         return np.frombuffer(GL.glGetBufferSubData(GL.GL_COPY_WRITE_BUFFER, 0, size_bytes), np.float32).reshape(SHAPE)
 
-    with closing(SharedBuffer(name, *SHAPE[:2])) as shared:
+    with closing(SharedBuffer(name)) as shared:
         yield shared, read
     GL.glDeleteBuffers(1, [name])
 

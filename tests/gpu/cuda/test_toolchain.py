@@ -101,12 +101,11 @@ def _layout_assertions(module):
 
 
 def _compile(source, architecture):
-    """As CuPy does it, with its own options and the headers that it finds."""
+    """With CuPy's options. test_real_cupy.py goes through CuPy itself."""
     from cuda.bindings import nvrtc
-    from cuda.pathfinder import find_nvidia_header_directory
 
     options = [*launch.COMPILE_OPTIONS, "-ftz=true", "--device-as-default-execution-space", f"-arch=sm_{architecture}"]
-    options += [f"-I{find_nvidia_header_directory('cudart')}", "--ptxas-options=-v"]
+    options += ["--ptxas-options=-v"]
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernels.cu", 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
     outputs = []

@@ -1,9 +1,11 @@
 import json
 import threading
+from collections import Counter
 
 import pytest
 
-from grainless.gpu.cuda import tuning
+from grainless.gpu.cuda import engine as cuda_engine
+from grainless.gpu.cuda import tuning, turns
 from grainless.gpu.known_answer import agrees
 
 from .support import PLAIN_WIDTHS, assert_right, engine_of, is_transposed, job_for, random_network
@@ -13,6 +15,7 @@ from .support import PLAIN_WIDTHS, assert_right, engine_of, is_transposed, job_f
 def no_deadline(monkeypatch):
     monkeypatch.setattr(tuning, "BUDGET_S", 1e9)
     monkeypatch.setattr(tuning, "ENGINES_TIMED", 4)
+    monkeypatch.setattr(cuda_engine, "CALLS_BEFORE_TUNING", 2)
 
 
 @pytest.fixture
@@ -28,7 +31,7 @@ def tuned(engine, job):
 
 
 def plans_of_a_frame(stand_in, engine, job):
-    """Those of the first frame after tuning, which is not yet a graph."""
+    """Those of the first frame after tuning, as it is captured."""
     plans, behaviour = [], stand_in.cudnn.behaviour
     stand_in.cudnn.behaviour = lambda plan: plans.append(plan) or behaviour(plan)
     assert_right(engine.run(job), job)
@@ -72,6 +75,38 @@ def test_the_fastest_sound_engine_wins(stand_in, open_engine, job):
     assert {rank(plan) for plan in plans_of_a_frame(stand_in, engine, job)} == {2}
 
 
+@pytest.mark.parametrize("spoilt_runs", [1, 2])
+def test_a_bad_run_dismisses_no_candidate(stand_in, open_engine, job, monkeypatch, spoilt_runs):
+    engine, order, runs, ran = open_engine(tune=True), {}, Counter(), []
+
+    def rank(plan):
+        seen = order.setdefault(str(plan["operationGraph"]), {})
+        return seen.setdefault(engine_of(plan), len(seen))
+
+    def time_ms(*arguments):
+        ran.clear()
+        true_ms = sound(*arguments)
+        runs[kind := str(ran)] += 1
+        return true_ms + 100 * (runs[kind] <= spoilt_runs)
+
+    sound = turns.time_ms
+    monkeypatch.setattr(turns, "time_ms", time_ms)
+    stand_in.cudnn.cost_ms = lambda plan: ran.append((plan["operationGraph"], rank(plan))) or [3, 4, 1, 2][rank(plan)]
+    engine.run(job)
+    engine.finish_tuning()
+    assert {rank(plan) for plan in plans_of_a_frame(stand_in, engine, job)} == {2}
+
+
+def test_only_a_size_that_stays_is_tuned(stand_in, open_engine, render, job):
+    engine, other = open_engine(tune=True), job_for(render.crop(30, 30))
+    for _ in range(3):
+        engine.run(job)
+        engine.run(other)
+    assert not engine.is_tuning
+    engine.run(other)
+    assert engine._pipelines._building
+
+
 def test_frames_go_on_while_the_tuner_is_busy(stand_in, open_engine, job):
     engine, reached, release = open_engine(tune=True), threading.Event(), threading.Event()
 
@@ -94,9 +129,8 @@ def test_frames_go_on_while_the_tuner_is_busy(stand_in, open_engine, job):
         assert_right(engine.run(job), job)
         if engine.report()["tuned"]:
             break
-    for _ in range(4):
-        assert engine.is_tuning  # these capture the new graphs
-        engine.run(job)
+    assert engine.is_tuning  # that frame captured the new graphs
+    engine.run(job)
     assert engine.report()["tuned"] and engine.notices == [] and not engine.is_tuning
 
 

@@ -83,5 +83,8 @@ def test_the_emulation_agrees_with_cutlass(install_stand_in, architecture, half_
 
 
 @pytest.mark.gpu
-def test_the_card_agrees_with_cutlass(real_card):
-    check(half_sums=False)
+@pytest.mark.parametrize("half_sums", [False, True])
+def test_the_card_agrees_with_cutlass(real_card, half_sums):
+    if half_sums and find_card(None).architecture < 80:
+        pytest.skip("sm_75 never sums in half")
+    check(half_sums)

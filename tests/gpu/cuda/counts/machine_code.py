@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grainless.gpu.cuda.compiler import compile_cubin
-from grainless.gpu.cuda.policy import PipelineKey, gains_from_half_sums
+from grainless.gpu.cuda.policy import PipelineKey, allows_half_sums
 from grainless.gpu.cuda.runtime import Card
 from grainless.gpu.cuda.shapes import tilings_for
 from grainless.gpu.cuda.steps import fused_step
@@ -36,7 +36,7 @@ def card_of(architecture):
 def costliest_tilings(architecture, count=5):
     """The first guesses for `balanced` at 1080p, by layer, for the layers with the most multiply-adds."""
     card, network = card_of(architecture), random_network(PLAIN_WIDTHS)
-    key = PipelineKey(network, 1088, 1920, gains_from_half_sums(card), "own")
+    key = PipelineKey(network, 1088, 1920, allows_half_sums(card), "own")
     layers = sorted(network.layers, key=lambda layer: -layer.multiply_adds_per_px)[:count]
     return {each.name: tilings_for(fused_step(each, 1088, 1920), card, key.sums_in_half(each))[0] for each in layers}
 

@@ -31,6 +31,7 @@ class Cudart:
         self.events, self.graphs, self.resources, self.pinned = {}, {}, {}, {}
         self.failures = {}  # a function's name, and the status that it is to return
         self.mapped_addresses = []
+        self.event_nodes = None  # in the graph that was launched last
         self._unmapped = []  # kept, so that no address comes back
 
     def __getattr__(self, name):
@@ -199,6 +200,7 @@ class Cudart:
     _cudaGraphExecDestroy = _cudaGraphDestroy
 
     def _cudaGraphLaunch(self, graph, stream):
+        self.event_nodes = sum(isinstance(node, int) for node in self.graphs[int(graph)])
         for node in self.graphs[int(graph)]:
             if isinstance(node, int):
                 self.events[node].mark = self._machine.mark(stream)

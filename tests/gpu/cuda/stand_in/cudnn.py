@@ -10,9 +10,8 @@ from .interpreter import interpret
 _HANDLE_OF_GRAPH, _HANDLE_OF_PLAN, _HEURISTICS_MODE = 800, 400, 200
 _CARD_OF_HEURISTICS, _CARD_OF_PLAN, _CARD_AS_JSON, _PLAN_AS_JSON, _PLAN_WORKSPACE = 204, 407, 2702, 405, 402
 _PACK_IDS, _PACK_POINTERS, _PACK_WORKSPACE = 1000, 1001, 1003
-_SUM_TYPE, _TENSOR_TYPE, _IS_VIRTUAL, _FLOAT, _HALF = 100, 901, 907, 0, 2
 _CARD_DESCRIPTOR = 38
-_TYPE_HANDLE, _TYPE_DATA, _TYPE_INT64, _TYPE_DESCRIPTOR, _TYPE_CHAR = 0, 1, 3, 15, 24
+_TYPE_HANDLE, _TYPE_INT64, _TYPE_DESCRIPTOR, _TYPE_CHAR = 0, 3, 15, 24
 _EXECUTION_FAILED = 5000
 
 # Multiprocessors, KiB of shared memory that a block can ask for, threads and blocks a multiprocessor.
@@ -60,7 +59,6 @@ def _description(architecture, cuda_version):
 @dataclass(eq=False)
 class _Descriptor:
     needs: list = field(default_factory=list)  # those that cuDNN may keep pointers into
-    sums_in_half: bool = False
     is_destroyed: bool = False
 
     def with_needs(self):
@@ -68,15 +66,11 @@ class _Descriptor:
 
 
 class Cudnn:
-    """`behaviour(plan)` may return "fails", "idles", "is wrong" or "breaks capture"; `cost_ms(plan)` sets its time.
-
-    With `offers_half_sums`, each engine also poses as one that sums in half. The real ones need a driver.
-    """
+    """`behaviour(plan)` may return "fails", "idles", "is wrong" or "breaks capture"; `cost_ms(plan)` sets its time."""
 
     def __init__(self, machine, load_real, architecture):
         self._machine, self._load_real, self._architecture = machine, load_real, architecture
         self.handles, self._packs, self._plans, self._descriptors = {}, {}, {}, {}
-        self.offers_half_sums = False
         self.behaviour = lambda plan: None
         self.cost_ms = lambda plan: 0.01
 
@@ -120,18 +114,11 @@ class Cudnn:
         def set_card(attribute):
             return self._real.cudnnBackendSetAttribute(descriptor, attribute, _TYPE_DESCRIPTOR, 1, self._card)
 
-        def set_float(attribute):
-            return self._real.cudnnBackendSetAttribute(descriptor, attribute, _TYPE_DATA, 1, (ctypes.c_int * 1)(_FLOAT))
-
         if kind == _TYPE_DESCRIPTOR:
             self._known(descriptor).needs += map(self._known, values)
-        if self.offers_half_sums and name == _SUM_TYPE and values[0] == _HALF:
-            self._known(descriptor).sums_in_half = True
-            return set_float(_SUM_TYPE)
-        if self.offers_half_sums and name == _IS_VIRTUAL and values[0]:
-            assert not set_float(_TENSOR_TYPE)
         if name in (_HANDLE_OF_GRAPH, _HANDLE_OF_PLAN):
             assert (kind, count) == (_TYPE_HANDLE, 1) and values[0] in self.handles
+            self._machine.log.append("cuDNN plans")
             return set_card(_CARD_OF_PLAN) if name == _HANDLE_OF_PLAN else 0
         if name == _HEURISTICS_MODE:
             assert not set_card(_CARD_OF_HEURISTICS)
@@ -160,8 +147,7 @@ class Cudnn:
             assert not read(descriptor, _PLAN_WORKSPACE, _TYPE_INT64, 1, ctypes.byref(count), ctypes.byref(workspace))
             needs = self._known(descriptor).with_needs()
             assert not any(other.is_destroyed for other in needs), "a plan outlives a descriptor that it was made from"
-            ours = {"workspaceBytes": workspace.value, "sumsInHalf": any(other.sums_in_half for other in needs)}
-            self._plans[descriptor] = json.loads(text.value) | ours
+            self._plans[descriptor] = json.loads(text.value) | {"workspaceBytes": workspace.value}
         return self._plans[descriptor]
 
     def cudnnBackendExecute(self, handle, descriptor, pack):

@@ -15,7 +15,11 @@ class Array:
 
     def __init__(self, cupy, values, base=None):
         self._cupy, self._values, self._base = cupy, values, base
-        self.shape, self.dtype = values.shape, values.dtype
+        self.shape, self.dtype, self.ndim, self.size = values.shape, values.dtype, values.ndim, values.size
+
+    @property
+    def device(self):
+        return SimpleNamespace(id=self._cupy.machine.find(self._values.ctypes.data).device)
 
     @property
     def __cuda_array_interface__(self):
@@ -23,6 +27,10 @@ class Array:
 
     def __getitem__(self, index):
         return Array(self._cupy, self._values[index], self)
+
+    def reshape(self, *shape):
+        assert self._values.flags.c_contiguous, "CuPy would copy it"
+        return Array(self._cupy, self._values.reshape(shape), self)
 
     def set(self, values):
         staged = values.copy()
@@ -95,6 +103,19 @@ class Cupy:
             self.machine.finish(self.machine.streams[interface.get("stream") or 0])
             self.machine.enqueue(self.current_stream().ptr, functools.partial(np.copyto, copy._values, values))
         return copy
+
+    def ascontiguousarray(self, array, dtype):
+        """As in CuPy, a copy is made on the current stream, and the host waits for nothing."""
+        if array.dtype == dtype and array._values.flags.c_contiguous:
+            return array
+        copy = self.empty(array.shape, dtype)
+        with self.machine.lock:
+            self.machine.enqueue(self.current_stream().ptr, functools.partial(np.copyto, copy._values, array._values))
+        return copy
+
+    def from_dlpack(self, tensor):
+        """test_real_cupy.py shows that CuPy does the same: it names its current stream, and does not wait."""
+        return tensor.__dlpack__(stream=self.current_stream().ptr or 1)[...]
 
     def zeros_like(self, array):
         return self.asarray(np.zeros(array.shape, array.dtype))

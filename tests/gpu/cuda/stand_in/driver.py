@@ -86,7 +86,8 @@ class Driver:
 
     def _cuOccupancyMaxActiveBlocksPerMultiprocessor(self, function, threads, shared_bytes):
         _, shared_kib, most_threads, _ = ARCHITECTURES[self._architecture]
-        return (min(most_threads // threads, (shared_kib << 10) // shared_bytes),)
+        by_registers = self._functions[int(function)].defines["BLOCKS"]
+        return (min(by_registers, most_threads // threads, (shared_kib << 10) // shared_bytes),)
 
     def _cuLaunchKernel(self, handle, blocks, *rest):
         grid_y, grid_z, threads, block_y, block_z, shared_bytes, stream, pointers, extra = rest

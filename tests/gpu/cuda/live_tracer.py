@@ -1,0 +1,56 @@
+"""The viewer's own flow of frames from the path tracer, with no window or overlay, so it needs only PyOpenGL."""
+
+import time
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+
+
+class LiveTracer:
+    def __init__(self, state, flow, source):
+        self.state, self.flow, self.source = state, flow, source
+
+    def frame(self):
+        """The next result."""
+        deadline_s = time.monotonic() + 300
+        while not (result := self.flow.advance(repeat_stills=False)):
+            assert time.monotonic() < deadline_s and not self.flow.failure, self.flow.failure
+            time.sleep(0.001)
+        return result
+
+    def frame_on_card(self):
+        """The tracer runs ahead while frames go through the host, so a few of those may come first."""
+        for _ in range(8):
+            result = self.frame()
+            if self.flow.is_on_card:
+                return result
+        raise AssertionError(f"frames are {self.state.denoising.route}")
+
+    def orbit(self):
+        self.source.camera = replace(self.source.camera, yaw_deg=self.source.camera.yaw_deg + 2)
+
+
+@contextmanager
+def live_tracer(size, quality="realtime", temporal=None):
+    """Needs a current GL context."""
+    from grainless.app.gl.timer import GlTimer
+    from grainless.app.jobs import Jobs
+    from grainless.app.sources.tracer import TracerSource
+    from grainless.app.state.denoising import Denoising
+    from grainless.app.state.images import OpenImage
+    from grainless.app.state.results import DenoiserSettings
+    from grainless.app.state.view import Layout, View, Window
+    from grainless.app.state.viewer import ViewerState
+    from grainless.app.viewer.flow import Flow
+    from grainless.app.viewer.models import Models
+    from grainless.app.viewer.worker import DenoiseWorker
+
+    state = ViewerState(View(Layout.SPLIT), Window(), denoising=Denoising("cuda", quality, False, temporal))
+    settings = DenoiserSettings("cuda", quality, None, None, False)
+    with ExitStack() as owned:
+        source = owned.enter_context(closing(TracerSource("studio", size)))
+        worker = owned.enter_context(closing(DenoiseWorker(settings, lambda: None)))
+        models, timer = Models(state, settings, Jobs(lambda: None)), owned.enter_context(closing(GlTimer()))
+        flow = owned.enter_context(closing(Flow(state, worker, models, timer, None)))
+        state.images.selected = OpenImage("tracer", lambda _: source, source=source)
+        source.animate = False
+        yield LiveTracer(state, flow, source)
