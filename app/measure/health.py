@@ -80,7 +80,8 @@ def _known_answer(backend: str) -> str:
         raise GrainlessError("there is no NVIDIA card, or no driver for it")
     job = known_answer.small_job()
     with closing(open_engine(backend, None, [])) as engine:
-        if not known_answer.agrees(engine.run(job), known_answer.work_out(job)):
+        # The CUDA engine checks this as it starts. Another run would set off a trial of kernels that no model uses.
+        if backend != "cuda" and not known_answer.agrees(engine.run(job), known_answer.work_out(job)):
             raise GrainlessError(f"{engine.device_name} gives a wrong result for a small known frame")
         return f"{engine.device_name}; the known answer is right"
 

@@ -77,7 +77,7 @@ class PipelineCache:
         if (wanted := (self.version, len(laps))) == self._captured_for or self._calls_until_capture > 0:
             return
         try:
-            for pipeline in self._pipelines.values():
+            for pipeline in reversed(self._pipelines.values()):
                 for marks in ((), *(lap.marks(0, len(pipeline.stages)) for lap in laps)):
                     pipeline.capture(self._queue, marks)
         except CudaError as error:
