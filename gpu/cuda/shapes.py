@@ -67,7 +67,9 @@ class Shape:
     def registers(self) -> int:
         """About the fewest that a thread needs: its sums, a column of taps, and addresses. Fitted to NVRTC's counts."""
         sums = self.rows * self.vectors * (2 if self.half_sums else 4)
-        return sums + 6 * self.vectors + (9 * self.rows + 28 if self.joins else 5 * self.rows + 24)
+        addresses = 9 * self.rows + 28 if self.joins else 5 * self.rows + 24
+        margin = 20 if self.architecture >= 100 else 0  # NVRTC 12.8 would spill there
+        return sums + 6 * self.vectors + addresses + margin
 
     @property
     def blocks(self) -> int:

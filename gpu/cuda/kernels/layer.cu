@@ -261,7 +261,11 @@ struct Fetcher {
         pixels += 2, vectors_left -= 2;
         filters_before += route.is_coarse(chunk) ? Coarse::FILTER_SIZE : Fine::FILTER_SIZE;
         slot.patch = both_patches - slot.patch;
-        if (++chunk == route.chunks) chunk = filters_before = 0, tile = route.after(tile), needs_filters = !a.keeps_filters;
+        if (++chunk == route.chunks) {
+            tile = route.after(tile);
+            chunk = filters_before = 0;
+            needs_filters = !a.keeps_filters;
+        }
         aim();
     }
 

@@ -117,6 +117,19 @@ engine.close()
     assert [(run.stdout, run.stderr) for run in runs] == [("cudnn\n", ""), ("own\n", "")]
 
 
+@pytest.mark.parametrize(("status", "note"), [(0, True), (130, False)])
+def test_the_command_says_why_it_waits_and_does_not_after_ctrl_c(monkeypatch, capsys, status, note):
+    from grainless.app.cli import main
+
+    monkeypatch.setattr(trial_threads, "EXIT_LIMIT_S", 0.1 if note else 600)
+    monkeypatch.setattr(main, "run", lambda: status)
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    trial = trial_threads.TrialThread(threading.Event.wait, is_kept=True)
+    with pytest.raises(SystemExit, match=str(status)):
+        main.main()
+    assert ("own CUDA kernels" in capsys.readouterr().err) == note and not trial.is_alive()
+
+
 def test_nobody_waits_for_a_trial_that_cannot_be_kept(stand_in, open_engine, job, tuning_cache, monkeypatch):
     tuning_cache.write_text("a file where the folder should be")
     monkeypatch.setattr(trials, "COMMAND", [sys.executable, "-c", "import time; time.sleep(600)"])
