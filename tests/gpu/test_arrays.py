@@ -83,11 +83,16 @@ def test_bfloat16_is_widened(halve):
 
 
 def test_a_cuda_tensor_stays_on_the_card_and_its_stream_is_heeded(monkeypatch):
-    monkeypatch.setattr(libraries, "cupy", lambda: SimpleNamespace(from_dlpack=lambda tensor: ("through CuPy", tensor)))
-    tensor = SimpleNamespace(__dlpack_device__=lambda: (2, 0))
-    assert as_array("color", tensor) == ("through CuPy", tensor)
+    view = SimpleNamespace(__cuda_array_interface__={"data": "through CuPy"})
+    cuda = SimpleNamespace(get_current_stream=lambda: SimpleNamespace(ptr=5))
+    monkeypatch.setattr(libraries, "cupy", lambda: SimpleNamespace(from_dlpack=lambda tensor: view, cuda=cuda))
+    tensor, lent = (
+        SimpleNamespace(__dlpack_device__=lambda: (2, 0)),
+        {"data": "through CuPy", "version": 3, "stream": 5},
+    )
+    assert as_array("color", tensor).__cuda_array_interface__ == lent
     tensor.__cuda_array_interface__ = {"version": 2}
-    assert as_array("color", tensor) == ("through CuPy", tensor)
+    assert as_array("color", tensor).__cuda_array_interface__ == lent
     tensor.__cuda_array_interface__ = {"version": 3, "stream": 7}
     assert as_array("color", tensor) is tensor
 
