@@ -95,9 +95,14 @@ def _on_host(array: Any) -> Image:
 
 def _tune(engine: Any, call: Callable[[], None], rounds: int) -> float | None:
     """Gives the median time before tuning, which a single picture gets; None if an earlier run has tuned this size."""
+    from ...gpu.cuda.engine import CALLS_BEFORE_TUNING
+
     engine.finish_trials()
-    times_ms = [_time_ms(call, 0) for _ in range(_GPU_WARM_UP_CALLS + rounds)][_GPU_WARM_UP_CALLS:]
-    untuned_ms = None if engine.report()["tuned"] else float(np.median(times_ms))
+    untuned_ms = None
+    if not engine.report()["tuned"]:
+        # Few enough that the tuner does not start by itself, and share the card with them.
+        calls = _GPU_WARM_UP_CALLS + min(rounds, CALLS_BEFORE_TUNING // 2)
+        untuned_ms = float(np.median([_time_ms(call, 0) for _ in range(calls)][_GPU_WARM_UP_CALLS:]))
     engine.finish_tuning()
     for _ in range(_GPU_WARM_UP_CALLS):
         call()

@@ -107,6 +107,23 @@ def test_only_a_size_that_stays_is_tuned(stand_in, open_engine, render, job):
     assert engine._pipelines._building
 
 
+def test_the_benchmark_times_the_untuned_engine_before_the_tuner_starts(stand_in, open_engine, job, monkeypatch):
+    from grainless.app.measure import bench
+
+    monkeypatch.setattr(cuda_engine, "CALLS_BEFORE_TUNING", 12)
+    monkeypatch.setattr(tuning, "ENGINES_TIMED", 1)
+    engine, is_beside_tuner = open_engine(tune=True), []
+
+    def call():
+        engine.run(job)
+        is_beside_tuner.append(engine._pipelines._building is not None)
+
+    call()
+    assert bench._tune(engine, call, rounds=20) > 0
+    assert engine.report()["tuned"] and not any(is_beside_tuner)
+    assert bench._tune(engine, call, rounds=20) is None
+
+
 def test_frames_go_on_while_the_tuner_is_busy(stand_in, open_engine, job):
     engine, reached, release = open_engine(tune=True), threading.Event(), threading.Event()
 
