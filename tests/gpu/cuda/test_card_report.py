@@ -25,7 +25,7 @@ def test_a_part_that_hangs_leaves_its_stack_and_all_fit_in_ten_minutes(tmp_path)
     script = runpy.run_path(str(SCRIPT))
     assert sum(part.limit_s for part in script["parts"](tmp_path, tmp_path)) < 570
     hangs = script["Part"]("hangs", 0, ["-c", "import time; time.sleep(600)"])
-    outcome = script["run"](hangs, 1, os.environ | {"PYTHONFAULTHANDLER": "1"})
+    outcome = script["run"](hangs, 1, dict(os.environ))
     assert "stopped after" in outcome.verdict and 'File "<string>", line 1' in outcome.output
 
 

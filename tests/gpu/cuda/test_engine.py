@@ -148,14 +148,14 @@ class TestTilesAndMemory:
 
 
 class TestFrames:
-    def test_frames_are_a_graph_and_right_whether_or_not_their_layers_are_timed(self, engine, small):
+    def test_timed_frames_are_a_graph_and_still_right(self, engine, small):
+        engine.timings(wait=False)
         for shift in range(4):
             job = job_for(small._make(np.roll(image, 5 * shift, axis=1) for image in small))
             assert_right(engine.run(job), job)
             times_ms = engine.timings(wait=True)
             assert list(times_ms) == LAYERS and min(times_ms.values()) > 0
-            # The first frame's layers were timed afterwards, in a run of their own.
-            assert sum(times_ms.values()) < engine.total_ms() or shift == 0
+            assert sum(times_ms.values()) < engine.total_ms()
             assert engine.report()["graph"]
         assert engine.notices == []
 

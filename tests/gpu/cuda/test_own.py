@@ -68,7 +68,9 @@ def test_a_whole_network_matches_oidn(install_stand_in, render, monkeypatch, qua
 
 @pytest.mark.gpu
 @needs_oidn
-@pytest.mark.parametrize(("quality", "sums"), [("fast", "half"), ("fast", "float"), ("high", "float")])
+@pytest.mark.parametrize(
+    ("quality", "sums"), [("fast", "half"), ("fast", "float"), ("balanced", "auto"), ("high", "float")]
+)
 def test_a_card_matches_oidn(real_card, render, monkeypatch, quality, sums):
     monkeypatch.setenv("GRAINLESS_CUDA_SUMS", sums)
     monkeypatch.setenv("GRAINLESS_CUDA_KERNELS", "own")
