@@ -1,7 +1,6 @@
 """Slow work, kept off the thread that draws."""
 
 import logging
-import signal
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -9,8 +8,6 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from ..weights.errors import GrainlessError
-
-STOP_SIGNALS = tuple(getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name))
 
 _log = logging.getLogger(__name__)
 _Value = TypeVar("_Value")

@@ -2,20 +2,18 @@
 
 import logging
 import os
-import signal
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...weights.errors import GrainlessError
 from ..gl.surface import DEFAULT_WINDOW_PX, NoDisplayError, Surface
 from ..images.movie import check_movie, is_movie
 from ..images.sequences import Pattern
 from ..images.views import PICTURE_SUFFIXES
-from ..jobs import STOP_SIGNALS
+from ..signals import on_stop_signals
 from ..state.images import OpenImage
 from ..state.viewer import ViewerState
 from .options import ViewOptions
@@ -77,22 +75,15 @@ def _check_paths(options: ViewOptions) -> None:
             raise GrainlessError(f"cannot write {output}: give a name that ends in .png, .jpg, .tif or .mp4")
 
 
-@contextmanager
-def _quitting_on_signals(state: ViewerState) -> Iterator[None]:
+def _quitting_on_signals(state: ViewerState) -> AbstractContextManager[None]:
     """The first Ctrl-C or kill ends the loop in order, so that the record and the screenshot are written."""
-    numbers = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
 
-    def ask_to_quit(_number: int, _frame: Any) -> None:
+    def ask_to_quit() -> None:
         if state.quit:
             raise KeyboardInterrupt
         state.quit = True
 
-    previous = {number: signal.signal(number, ask_to_quit) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
+    return on_stop_signals(ask_to_quit)
 
 
 @contextmanager
