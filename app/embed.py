@@ -20,6 +20,7 @@ from .state.images import OpenImage
 from .state.view import Layout
 from .viewer.launch import opened
 from .viewer.options import ViewOptions
+from .viewer.paths import guard_for
 from .viewer.saving import save_pixels
 
 _Name = str | os.PathLike[str]
@@ -56,6 +57,7 @@ class Viewer:
         save_frames: _Name | None = None,
         export: _Name | None = None,
         screenshot: _Name | None = None,
+        overwrite: bool = False,
     ) -> None:
         check_choice("backend", backend, BACKENDS)
         check_choice("layout", layout, tuple(choice.value for choice in Layout))
@@ -87,6 +89,7 @@ class Viewer:
             save_frames=_path(save_frames),
             export=_path(export),
             screenshot=_path(screenshot),
+            overwrite=overwrite,
         )
         self._source = source = ProgramSource(name, _checked(Camera() if camera is None else camera))
         self._image = OpenImage(name, lambda _: source, remark="live", source=source, is_closable=False)
@@ -140,15 +143,17 @@ class Viewer:
         self._check_usable()
         source, loop = self._source, self._loop
 
-        def make_frame(camera: Camera) -> tuple[Frame, float]:
+        def make_frame(camera: Camera) -> tuple[Frame, float, float]:
+            started_s = time.perf_counter()
             rendered = render(camera)
             images = rendered if isinstance(rendered, tuple) else (rendered,)
             if not 1 <= len(images) <= 4:
                 raise ValueError(f"render gave {len(images)} items; the most is (color, albedo, normal, motion)")
             arrived_s = time.perf_counter()
-            return source.prepare(camera, *(*images, None, None, None)[:4], still=still), arrived_s
+            frame = source.prepare(camera, *(*images, None, None, None)[:4], still=still)
+            return frame, arrived_s, (arrived_s - started_s) * 1000
 
-        job: Future[tuple[Frame, float]] | None = None
+        job: Future[tuple[Frame, float, float]] | None = None
         with self._closing_on_error():
             while self.is_open:
                 has_room = loop.flow.lane(self._image).has_room
@@ -156,8 +161,8 @@ class Viewer:
                     job = self._renderer.submit(make_frame, source.camera)
                     job.add_done_callback(lambda _: loop.surface.wake())
                 elif job and job.done():
-                    (frame, arrived_s), job = job.result(), None
-                    self._put(frame, arrived_s)
+                    made, job = job.result(), None
+                    self._put(*made)
                     loop.surface.wake()
                 self._course.step()
 
@@ -167,7 +172,7 @@ class Viewer:
         if self._newest is not None:
             self._wait_for_newest()
         self._course.settle()
-        save_pixels(Path(path), self._loop.screen.screenshot())
+        save_pixels(Path(path), self._loop.screen.screenshot(), guard_for(self._loop.options))
 
     def close(self) -> None:
         """From another thread, such as `run`'s renderer, it only ends the loop."""
@@ -198,8 +203,8 @@ class Viewer:
         options = self._loop.options
         return any((options.camera_path, options.save_frames, options.export, options.frames))
 
-    def _put(self, frame: Frame, arrived_s: float) -> None:
-        self._newest = self._source.put(frame, arrived_s)
+    def _put(self, frame: Frame, arrived_s: float, render_ms: float | None = None) -> None:
+        self._newest = self._source.put(frame, arrived_s, render_ms)
 
     def _wait_for_newest(self) -> Any:
         flow, image = self._loop.flow, self._image

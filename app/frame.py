@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -60,6 +61,9 @@ class Frame:
     view_id: int | None = None  # frames of one source that share it show the same scene from the same camera
     lossy: str = ""  # the compression's name, if the colour lost detail to it
     denoised_with: str | None = None  # the model named in a file that grainless wrote
+    denoised_layers: frozenset[str] = frozenset()  # those of that file which must not be denoised again
+    is_data: bool = False  # its file holds only mattes or the like, so the colour is no light
+    fps: Fraction | None = None  # the rate that its header states
     missing_guides: tuple[str, ...] = ()  # those that were asked for, or that the rest of its sequence has
     useless_guides: tuple[str, ...] = ()  # those that it has, but that would do harm
     noisy_guides: tuple[str, ...] = ()  # those that prefiltering would improve
@@ -77,6 +81,10 @@ class Frame:
         """The buffers that guide the denoiser. No network takes a normal without an albedo."""
         usable = tuple(role for role in GUIDES if role in self.buffers and role not in self.useless_guides)
         return usable if "albedo" in usable else ()
+
+    @property
+    def is_denoised(self) -> bool:
+        return self.origins.get("color") in self.denoised_layers
 
     @property
     def width(self) -> int:

@@ -12,6 +12,7 @@ from ..frame import Frame
 from ..images.exr_edits import Planes, exr_planes, input_layer, noisy_copy, put
 from ..images.exr_export import Edits
 from ..images.image_file import ImageFile
+from ..images.labels import RESULT, Labels
 from ..images.passes import DENOISED_KINDS, PassKind, passes_of
 from ..images.reader import read_in_turn
 from .loader import Loaded
@@ -27,6 +28,8 @@ class Finished:
     edits: Edits | None  # if more than that is written
     model: str
     notes: list[str]
+    is_new: bool  # something was denoised that had not been before
+    labels: Labels = RESULT
 
 
 def finish(
@@ -40,6 +43,7 @@ def finish(
     models, notes = [done.model for done in results], [note for done in results for note in done.notes]
     alphas = [done.alpha.array() if done.alpha else None for done in results]
     colors, edits = [done.color.array() for done in results], None
+    is_new = not all(frame.is_denoised for frame in loaded.frames)
     if len(results) == 1 and not (loaded.layers or recipe.passes or recipe.keep_noisy):
         colors = [with_grain(colors[0], loaded.frames[0].color, recipe.mix)]
     else:
@@ -52,14 +56,20 @@ def finish(
                 wanted = DENOISED_KINDS | {PassKind.UNKNOWN} if recipe.passes else set()
                 kinds = {layer: kind for layer, kind in found.items() if kind in wanted and layer not in spill.planes}
                 kinds |= {layer: found.get(layer, PassKind.LIGHT) for layer in named}
+                if clean := [layer for layer in kinds if layer.name in frame.denoised_layers]:
+                    notes.append("passes that are already denoised are not denoised again")
+                    kinds = {layer: kind for layer, kind in kinds.items() if layer not in clean}
+                is_final = recipe.temporal or frame.is_denoised or not recipe.passes
                 passes = Passes(denoiser, recipe, frame, partial(read_in_turn, image, beauty), spill, scale_of)
-                colors[index] = passes.run(kinds, named, colors[index], is_final=recipe.temporal or not recipe.passes)
+                colors[index] = passes.run(kinds, named, colors[index], is_final=is_final)
                 models, notes = models + passes.models, notes + passes.notes
+                is_new |= bool(passes.models)
                 for layer in kinds.keys() & spill.planes.keys():
                     put(planes, image, beauty, layer, spill.planes[layer])
                 for part, channels in exr_planes(image, frame, colors[index], alphas[index]).items():
                     planes.setdefault(part, {}).update(channels)
-                if recipe.keep_noisy:
+                if recipe.keep_noisy and not frame.is_denoised:
                     copies.setdefault(beauty.part, {}).update(noisy_copy(image, beauty))
         edits = Edits(planes, {part: channels for part, channels in copies.items() if channels})
-    return Finished(loaded.frames[0], colors[0], alphas[0], edits, ", ".join(dict.fromkeys(models)), notes)
+    model = ", ".join(dict.fromkeys(name for names in models for name in names.split(", ")))
+    return Finished(loaded.frames[0], colors[0], alphas[0], edits, model, notes, is_new)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 from ..denoising import Recipe, measure_exposure
 from ..frame import GUIDES, Frame
@@ -12,13 +13,14 @@ from ..images import roles
 from ..images.assembly import OTHER_EYES, OTHER_VIEW_LAYERS
 from ..images.conventions import Vectors
 from ..images.diagnosis import mean_brightness
-from ..images.errors import ImageError, MissingLayerError
+from ..images.errors import ImageError, MissingLayerError, OnlyDataError
 from ..images.frame_files import FrameFile
 from ..images.image_file import ImageFile
 from ..images.layers import Layer
 from ..images.missing_guides import with_what_it_has
 from ..images.motion import read_vectors
-from ..images.reader import ReadOptions, read_frame
+from ..images.passes import passes_of
+from ..images.reader import ONLY_DATA, ReadOptions, read_frame
 from ..images.stamps import Stamp, stamp_of
 from .shots import Shots
 
@@ -42,16 +44,23 @@ class Loader:
         self.shots = Shots((), options)  # the whole batch, so that every shard judges alike
         self._options, self._recipe = options, recipe
         self._has: dict[tuple[str, str], bool] = {}  # by sequence and guide
-        self._scales: dict[tuple[str, str], float] = {}  # by sequence and layer
+        self._scales: dict[tuple[Path, str | None], tuple[Stamp, float | None]] = {}  # by file and layer
         self._scale_lock = threading.Lock()
 
+    def inputs(self, item: FrameFile) -> tuple[Path, ...]:
+        """Every file that the frame's own result depends on."""
+        locked = self._locked_exposure(item, self._options.color) if self._recipe.lock_exposure else None
+        return (*self.shots.inputs(item), locked[0]) if locked else self.shots.inputs(item)
+
     def stamp(self, item: FrameFile) -> Stamp:
-        return stamp_of(self.shots.inputs(item))
+        return stamp_of(self.inputs(item))
 
     def load(self, item: FrameFile, *, keeps_layers: bool) -> Loaded:
         """Without `keeps_layers`, the output has room for one beauty only."""
         stamp, flags = self.stamp(item), list[str]()
         beauty = with_what_it_has(partial(self._read, item), self._options, partial(self._others_have, item))
+        if beauty.is_data:
+            raise OnlyDataError(f"{item.path}: {ONLY_DATA}")
         self._has |= {(item.sequence, role): True for role in GUIDES if role in beauty.origins}
         more, named = (
             self._further_layers(item, beauty, flags) if len(beauty.layers) > 1 or self._recipe.layers else ([], [])
@@ -63,8 +72,12 @@ class Loader:
         found = {role: "none" if getattr(self._options, role) == "none" else None for role in GUIDES}
         options = replace(self._options, albedo=found["albedo"], normal=found["normal"])
         frames = [beauty, *(self._read(item, replace(options, color=layer.name)) for layer in more)]
+        if self._recipe.passes and beauty.denoised_layers:
+            frames = [self._matching_its_passes(item, frame) for frame in frames]
         outdated = (OTHER_EYES, OTHER_VIEW_LAYERS) if self._recipe.passes else (OTHER_EYES,)
-        frames[0] = replace(beauty, notices=tuple(text for text in beauty.notices if not text.startswith(outdated)))
+        frames[0] = replace(
+            frames[0], notices=tuple(text for text in frames[0].notices if not text.startswith(outdated))
+        )
         scales = [self.scale(item, frame) for frame in frames]
         return Loaded(frames, scales, named, flags, mean_brightness(beauty), stamp)
 
@@ -104,6 +117,15 @@ class Loader:
         named = [layer for layer in dict.fromkeys(named) if layer not in (own, *more, *targets)]
         return [layer for layer in dict.fromkeys(more) if layer != own], named
 
+    def _matching_its_passes(self, item: FrameFile, frame: Frame) -> Frame:
+        """Passes that are denoised add up to the stored beauty, so its noisy copy is not taken up again."""
+        with ImageFile(item.path) as image:
+            color = roles.choose_color(image.name, image.layers, frame.origins["color"])
+            stored, passes = roles.export_target(image.layers, color), passes_of(image.layers, color)
+        if stored != color and any(layer.name in frame.denoised_layers for layer in passes):
+            return self._read(item, replace(self._options, color=stored.name))
+        return frame
+
     def _read(self, item: FrameFile, options: ReadOptions) -> Frame:
         return read_frame(item.path, item.options(options), item.companions, self.shots.beside(item))
 
@@ -133,12 +155,21 @@ class Loader:
         """From the sequence's first sound frame, whatever the range, the shard or what is already done."""
         if not self._recipe.lock_exposure:
             return self._recipe.exposure_scale
-        key = item.sequence, frame.origins["color"]
-        color_alone = replace(self._options, color=key[1], albedo="none", normal="none")
+        # The light that is in no pass has no layer to measure, and takes the beauty's.
+        layer = frame.origins["color"] if frame.origins["color"] in frame.layers else self._options.color
+        locked = self._locked_exposure(item, layer)
+        return locked[1] if locked else None
+
+    def _locked_exposure(self, item: FrameFile, layer: str | None) -> tuple[Path, float] | None:
+        """The scale, and the file that gives it."""
+        color_alone = replace(self._options, color=layer, albedo="none", normal="none")
         with self._scale_lock:
-            for other in () if key in self._scales else self.shots.shot_of(item):
-                with suppress(ImageError):
-                    if scale := measure_exposure(frame if other == item else self._read(other, color_alone)):
-                        self._scales[key] = scale
-                        break
-            return self._scales.get(key)
+            for other in self.shots.shot_of(item):
+                key, stamp = (other.path, layer), stamp_of([other.path])
+                if key not in self._scales or self._scales[key][0] != stamp:
+                    self._scales[key] = stamp, None
+                    with suppress(ImageError):
+                        self._scales[key] = stamp, measure_exposure(self._read(other, color_alone))
+                if scale := self._scales[key][1]:
+                    return other.path, scale
+        return None

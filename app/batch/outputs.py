@@ -1,49 +1,32 @@
 """Where a batch's results go: a file for each frame, or one movie."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Protocol
 
-from ..images.errors import ImageError
-from ..images.image_file import ImageFile
-from ..images.movie import MovieWriter
+from ..images.movie import DEFAULT_FPS, MovieWriter, frame_places
+from ..images.overwriting import CAREFUL, Guard
 from ..images.views import ViewTransform
-from ..images.writer import displayed, label_of, write_result
+from ..images.writer import displayed, write_result
 from .finishing import Finished
 from .plan import Task
 
-_BLENDED_KEY = "grainless_blended"
-
 
 class Output(Protocol):
+    def check(self, task: Task) -> None:
+        """Raises if the output may not be written. In a watch, a frame may be the first that is known of it."""
+
     def write(self, task: Task, finished: Finished, check: Callable[[], None]) -> list[str]:
         """`check` raises if the input has changed, and nothing may then be kept. Returns notes for the user."""
 
 
-def _blended(task: Task) -> str:
-    return f"frames {task.window[0].number} to {task.window[-1].number}"
-
-
-def is_done(task: Task) -> bool:
-    """Outputs appear whole or not at all, so being there is enough; an input replaced in place must name a model.
-
-    A frame that was blended before all its neighbours had been rendered is not done.
-    """
-    with suppress(ImageError, OSError):
-        if not (task.in_place or task.window):
-            return task.output.is_file() and task.output.stat().st_size > 0
-        with ImageFile(task.output) as image:
-            if task.window:
-                return image.format in ("pnm", "hdr") or label_of(image, _BLENDED_KEY) == _blended(task)
-            return image.denoised_with is not None
-    return False
-
-
 class Files:
-    def __init__(self, view: ViewTransform | None = None) -> None:
-        self._view = view
+    def __init__(self, view: ViewTransform | None = None, guard: Guard = CAREFUL) -> None:
+        self._view, self._guard = view, guard
+
+    def check(self, task: Task) -> None:
+        self._guard.check(task.output)
 
     def write(self, task: Task, finished: Finished, check: Callable[[], None]) -> list[str]:
         return write_result(
@@ -55,19 +38,33 @@ class Files:
             alpha=finished.alpha,
             edits=finished.edits,
             view=self._view,
-            labels={_BLENDED_KEY: _blended(task)} if task.window else None,
+            labels=finished.labels,
+            guard=self._guard,
             check=check,
         )
 
 
 class Movie(MovieWriter):
-    def __init__(self, path: Path, fps: Fraction, view: ViewTransform) -> None:
-        super().__init__(path, fps, view.display)
-        self._view = view
+    def __init__(
+        self, path: Path, tasks: Sequence[Task], fps: Fraction | None, view: ViewTransform, guard: Guard
+    ) -> None:
+        """With no `fps`, it has the rate that its first frame states."""
+        places = frame_places(path, [task.item.number for task in tasks])
+        self._places = {task.item: place for task, place in zip(tasks, places, strict=True)}
+        self.length = places[-1] + 1
+        super().__init__(path, DEFAULT_FPS, view.display, guard=guard)
+        self._fps, self._view = fps, view
+
+    def check(self, task: Task) -> None:
+        """The one file was checked when it was opened."""
 
     def write(self, task: Task, finished: Finished, check: Callable[[], None]) -> list[str]:
         check()
-        pixels, aspect = displayed(finished.frame, finished.color, self._view), finished.frame.pixel_aspect
-        self.pixel_aspect = Fraction(aspect).limit_denominator(1000)
-        self.add(pixels)
+        frame = finished.frame
+        if not self.frames:
+            self.rate = self._fps or frame.fps or self.rate
+            self.pixel_aspect = Fraction(frame.pixel_aspect).limit_denominator(1000)
+        self.add(displayed(frame, finished.color, self._view), self._places[task.item])
+        if not self._fps and frame.fps not in (None, self.rate):
+            return [f"its header states {frame.fps} frames a second, and the movie has {self.rate}; --fps chooses"]
         return []

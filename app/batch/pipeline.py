@@ -11,9 +11,11 @@ from ...gpu import Denoiser
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from .. import jobs
 from ..denoising import Denoised, Recipe, denoise
+from ..frame import Frame
 from ..images.alignment import FLOW, NO_MOTION
 from ..images.errors import ImageError, IncompleteImageError
 from ..images.frame_files import FrameFile
+from ..images.labels import RESULT
 from ..images.stamps import Stamp
 from ..images.writer import holds_negatives, keeps_layers
 from ..picture import picture_of
@@ -22,6 +24,7 @@ from .finishing import Finished, finish
 from .loader import Loaded, Loader
 from .outputs import Output
 from .plan import Task
+from .resume import Resume
 from .window import Prepared, Window
 
 _Denoised = tuple[Loaded, list[Denoised]]
@@ -34,6 +37,7 @@ class Listener(Protocol):
     def notice(self, text: str) -> None: ...
     def remark(self, task: Task, text: str, *, is_warning: bool = False) -> None: ...
     def written(self, task: Task, model: str, brightness: float) -> None: ...
+    def left_alone(self, task: Task, why: str) -> None: ...
     def failed(self, task: Task, error: GrainlessError) -> None: ...
 
 
@@ -43,8 +47,17 @@ class _ChangedError(IncompleteImageError):
 
 
 class Pipeline:
-    def __init__(self, loader: Loader, recipe: Recipe, denoiser: Denoiser, output: Output, listener: Listener) -> None:
-        self.loader = loader
+    def __init__(
+        self,
+        loader: Loader,
+        recipe: Recipe,
+        denoiser: Denoiser,
+        output: Output,
+        listener: Listener,
+        resume: Resume | None = None,
+    ) -> None:
+        """With `resume`, each output says what it was made from."""
+        self.loader, self._resume = loader, resume
         self.redoes = True  # a frame that is rendered again meanwhile gets a second try, after the others
         self._recipe, self._denoiser, self._output, self._listener = recipe, denoiser, output, listener
         self._window: Window[_Denoised] = Window(recipe.motion, denoiser.threads)
@@ -91,6 +104,8 @@ class Pipeline:
         if (recipe.layers or recipe.passes or recipe.keep_noisy) and not has_room:
             raise ImageError(f"cannot write {output}: several layers can be denoised only from EXR to EXR")
         loaded = self.loader.load(item, keeps_layers=has_room)
+        if self._resume:
+            self._resume.read_ahead(self.loader.inputs(item))
         if recipe.kind == "directional" and not (loaded.frames[0].hdr and holds_negatives(output)):
             raise ImageError(f"{item.path}: a directional lightmap is signed, so it needs float files in and out")
         return loaded
@@ -101,28 +116,43 @@ class Pipeline:
         if loaded is None or loaded.stamp != self.loader.stamp(item):
             loaded = self._load(item, output)
         pairs = zip(loaded.frames, loaded.scales, strict=True)
-        return loaded, [denoise(self._denoiser, frame, self._recipe, scale=scale) for frame, scale in pairs]
+        return loaded, [self._result(frame, scale) for frame, scale in pairs]
+
+    def _result(self, frame: Frame, scale: float | None) -> Denoised:
+        if not frame.is_denoised:
+            return denoise(self._denoiser, frame, self._recipe, scale=scale)
+        note = f"already denoised with {frame.denoised_with}, so it is not denoised again"
+        return Denoised(frame.buffers["color"], None, str(frame.denoised_with), (note,), {}, None)
 
     def _prepared(self, output: Path, item: FrameFile) -> Prepared[_Denoised]:
         (loaded, results), motion, beauties = self._denoised(item, output), self._recipe.motion, {}
         for frame, done in zip(loaded.frames, results, strict=True):
+            if frame.is_denoised:  # with no noise to go by, a blend cannot tell what to trust
+                continue
             vectors = None if motion in (FLOW, NO_MOTION) else self.loader.vectors(item, frame, motion)
             beauties[frame.origins["color"]] = Blendable.of(frame, done.color.array(), vectors, self._denoiser.threads)
         return Prepared((loaded, results), beauties)
 
-    def _blended(self, task: Task) -> _Denoised:
+    def _blended(self, task: Task) -> tuple[_Denoised, bool]:
+        """Also whether the same files would give the same again."""
         prepare = partial(self._prepared, task.output)
         blended = self._window.blended(task.item, self.loader.shots, self.loader.stamp, prepare)
         for text in (*blended.warnings, *blended.notes):
             self._listener.remark(task, text, is_warning=text in blended.warnings)
         loaded, results = blended.value
-        pairs = zip(results, blended.colors.values(), strict=True)
-        return loaded, [replace(done, color=picture_of(color)) for done, color in pairs]
+        colors = (blended.colors.get(frame.origins["color"]) for frame in loaded.frames)
+        pairs = zip(results, colors, strict=True)
+        results = [done if color is None else replace(done, color=picture_of(color)) for done, color in pairs]
+        return (loaded, results), blended.is_repeatable
 
     def _finished(self, task: Task) -> tuple[Finished, Stamp, float] | None:
         stamp = self.loader.stamp(task.item)
         try:
-            loaded, results = self._blended(task) if task.window else self._denoised(task.item, task.output)
+            self._output.check(task)
+            labels = self._resume.labels(task) if self._resume else RESULT
+            (loaded, results), is_repeatable = (
+                self._blended(task) if task.window else (self._denoised(task.item, task.output), True)
+            )
             self._listener.loaded(task, loaded)
             scale_of = partial(self.loader.scale, task.item)
             finished = finish(self._denoiser, self._recipe, task, loaded, results, scale_of)
@@ -135,8 +165,12 @@ class Pipeline:
             for text in self._denoiser.notices[self._notices_told :]:
                 self._listener.notice(text)
             self._notices_told = len(self._denoiser.notices)
-        self._has_denoised = True
-        return finished, loaded.stamp, loaded.brightness
+        self._has_denoised |= finished.is_new
+        if task.in_place and not finished.is_new:
+            self._listener.left_alone(task, f"already denoised with {finished.model}, so it is left as it is")
+            return None
+        labels = labels if is_repeatable else replace(labels, contents="", stamps="")
+        return replace(finished, labels=labels), loaded.stamp, loaded.brightness
 
     def _start_write(
         self, writing: ThreadPoolExecutor, task: Task, finished: Finished, stamp: Stamp, brightness: float

@@ -3,9 +3,10 @@
 import glob
 import os
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from ...weights.errors import GrainlessError
@@ -13,6 +14,7 @@ from ..images.frame_files import FrameFile, numbered
 from ..images.listing import frames_among, group_files, list_images, natural_key
 from ..images.movie import is_movie
 from ..images.options import ReadOptions
+from ..images.overwriting import Guard, identity
 from ..images.sequences import FrameRange, Pattern, Shard, describe
 from ..images.sidecars import is_image_name, pass_name
 from ..images.writer import plugin_for
@@ -110,9 +112,9 @@ def make_plan(request: Request) -> Plan:
     plan = Plan()
     seen = _find_items(request, plan)
     if request.is_movie:
-        if len(shots := {item.sequence for item in plan.items if item.number is not None}) > 1:
-            raise PlanError(f"a movie holds one shot, and the inputs have {len(shots)}, such as {min(shots)}; name one")
-    elif not (request.output_folder() or request.output_pattern()):
+        _keep_one_shot(plan)
+    _find_gaps(request, plan)
+    if not (request.is_movie or request.output_folder() or request.output_pattern()):
         chosen = [item for item in plan.items if not request.frames or request.is_selected(item.number)]
         if len(chosen) > 1 or (request.watch and not request.is_one_file):
             raise PlanError(f"several frames cannot go into {request.output}; give a folder, or a name with ####")
@@ -121,7 +123,7 @@ def make_plan(request: Request) -> Plan:
 
     plan.shots = Shots(plan.items, request.options, request.motion)
     reads = {item: plan.shots.inputs(item) for item in plan.items}
-    inputs = {_identity(path) for paths in (seen, *reads.values()) for path in paths} - {None}
+    inputs = Guard((path for paths in (seen, *reads.values()) for path in paths), overwrite=request.overwrite)
     used = {path for paths in reads.values() for path in paths}
     if strays := [path for path in seen if path not in used and (name := pass_name(path)) and name.role != "other"]:
         more = f", like {len(strays) - 1} more," * (len(strays) > 1)
@@ -133,16 +135,9 @@ def make_plan(request: Request) -> Plan:
         output = _output_for(request, item)
         if (other := writers.setdefault(output, item.path)) != item.path and not request.is_movie:
             raise PlanError(f"{other} and {item.path} would both be written to {output}; denoise them in separate runs")
-        in_place = (identity := _identity(output)) in inputs
-        if in_place and request.temporal:
-            raise PlanError(
-                f"{output} is one of the inputs, which --temporal needs for the next frames; choose another"
-            )
-        if in_place and (request.watch or not request.overwrite):
-            cure = "choose another output" if request.watch else "choose another output, or pass --overwrite"
-            raise PlanError(f"{output} is one of the inputs; {cure}")
-        if in_place and len(plan.items) > 1 and identity != _identity(item.path):
-            raise PlanError(f"{item.path} would be written over {output}, another input; choose another output")
+        if in_place := inputs.is_input(output):
+            _check_in_place(request, plan, item, output)
+            inputs.check(output)
         if request.is_selected(item.number, zlib.crc32(os.fsencode(item.path.name)) if request.watch else index):
             window = tuple(plan.shots.window(item)) if request.temporal else ()
             needed = tuple(path for other in window or [item] for path in reads[other])
@@ -150,13 +145,31 @@ def make_plan(request: Request) -> Plan:
     return plan
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
-    """The same for every name of a file: links, `..`, and another letter case where the disk ignores it."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
+def _check_in_place(request: Request, plan: Plan, item: FrameFile, output: Path) -> None:
+    cure = "choose another output, since not even --overwrite allows that"
+    if request.temporal:
+        raise PlanError(f"{output} is one of the inputs, which --temporal needs for the next frames; {cure}")
+    if request.watch:
+        raise PlanError(f"{output} is one of the inputs, which --watch follows; {cure}")
+    if len(plan.items) > 1 and identity(output) != identity(item.path):
+        raise PlanError(f"{item.path} would be written over {output}, another input; {cure}")
+
+
+def _keep_one_shot(plan: Plan) -> None:
+    """For a movie, in order. Stills alone make a movie too, but one beside a shot is a stray."""
+    shots = Counter(item.sequence for item in plan.items if item.number is not None)
+    longer = [name for name, frames in shots.items() if frames > 1] or list(shots)
+    if len(longer) > 1:
+        raise PlanError(f"a movie holds one shot, and the inputs have {len(longer)}, such as {min(longer)}; name one")
+    if not longer:
+        return
+    if strays := [item.path for item in plan.items if item.sequence not in longer]:
+        more = f", like {len(strays) - 1} more," * (len(strays) > 1)
+        plan.warnings.append(f"{strays[0]}{more} is no frame of {longer[0]}, so it is left out of the movie")
+    plan.items = sorted((item for item in plan.items if item.sequence in longer), key=lambda item: item.number or 0)
+    for first, second in pairwise(plan.items):
+        if first.number == second.number:
+            raise PlanError(f"{first.path} and {second.path} are both frame {first.number}; name one pattern")
 
 
 def _output_for(request: Request, item: FrameFile) -> Path:
@@ -201,7 +214,6 @@ def _find_items(request: Request, plan: Plan) -> list[Path]:
     for item in items:
         unique.setdefault(folders[item.path.parent] / item.path.name, item)
     plan.items = list(unique.values())
-    _find_gaps(request, plan)
     return seen + present
 
 
@@ -218,10 +230,10 @@ def _matches(text: str, kind: str, pattern: Pattern | None) -> list[Path]:
 
 def _is_result(request: Request, path: Path) -> bool:
     if pattern := request.output_pattern():
-        return pattern.number(path.name) is not None and _identity(path.parent) == _identity(pattern.folder)
+        return pattern.number(path.name) is not None and identity(path.parent) == identity(pattern.folder)
     folder = request.output_folder()
     # Only a recursive glob reaches into the output folder beside other inputs.
-    return folder is not None and len(request.inputs) == 1 and _identity(path.parent) == _identity(folder)
+    return folder is not None and len(request.inputs) == 1 and identity(path.parent) == identity(folder)
 
 
 def _find_gaps(request: Request, plan: Plan) -> None:
@@ -242,5 +254,5 @@ def _find_gaps(request: Request, plan: Plan) -> None:
             line = f"{name} lacks frame{'s' * (len(missing) > 1)} {shown}{more}"
             if request.frames:
                 plan.absent.append(line)
-            elif name in patterns:
+            elif name in patterns or request.is_movie:
                 plan.warnings.append(line)

@@ -4,10 +4,13 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from functools import cache
 from pathlib import Path
 
+from ..images.image_file import is_cut_short
 from ..images.stamps import Stamp, stamp_of
 from ..images.watching import FolderWatch, wait_until_due
+from .loader import Loader
 from .plan import Plan, Request, Task, make_plan
 
 SETTLE_S = 1.0
@@ -23,25 +26,38 @@ def _wakeups(request: Request) -> Iterator[None]:
             wait_until_due(watches)
 
 
-def follow(request: Request, idle_timeout_s: float | None) -> Iterator[tuple[Plan, list[Task], bool]]:
-    """Yields the plan, the tasks now ready, and whether all have settled. A changed frame or guide comes again."""
+def follow(
+    request: Request, loader: Loader, idle_timeout_s: float | None
+) -> Iterator[tuple[Plan, list[Task], list[Task]]]:
+    """Yields the plan, the tasks now ready, and those whose files have yet to settle.
+
+    A task comes again if a file that it reads changes, or if its output is cut short.
+    """
     changed_at: dict[Path, tuple[Stamp, float]] = {}
-    handed_out: dict[Path, Stamp] = {}
+    handed_out: set[Path] = set()
+    outputs: dict[Path, Stamp] = {}
     active_at = time.monotonic()
     for _ in _wakeups(request):
         plan, now = make_plan(request), time.monotonic()
-        ready, settled = [], True
+        loader.shots, stamp_of_frame = plan.shots, cache(loader.stamp)
+        ready, unsettled = [], []
         for task in plan.tasks:
-            path, stamp = task.item.path, stamp_of(task.reads)
+            path = task.item.path
+            stamp = tuple(each for item in task.window or [task.item] for each in stamp_of_frame(item))
             if path not in changed_at or changed_at[path][0] != stamp:
                 changed_at[path] = stamp, now
+                handed_out.discard(path)
             if now - changed_at[path][1] < SETTLE_S:
-                settled = False
-            elif handed_out.get(path) != stamp:
-                handed_out[path] = stamp
+                unsettled.append(task)
+            elif path not in handed_out:
+                handed_out.add(path)
                 ready.append(task)
-        yield plan, ready, settled
-        if ready or not settled:
+            elif (written := stamp_of([task.output])) != outputs.get(path):
+                outputs[path] = written
+                if written and is_cut_short(task.output):
+                    ready.append(task)
+        yield plan, ready, unsettled
+        if ready or unsettled:
             active_at = time.monotonic()
         elif idle_timeout_s is not None and now - active_at > idle_timeout_s:
             return

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from ..images.alignment import Link, align
+from ..images.errors import ImageError
 from ..images.frame_files import FrameFile
 from ..images.stamps import Stamp
 from .blending import Blendable, Step, blend
@@ -31,6 +32,7 @@ class Blended(Generic[_Value]):
     warnings: tuple[str, ...]
     notes: tuple[str, ...]
     blend_ms: float
+    is_repeatable: bool  # no neighbour is left out for a reason other than what its files hold
 
 
 class Window(Generic[_Value]):
@@ -39,6 +41,7 @@ class Window(Generic[_Value]):
     def __init__(self, motion: str | None, threads: int | None) -> None:
         self._motion, self._threads = motion, threads
         self._prepared: dict[_Key, Prepared[_Value] | None] = {}  # None: it could not be read
+        self._mishaps: set[_Key] = set()  # those of them whose files are sound
         self._links: dict[tuple[_Key, _Key, str], Link] = {}
 
     def blended(
@@ -52,13 +55,16 @@ class Window(Generic[_Value]):
         keys = {other: (other, stamp(other)) for other in shots.window(file)}
         self._prepared = {key: done for key, done in self._prepared.items() if key in keys.values()}
         self._links = {key: link for key, link in self._links.items() if {key[0], key[1]} <= self._prepared.keys()}
+        self._mishaps &= self._prepared.keys()
         own = self._prepared[keys[file]] = self._prepared.get(keys[file]) or prepare(file)
         for other, key in keys.items():
             if key not in self._prepared:
                 try:
                     self._prepared[key] = prepare(other)
-                except GrainlessError:
+                except GrainlessError as error:
                     self._prepared[key] = None
+                    if not isinstance(error, ImageError):
+                        self._mishaps.add(key)
 
         started_s, colors, links = time.perf_counter(), {}, []
         for name, beauty in own.beauties.items():
@@ -74,6 +80,7 @@ class Window(Generic[_Value]):
             tuple(dict.fromkeys(link.warning for link in links if link.warning)),
             tuple(dict.fromkeys(link.note for link in links if link.note)),
             (time.perf_counter() - started_s) * 1000,
+            not self._mishaps,
         )
 
     def holds(self, file: FrameFile) -> bool:

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from tqdm import tqdm
@@ -10,7 +11,7 @@ from tqdm import tqdm
 from ...weights.errors import GrainlessError
 from ..batch.loader import Loaded
 from ..batch.plan import Task
-from ..images.errors import IncompleteImageError
+from ..images.errors import IncompleteImageError, OnlyDataError
 from ..images.movie import is_movie
 from ..images.writer import keeps_layers
 from .options import one_line
@@ -22,6 +23,7 @@ class BatchReport:
         self.skipped: set[Path] = set()
         self.failures: set[Path] = set()
         self.pending: dict[Path, str] = {}  # unfinished files that a watch will try again
+        self._only_data: dict[Path, str] = {}
         self._watching = watching
         self._errors = 0
         self._said: set[str] = set()
@@ -33,7 +35,16 @@ class BatchReport:
         self._bar.refresh()
 
     def met(self) -> set[Path]:
-        return self.done | self.skipped | self.failures | set(self.pending)
+        return self.done | self.skipped | self.failures | set(self.pending) | set(self._only_data)
+
+    def reopen(self, tasks: Iterable[Task]) -> None:
+        """Their outputs are out of date, so they count as not yet done."""
+        paths = {task.item.path for task in tasks}
+        self.done, self.skipped = self.done - paths, self.skipped - paths
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.failures or self.pending or self._errors)
 
     def say(self, text: str) -> None:
         self._print(text, to_stderr=False)
@@ -83,6 +94,11 @@ class BatchReport:
         done = f"added {task.item.path} to" if is_movie(task.output) else "wrote"
         self.say(f"{done} {task.output} ({model}, brightness {brightness:.4g})")
 
+    def left_alone(self, task: Task, why: str) -> None:
+        self._settle(task)
+        self.skipped.add(task.item.path)
+        self.remark(task, why)
+
     def failed(self, task: Task, error: GrainlessError) -> None:
         was_pending = task.item.path in self.pending
         self._settle(task)
@@ -90,6 +106,8 @@ class BatchReport:
             self.pending[task.item.path] = str(error)
             if not was_pending:
                 self._print(f"note: waiting: {error}")
+        elif isinstance(error, OnlyDataError) and not is_movie(task.output):
+            self._only_data[task.item.path] = str(error)
         else:
             self.failures.add(task.item.path)
             self._print(f"error: {error}")
@@ -99,9 +117,17 @@ class BatchReport:
         for text in self.pending.values():
             self._print(f"error: {text}")
         failed = len(self.failures) + len(self.pending)
+        if self._only_data:
+            first, *others = self._only_data.values()
+            text = first + f" (the same goes for {len(others)} more)" * bool(others)
+            if self.done or self.skipped or failed:
+                self._print(f"note: {text}")
+            else:
+                self.error(text)
+                return 1
         if len(self.done) + failed != 1 or self.skipped:
             self.say(f"{len(self.done)} denoised, {len(self.skipped)} skipped, {failed} failed")
-        return int(bool(failed or self._errors))
+        return int(self.has_failed)
 
     def close(self) -> None:
         self._bar.close()
@@ -109,6 +135,7 @@ class BatchReport:
     def _settle(self, task: Task) -> None:
         self._bar.update()
         self.pending.pop(task.item.path, None)
+        self._only_data.pop(task.item.path, None)
         for paths in (self.done, self.skipped, self.failures):
             paths.discard(task.item.path)
 

@@ -24,6 +24,7 @@ class _Quiet:
     def notice(self, text: str) -> None: ...
     def remark(self, task: Task, text: str, *, is_warning: bool = False) -> None: ...
     def written(self, task: Task, model: str, brightness: float) -> None: ...
+    def left_alone(self, task: Task, why: str) -> None: ...
 
     def failed(self, task: Task, error: GrainlessError) -> None:
         raise error
@@ -44,6 +45,6 @@ def whole_files(
     def plain() -> None:
         pixels = np.asarray(oiio.ImageBuf(str(source)).get_pixels(oiio.FLOAT))
         pixels[..., :3] = denoiser(pixels[..., :3], pixels[..., 4:7], pixels[..., 7:])
-        encode(output, "openexr", [(spec, pixels)])
+        encode(folder / "plain.exr", "openexr", [(spec, pixels)])
 
     return lambda: pipeline.run(tasks), plain

@@ -7,10 +7,12 @@ from typing import Any
 
 import click
 
+from ..images.overwriting import Guard
 from ..images.sequences import Pattern
 from ..measure.flip import flip_missing
-from ..measure.pairs import FramePair, frame_pairs
+from ..measure.pairs import FramePair, files_named, frame_pairs
 from ..measure.sequence_scores import MEASURES, Row, mean_row, score_pairs, temporal_psnr, worst_row
+from .options import overwrite_option
 from .table import print_table
 
 _HEADINGS = ("PSNR", "FLIP", "HDR-FLIP", "rel. MSE")
@@ -62,8 +64,9 @@ def _map_paths(name: Path | None, pairs: list[FramePair], is_sequence: bool) -> 
 @click.argument("image", type=click.Path(readable=False, path_type=Path))
 @click.argument("reference", type=click.Path(readable=False, path_type=Path))
 @click.option("--error-map", type=click.Path(path_type=Path), metavar="FILE", help="Write each pixel's FLIP error.")
+@overwrite_option
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
-def command(image: Path, reference: Path, error_map: Path | None, as_json: bool) -> None:
+def command(image: Path, reference: Path, error_map: Path | None, overwrite: bool, as_json: bool) -> None:
     """Measure IMAGE against REFERENCE: two files, folders, or patterns such as shot.####.exr.
 
     PSNR and FLIP see what an sRGB display shows. HDR-FLIP and relative MSE see highlights too.
@@ -73,7 +76,8 @@ def command(image: Path, reference: Path, error_map: Path | None, as_json: bool)
         if error_map:
             raise click.ClickException(f"there can be no error map. {missing}")
         _log.warning(missing)
-    rows = score_pairs(pairs, _map_paths(error_map, pairs, is_sequence))
+    guard = Guard([*files_named(image), *files_named(reference)], overwrite=overwrite)
+    rows = score_pairs(pairs, _map_paths(error_map, pairs, is_sequence), guard)
     if not as_json:
         return _print_many(rows) if is_sequence else _print_one(rows[0])
     figures = _keys(mean_row(rows))

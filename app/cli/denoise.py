@@ -3,7 +3,7 @@
 import math
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -15,19 +15,21 @@ from ...gpu import Denoiser
 from ...gpu.backends import unused_card_hint
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ..batch.loader import Loader
-from ..batch.outputs import Files, Movie, is_done
+from ..batch.outputs import Files, Movie
 from ..batch.pipeline import Pipeline
-from ..batch.plan import Plan, Request, Task, make_plan
-from ..batch.watch import follow
+from ..batch.plan import Plan, Request, make_plan
+from ..batch.resume import Resume, settings_digest
 from ..denoising import Recipe
 from ..images import flow
 from ..images.alignment import FLOW
 from ..images.movie import check_movie, parse_rate
 from ..images.options import ReadOptions
+from ..images.overwriting import Guard
 from ..images.sequences import FrameRange, Shard
 from ..images.views import PICTURE_SUFFIXES, ViewTransform
 from .batch_report import BatchReport
-from .options import denoiser_options, prefilter_option
+from .batch_runs import run_movie, run_once, run_watch, undone
+from .options import denoiser_options, overwrite_option, prefilter_option
 from .read_options import read_options
 from .stopping import stopping_like_ctrl_c
 
@@ -69,8 +71,8 @@ def _share(text: str) -> float:
     "--frames", metavar="RANGE", callback=_parsed(FrameRange.parse), help="Such as 950-1202, 1-99x2 or 1,5-8."
 )
 @click.option("--shard", metavar="I/N", callback=_parsed(Shard.parse), help="Take every Nth frame; I runs from 1 to N.")
-@click.option("--skip-existing", is_flag=True, help="Resume: leave frames whose output is there.")
-@click.option("--overwrite", is_flag=True, help="Allow an output to replace its input.")
+@click.option("--skip-existing", is_flag=True, help="Resume: leave frames whose output is whole and up to date.")
+@overwrite_option
 @click.option("--watch", is_flag=True, help="Follow a running render, until Ctrl-C or until --frames are all done.")
 @click.option(
     "--idle-timeout", metavar="SECONDS", callback=_parsed(_positive), help="End a watch after this long idle."
@@ -82,7 +84,7 @@ def _share(text: str) -> float:
 @click.option("--mix", metavar="X", default="0", callback=_parsed(_share), help="Blend this share of the noise back.")
 @click.option("--view", "view_name", metavar="NAME", help="Bake this OpenColorIO view into a picture or a movie.")
 @click.option("--exposure", "stops", metavar="STOPS", type=float, help="Brighten such a picture or movie first.")
-@click.option("--fps", metavar="N", callback=_parsed(parse_rate), help="A movie's frame rate. Default: 24.")
+@click.option("--fps", metavar="N", callback=_parsed(parse_rate), help="A movie's rate. Default: the header's, or 24.")
 @prefilter_option
 @click.option("--clean-guides", is_flag=True, help="The guides are already free of noise.")
 @click.option("--denoise-alpha", "alpha", is_flag=True, help="Denoise the alpha too.")
@@ -137,7 +139,9 @@ def command(
     elif fps:
         raise click.UsageError("--fps needs a movie as the output, such as -o shot.mp4")
     plan = make_plan(request)
-    view = _view_for(request, plan, view_name, stops)
+    view, guard = _view_for(request, plan, view_name, stops), Guard(overwrite=overwrite)
+    if not skip_existing:
+        guard.check(*dict.fromkeys(task.output for task in plan.tasks))
 
     with closing(BatchReport(watching=watch)) as report, stopping_like_ctrl_c():
         if not watch:
@@ -151,22 +155,28 @@ def command(
         # Farm tasks must not mix models, so only a lone file may fall back to the built-in one.
         fall_back = not request.is_part_of_a_batch(plan)
         denoiser = Denoiser(quality=quality, backend=backend, weights=weights, fall_back=fall_back, threads=threads)
-        with denoiser, _offering_realtime(recipe), ExitStack() as stack:
+        with denoiser, _offering_realtime(recipe):
             if backend == "auto" and denoiser.backend != "cuda" and (hint := unused_card_hint()):
                 report.notice(hint)
             if recipe.temporal and not watch and all(len(task.window) == 1 for task in plan.tasks):
                 report.warning("--temporal finds no neighbouring frames; give the sequence, as in 'shot.####.exr'")
-            movie = (
-                stack.enter_context(Movie(Path(output), fps or Fraction(24), view))
-                if view and request.is_movie
-                else None
-            )
-            pipeline = Pipeline(Loader(request.options, recipe), recipe, denoiser, movie or Files(view), report)
-            pipeline.redoes = movie is None
+            loader = Loader(request.options, recipe)
+            loader.shots = plan.shots
+            if view and request.is_movie:
+                with Movie(Path(output), plan.tasks, fps, view, guard) as movie:
+                    run_movie(plan.tasks, Pipeline(loader, recipe, denoiser, movie, report), movie, report)
+                return report.finish()
+            settings = settings_digest(recipe, request.options, denoiser.quality, weights, view)
+            resume = Resume(loader, denoiser, recipe, settings)
+            pipeline = Pipeline(loader, recipe, denoiser, Files(view, guard), report, resume)
+            skipping = resume if skip_existing else None
+            tasks = undone(skipping, report, plan.tasks)
+            if skip_existing:
+                guard.check(*(task.output for task in tasks))
             if watch:
-                _watch(request, pipeline, report, skip_existing, idle_timeout)
+                run_watch(request, pipeline, report, skipping, idle_timeout)
             else:
-                _run(plan, plan.tasks, pipeline, report, skip_existing)
+                run_once(tasks, pipeline, report)
         return report.finish()
 
 
@@ -216,33 +226,6 @@ def _prepare_output(request: Request) -> None:
         raise GrainlessError(f"cannot write into {to_make}: it is a file, not a folder") from None
     except OSError as error:
         raise GrainlessError(f"cannot write {request.output}: {error.strerror}") from None
-
-
-def _run(plan: Plan, tasks: list[Task], pipeline: Pipeline, report: BatchReport, skip_existing: bool) -> None:
-    # In a watch, a frame that comes a second time has been rendered again, so its output is stale.
-    met = report.met()
-    skipped = {task.item.path for task in tasks if skip_existing and task.item.path not in met and is_done(task)}
-    report.skipped |= skipped
-    report.expect(len(tasks) - len(skipped))
-    pipeline.loader.shots = plan.shots
-    pipeline.run([task for task in tasks if task.item.path not in skipped])
-
-
-def _watch(
-    request: Request, pipeline: Pipeline, report: BatchReport, skip_existing: bool, idle_s: float | None
-) -> None:
-    report.say(f"watching {', '.join(request.inputs)}; Ctrl-C stops")
-    plan = Plan()
-    with suppress(KeyboardInterrupt):
-        for plan, ready, settled in follow(request, idle_s):
-            _run(plan, ready, pipeline, report, skip_existing)
-            if request.frames and settled and not plan.absent and not report.pending:
-                break
-    if request.frames:
-        for text in plan.absent:
-            report.error(text)
-    if left := {task.item.path for task in plan.tasks} - report.met():
-        report.error(f"stopped before {min(left)}{f' and {len(left) - 1} more' if len(left) > 1 else ''}")
 
 
 @contextmanager

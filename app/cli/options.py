@@ -48,6 +48,9 @@ threads_option = click.option(
 prefilter_option = click.option(
     "--prefilter", is_flag=True, help="Denoise the guides first; with --quality high, OIDN's best result."
 )
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Let an output replace an input, or a file that grainless did not write."
+)
 
 
 def denoiser_options(command: _Command) -> _Command:

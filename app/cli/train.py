@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ..training.recipe import Recipe, train
+from .options import overwrite_option
 
 _COUNT, _POSITIVE = click.IntRange(min=0), click.IntRange(min=1)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -26,7 +27,8 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
     metavar="FOLDER",
     help="Keeps renders (2.7 MB a scene) and checkpoints.  [default: FILE.work]",
 )
-def command(output: Path, work: Path | None, **settings: Any) -> None:
+@overwrite_option
+def command(output: Path, work: Path | None, overwrite: bool, **settings: Any) -> None:
     """Train a model like the built-in one. Needs the `train` extra.
 
     Run the same command again to resume.
@@ -34,5 +36,5 @@ def command(output: Path, work: Path | None, **settings: Any) -> None:
     recipe = Recipe(**settings)
     if bool(recipe.cycles_scenes) != bool(recipe.bpy_python):
         raise click.UsageError("--cycles-scenes and --bpy-python go together")
-    train(recipe, work or output.parent / f"{output.stem}.work", output)
+    train(recipe, work or output.parent / f"{output.stem}.work", output, overwrite=overwrite)
     click.echo(f"wrote {output}")

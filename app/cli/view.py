@@ -9,7 +9,7 @@ from ..images.options import ReadOptions
 from ..state.view import Layout
 from ..tracer.catalogue import is_scene_file, scene_names
 from ..viewer.options import ViewOptions
-from .options import SIZE, denoiser_options, prefilter_option
+from .options import SIZE, denoiser_options, overwrite_option, prefilter_option
 from .read_options import read_options
 
 _SCENES = ", ".join(scene_names())
@@ -61,6 +61,7 @@ def _scene(_context: click.Context, _parameter: click.Parameter, name: str | Non
 @click.option("--record", type=_FILE, metavar="FILE.csv", help="Write a row of timings for each denoised frame.")
 @click.option("--save-frames", type=_FILE, metavar="F.####.exr", help="Write every denoised frame, numbered from 1.")
 @click.option("--export", type=_FILE, metavar="FILE", help="Save the layout as a movie (.mp4) or a picture.")
+@overwrite_option
 @click.option("--vsync/--no-vsync", default=True, help="Wait for the screen.  [default: on]")
 @click.option("--cache", "cache_gb", type=click.FloatRange(0, 1e6), metavar="GB", help="Memory for cached frames.")
 @read_options

@@ -34,10 +34,10 @@ def copy_texture(source: int, target: Texture) -> None:
         GL.glCopyTexSubImage2D(GL.GL_TEXTURE_2D, 0, 0, 0, 0, 0, target.width, target.height)
 
 
-def read_screen(width: int, height: int) -> NDArray[np.uint8]:
+def read_screen(width: int, height: int, *, as_floats: bool = False) -> NDArray[Any]:
     """The bound framebuffer as (H, W, 3), top row first."""
-    pixels = np.empty((height, width, 4), np.uint8)
-    GL.glReadPixels(0, 0, width, height, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
+    pixels = np.empty((height, width, 4), np.float32 if as_floats else np.uint8)
+    GL.glReadPixels(0, 0, width, height, GL.GL_RGBA, GL.GL_FLOAT if as_floats else GL.GL_UNSIGNED_BYTE, pixels)
     return np.ascontiguousarray(pixels[::-1, :, :3])
 
 

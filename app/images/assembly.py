@@ -183,6 +183,7 @@ def _read_color(image: Layered, color: Layer, transfer: str | None, more: list[L
         data_window=None if plain else part.data_window,
         display_window=None if plain else part.display_window,
         lossy=part.lossy,
+        fps=part.fps,
         pixel_aspect=part.pixel_aspect,
         to_rec709=part.tags.to_rec709,
         curve=curve,

@@ -85,6 +85,14 @@ def _hlg(stored: Any) -> Any:
     return np.where(stored <= 0.5, stored**2 / 3, (np.exp((stored - 0.55991073) / 0.17883277) + 0.28466892) / 12)
 
 
+def _cineon() -> TableCurve:
+    """Printing density: of 1023 codes, 95 is black and 685 white, and each is 0.002 on a film of gamma 0.6."""
+    codes = 95 + (1023 - 95) * _ramp().astype(np.float64)
+    light = 10 ** ((codes - 685) * 0.002 / 0.6)
+    linear = (light - light[0]) / (1 - light[0])
+    return TableCurve("Cineon log", (codes / 1023).astype(np.float32), linear.astype(np.float32))
+
+
 def _from_cicp(primaries: int, transfer: int, is_full_range: bool) -> ColorTags:
     if primaries not in _CICP_PRIMARIES or transfer not in (_LINEAR, _PQ, _HLG, *_LIKE_SRGB):
         return ColorTags(problem=f"its cICP tag (primaries {primaries}, transfer {transfer}) is not known")
@@ -129,6 +137,8 @@ def color_tags(spec: Any, space: str, *, is_integer: bool) -> ColorTags:
     """`spec` is OpenImageIO's, and `space` the name that it gives the colour space. Floats are linear in any case."""
     if isinstance(cicp := spec.getattribute("CICP"), tuple) and len(cicp) == 4 and is_integer:
         return _from_cicp(cicp[0], cicp[1], bool(cicp[3]))
+    if is_integer and spec.get_string_attribute("dpx:Transfer") in ("Printing density", "Logarithmic"):
+        return ColorTags(curve=_cineon())
     if (profile := spec.getattribute("ICCProfile")) is not None:
         tags = _from_profile(np.asarray(profile, np.uint8).tobytes())
         return tags if is_integer else ColorTags(tags.to_rec709)

@@ -8,7 +8,8 @@ import numpy as np
 import OpenImageIO as oiio
 from numpy.typing import NDArray
 
-from .image_file import library_path
+from .image_file import library_path, text_of
+from .labels import Labels, label_file, label_spec
 
 Page = tuple[oiio.ImageSpec, NDArray[Any] | Iterator[NDArray[Any]]]  # whole, or in strips from the top
 
@@ -37,6 +38,12 @@ def encode(path: Path, plugin: str, pages: Iterable[Page], *, append: str = "App
     _check_room(path, _FLUSH_BYTES)
     if not (written and closed):
         raise OSError(" ".join(reason.replace(str(path), "the file").split()) or "the encoder failed")
+
+
+def encode_labelled(path: Path, plugin: str, pages: list[Page], labels: Labels) -> None:
+    label_spec(pages[0][0], plugin, labels, text_of(pages[0][0], "ImageDescription"))
+    encode(path, plugin, pages)
+    label_file(path, plugin, labels)
 
 
 def _write(output: oiio.ImageOutput, spec: oiio.ImageSpec, pixels: NDArray[Any] | Iterator[NDArray[Any]]) -> bool:

@@ -11,6 +11,10 @@ class IncompleteImageError(ImageError):
     """The file stops short, as it does while a renderer writes it. A later try may succeed."""
 
 
+class OnlyDataError(ImageError):
+    """The file holds mattes or the like, and nothing to denoise."""
+
+
 class MissingLayerError(ImageError):
     """A layer or guide file that was asked for by name is not there."""
 

@@ -6,7 +6,7 @@ Layout: https://openexr.com/en/latest/OpenEXRFileLayout.html
 """
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple
 
@@ -72,11 +72,6 @@ class Container:
     def flags(self) -> int:
         return int.from_bytes(self.start[4:], "little")
 
-    def set_strings(self, part: int, strings: Mapping[str, str]) -> None:
-        self.parts[part].header |= {
-            name.encode(): (b"string", text.encode(errors="replace")) for name, text in strings.items()
-        }
-
     def replace_pixels(self, index: int, new: StoredPart, channels: Mapping[bytes, Channel]) -> None:
         """The part keeps its own header, but for what describes the new chunks, which are stored from the top."""
         part = self.parts[index]
@@ -118,8 +113,8 @@ def read_container(file: BinaryIO) -> Container:
     file.seek(0)
     container = Container(_read(file, 8), [])
     multipart = bool(container.flags & _MULTIPART)
-    headers = [_read_header(file, end)]
-    while multipart and (header := _read_header(file, end)):
+    headers = [dict(_attributes(file, end))]
+    while multipart and (header := dict(_attributes(file, end))):
         headers.append(header)
     tables = [_read_table(file, header if multipart else {}, end) for header in headers]
     for header, table in zip(headers, tables, strict=True):
@@ -127,6 +122,13 @@ def read_container(file: BinaryIO) -> Container:
         chunks = [_locate(file, offset + 4 * multipart, kind, end) for offset in table]
         container.parts.append(StoredPart(file, header, chunks))
     return container
+
+
+def read_attributes(file: BinaryIO) -> Iterator[tuple[bytes, Attribute]]:
+    """Those of the first part, as far as the file goes."""
+    end = file.seek(0, 2)
+    file.seek(8)
+    return _attributes(file, end)
 
 
 def _read(file: BinaryIO, size: int) -> bytes:
@@ -145,12 +147,10 @@ def _read_name(file: BinaryIO) -> bytes:
     return name
 
 
-def _read_header(file: BinaryIO, end: int) -> dict[bytes, Attribute]:
-    header = {}
+def _attributes(file: BinaryIO, end: int) -> Iterator[tuple[bytes, Attribute]]:
     while name := _read_name(file):
         kind = _read_name(file)
-        header[name] = kind, _read(file, min(int.from_bytes(_read(file, 4), "little"), end))
-    return header
+        yield name, (kind, _read(file, min(int.from_bytes(_read(file, 4), "little"), end)))
 
 
 def _read_table(file: BinaryIO, header: dict[bytes, Attribute], end: int) -> list[int]:
@@ -174,6 +174,7 @@ def _locate(file: BinaryIO, start: int, kind: bytes, end: int) -> tuple[int, int
     sizes = struct.Struct("<QQ8x" if kind.startswith(b"deep") else "<I")
     file.seek(start + coordinates)
     size = coordinates + sizes.size + sum(sizes.unpack(_read(file, sizes.size)))
-    if start + size > end:
+    # A copy that was broken off may have its full length, with zeros for the rest.
+    if start + size > end or size == coordinates + sizes.size:
         raise ContainerError
     return start, size

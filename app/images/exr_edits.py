@@ -1,5 +1,6 @@
 """Says which channels of an EXR file a result replaces, and which are added."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +13,11 @@ from .errors import ImageError
 from .exr_export import Plane
 from .image_file import ImageFile
 from .layers import Layer
+from .passes import PassKind, kind_of, passes_of
 
 NOISY_LAYER = "Noisy Image"  # Cycles' own name for it, so that other tools, and a second run, know what it is
+
+_LIGHT_KINDS = (PassKind.LIGHT, PassKind.UNTEXTURED, PassKind.GROUP)
 
 Planes = dict[int, dict[int, Plane]]  # by part and channel
 
@@ -58,6 +62,18 @@ def exr_planes(original: ImageFile, frame: Frame, denoised: Image, alpha: Image 
         if alpha_target := target.alpha_layer(original.parts) or next(named, None):
             put(planes, original, layer, alpha_target, alpha[..., None])
     return planes
+
+
+def layers_in(original: ImageFile, planes: Mapping[int, Mapping[int, Plane]]) -> set[str]:
+    return {layer.name for layer in original.layers if layer.channels[0] in planes.get(layer.part, ())}
+
+
+def leaves_light_noisy(original: ImageFile, denoised: set[str]) -> bool:
+    """Whether a beauty is among these layers, and a light pass that makes it up is not."""
+    layers = original.layers
+    beauties = [layer for layer in layers if layer.name in denoised and kind_of(layers, layer) is PassKind.BEAUTY]
+    passes = (each for beauty in beauties for each in passes_of(layers, beauty).items())
+    return any(kind in _LIGHT_KINDS and layer.name not in denoised for layer, kind in passes)
 
 
 def noisy_copy(original: ImageFile, layer: Layer) -> dict[str, int]:

@@ -12,10 +12,12 @@ import OpenImageIO as oiio
 from numpy.typing import NDArray
 
 from ...gpu.transfer import Image
+from .cryptomatte import carry_manifests
 from .encoder import Page, encode, within_range
 from .exr_container import Channel, ContainerError, StoredPart, read_container
 from .exr_zip import ZIP_COMPRESSIONS, encode_zip
 from .image_file import ImageFile, channel_bytes, library_path
+from .labels import Labels, label_exr
 from .precheck import incomplete
 
 _INTEGER, _HALF = 0, 1
@@ -51,8 +53,8 @@ class _Column:
     plane: Plane | None
 
 
-def export_exr(temporary: Path, source: ImageFile, edits: Edits, metadata: Mapping[str, str]) -> list[str]:
-    """Returns notes for the user."""
+def export_exr(temporary: Path, output: Path, source: ImageFile, edits: Edits, labels: Labels) -> list[str]:
+    """Writes `temporary`, which is to become `output`. Returns notes for the user."""
     notes = []
     with ExitStack() as stack:
         try:
@@ -61,13 +63,13 @@ def export_exr(temporary: Path, source: ImageFile, edits: Edits, metadata: Mappi
                 part = _Part(source, index, container.parts[index], edits)
                 stack.callback(part.close)
                 container.replace_pixels(index, *part.encoded(temporary.with_suffix(f".{index}.partial"), stack))
-                container.set_strings(index, metadata)
                 if part.compression != part.old_compression:
                     notes.append(
                         f"{part.old_compression.upper()} would alter the other channels of a part that is written "
                         "again, so that part is stored as ZIP"
                     )
-            container.set_strings(0, metadata)
+            label_exr(container, {*edits.planes, *edits.copies}, labels)
+            notes += carry_manifests(container, source.path, output)
             with temporary.open("wb") as out:
                 container.write(out)
         except ContainerError:

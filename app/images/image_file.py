@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from fractions import Fraction
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,16 +14,18 @@ import OpenImageIO as oiio
 from ...gpu.transfer import Image
 from ..frame import Rect
 from .color_tags import ColorTags, color_tags
-from .errors import ImageError
+from .errors import ImageError, IncompleteImageError
 from .exr_container import ContainerError, read_container
+from .labels import Labels, read_labels
 from .layers import Layer, Part, find_layers
+from .movie import parse_rate
 from .precheck import check_size, has_cicp, incomplete, precheck, too_large
-
-MODEL_KEY = "grainless_model"
+from .roles import is_noisy_copy
 
 _STRIP_ROWS, _DWAB_ROWS = 32, 256  # whole blocks of an EXR compression; short strips stay in the cache
 _WIDEST_PIXEL = 100
 _READS_CICP = 30100
+_MATTE_NAME = re.compile(r"cryptomatte/\w+/name", re.ASCII)
 _LOSSY = ("jpeg", "dwaa", "dwab", "b44", "b44a")
 
 # Otherwise a damaged JPEG reads as a whole one with a grey bottom.
@@ -64,16 +67,21 @@ class ImageFile:
         _reason(self._input.geterror)  # an error never collected is printed at exit
         self._input.close()
 
+    @cached_property
+    def labels(self) -> Labels | None:
+        return read_labels(self.path)
+
     @property
     def denoised_with(self) -> str | None:
-        """The model named in a file that grainless wrote."""
-        spec = self.specs[0]
-        text = text_of(spec, "ImageDescription")
-        if self.format == "hdr":
-            with self.path.open("rb") as file:
-                text = file.read(1024).partition(b"\n\n")[0].decode(errors="replace")
-        line = re.search(f"{MODEL_KEY}=(.+)", text)
-        return text_of(spec, MODEL_KEY) or (line[1] if line else None)
+        """The model named in a file that grainless denoised."""
+        return (self.labels and self.labels.model) or None
+
+    @property
+    def denoised_layers(self) -> frozenset[str]:
+        """Where the labels do not list them, any but a noisy copy may have been denoised."""
+        if not (self.labels and self.labels.model):
+            return frozenset()
+        return self.labels.layer_names or frozenset(layer.name for layer in self.layers if not is_noisy_copy(layer))
 
     def read(self, layers: Sequence[Layer]) -> list[Image]:
         """Each layer as stored. Only the parts that hold them are decoded, and each once."""
@@ -145,6 +153,9 @@ class ImageFile:
             check_size(self.path, spec.full_width, spec.full_height)
             if spec.depth > 1 or min(spec.width, spec.height) < 1:
                 raise ImageError(f"{self.path} is not a flat picture: it is {spec.width}x{spec.height}x{spec.depth}")
+            if self.format == "tiff" and _is_misread(spec):
+                space = text_of(spec, "tiff:ColorSpace").replace("color separated", "separate inks")
+                raise ImageError(f"{self.path} is stored as {space}; convert it to RGB first")
             specs.append(spec)
         reason = _reason(self._input.geterror)
         if not specs or (self.format == "openexr" and len(specs) < specs[0].get_int_attribute("oiio:subimages")):
@@ -184,7 +195,39 @@ class ImageFile:
             pixel_aspect=aspect if 1 / _WIDEST_PIXEL <= aspect <= _WIDEST_PIXEL and abs(aspect - 1) > 1e-3 else 1.0,
             wraps=_wraps(spec),
             tags=tags,
+            fps=_frame_rate(spec),
+            mattes=tuple(text_of(spec, name) for name in _attribute_names(spec) if _MATTE_NAME.fullmatch(name)),
         )
+
+
+def is_cut_short(path: Path) -> bool:
+    try:
+        with ImageFile(path) as image:
+            image.check_complete()
+            # Opening has checked a PNG's or a JPEG's outline.
+            for part in () if image.format in ("openexr", "png", "jpeg") else range(len(image.specs)):
+                image.read_part(part)
+    except ImageError as error:
+        return isinstance(error, IncompleteImageError)
+    return False
+
+
+def _is_misread(tiff: oiio.ImageSpec) -> bool:
+    """OpenImageIO gives CMYK with an alpha as bare inks, and Lab in 8 bits whatever it holds."""
+    is_inks = text_of(tiff, "tiff:ColorSpace") == "color separated"
+    return is_inks or tiff.get_int_attribute("oiio:BitsPerSample") > 8 * tiff.format.size()
+
+
+def _frame_rate(spec: oiio.ImageSpec) -> Fraction | None:
+    stated = spec.getattribute("FramesPerSecond") or spec.getattribute("dpx:FrameRate")
+    try:
+        return parse_rate("{}/{}".format(*stated) if isinstance(stated, tuple) else stated)
+    except (ValueError, IndexError):
+        return None
+
+
+def _attribute_names(spec: oiio.ImageSpec) -> list[str]:
+    return [_readable(_stored(partial(getattr, attribute, "name"))) for attribute in spec.extra_attribs]
 
 
 def _stored(get: Callable[[], str]) -> bytes:

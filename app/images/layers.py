@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +14,7 @@ from .color_tags import ColorTags
 
 _TRIPLES = (("RGB", ("r", "g", "b")), ("RGB", ("red", "green", "blue")), ("XYZ", ("x", "y", "z")))
 _ALPHAS = ("a", "alpha")
+_RANK = re.compile(r"\d\d$")
 _UNDOTTED_VECTOR = re.compile(r"(Ns|N|P)([xyz])")  # older pbrt
 
 
@@ -33,6 +35,8 @@ class Part:
     pixel_aspect: float = 1.0
     wraps: str = ""
     tags: ColorTags = field(default_factory=ColorTags)
+    fps: Fraction | None = None
+    mattes: tuple[str, ...] = ()  # the names of the Cryptomattes that its header describes
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Layer:
     channels: tuple[int, ...]  # three or one, counted within the part
     alpha: int | None = None
     eye: str = ""  # `view` starts with it
+    is_matte: bool = False  # a header names it as a Cryptomatte's preview, or one of its ranks
 
     def alpha_layer(self, parts: Sequence[Part]) -> "Layer | None":
         if self.alpha is None:
@@ -70,12 +75,13 @@ def as_three_channels(pixels: Image) -> Image:
 def find_layers(parts: Sequence[Part]) -> list[Layer]:
     """Every channel but a layer's alpha belongs to exactly one of the layers returned."""
     layers: dict[str, Layer] = {}
+    mattes = {name for part in parts for name in part.mattes}
     for index, part in enumerate(parts):
         for layer in _layers_of_part(index, part, part.name if len(parts) > 1 else ""):
             name = f"{part.name}.{layer.name}" if layer.name in layers and part.name else layer.name
             while name in layers:
                 name += f"#{index + 1}"
-            layers[name] = replace(layer, name=name)
+            layers[name] = replace(layer, name=name, is_matte=not mattes.isdisjoint([name, _RANK.sub("", name)]))
     return list(layers.values())
 
 

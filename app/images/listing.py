@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .errors import ImageError
-from .sidecars import Words, color_keys, is_image_name, pass_name
+from .sidecars import Words, color_keys, is_image_name, matte_key, pass_name
 
 
 def natural_key(path: Path) -> tuple[list[str | int], str]:
@@ -42,7 +42,9 @@ def frames_among(paths: list[Path]) -> list[Path]:
     owners = {_unnumbered(key) for path in paths for key in color_keys(path)}
 
     def is_pass(path: Path) -> bool:
-        name = pass_name(path)
+        name, matte = pass_name(path), matte_key(path)
+        if matte is not None and _unnumbered(matte) in owners:
+            return True
         return name is not None and (_unnumbered(name.key) in owners or (name.last and name.role != "other"))
 
     return [path for path in paths if not is_pass(path)]
@@ -63,7 +65,7 @@ def group_files(paths: Iterable[Path]) -> list[tuple[Path, tuple[Path, ...]]]:
             owners.setdefault(key, []).append(path)
 
     for path, name in names.items():
-        if name is None or path in groups:
+        if name is None or path in groups or matte_key(path) is not None:
             continue
         fitting = owners.get(name.key) or (frames if len(frames) == 1 or not name.key else [])
         # `shot1/albedo.exr` goes with `shot1/noisy.exr`, not with `shot2/noisy.exr`.

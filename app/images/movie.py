@@ -1,9 +1,10 @@
 """Writes display values as an H.264 movie, through PyAV."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -11,16 +12,22 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ...weights.atomic import replacing
 from ...weights.errors import GrainlessError
+from .dither import rounded
+from .labels import OTHER
+from .overwriting import CAREFUL, Guard
 from .views import PLAIN_VIEW
 
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 SLOWEST_FPS, FASTEST_FPS = Fraction(1, 100), 1000
 LARGEST_SIDE_PX = 16384  # x264's limit
 DEFAULT_CRF = 16
+DEFAULT_FPS = 24
+LONGEST_HOLD_FRAMES = 10_000
 
 _ENCODER = "libx264"
+# Left alone, it smooths the dither away, and the bands come back.
+_KEEPING_DITHER = "dct-decimate=0:deadzone-intra=0:deadzone-inter=0:trellis=0"
 # Code points of ITU-T H.273, which FFmpeg uses as they are.
 _BT709, _SRGB_TRANSFER, _P3_D65_PRIMARIES = 1, 13, 12
 _LIMITED_RANGE = 1
@@ -64,7 +71,7 @@ def _library() -> Any:
     return av
 
 
-def check_movie(path: Path, fps: str | float | Fraction = 24) -> None:
+def check_movie(path: Path, fps: str | float | Fraction = DEFAULT_FPS) -> None:
     """Raises what can be known to fail before any frame is made."""
     if not is_movie(path):
         raise GrainlessError(f"cannot write a movie to {path}: its name must end in one of {', '.join(CONTAINERS)}")
@@ -75,6 +82,20 @@ def check_movie(path: Path, fps: str | float | Fraction = 24) -> None:
     except ValueError as error:
         raise GrainlessError(str(error)) from None
     _library()
+
+
+def frame_places(path: Path, numbers: Sequence[int | None]) -> list[int]:
+    """Where in the movie each frame begins, from 0. Stills, which have no numbers, follow one another."""
+    known = [number for number in numbers if number is not None]
+    if len(known) < len(numbers) or any(later <= earlier for earlier, later in pairwise(known)):
+        return list(range(len(numbers)))
+    for earlier, later in pairwise(known):
+        if later - earlier > LONGEST_HOLD_FRAMES:
+            raise GrainlessError(
+                f"cannot write {path}: frame {later} follows frame {earlier}, and a movie holds a frame "
+                f"for at most {LONGEST_HOLD_FRAMES}; choose a range of frames"
+            )
+    return [number - known[0] for number in known]
 
 
 def _tags_for(display: str) -> tuple[int, int]:
@@ -95,26 +116,32 @@ def _yuv420(pixels: NDArray[Any]) -> NDArray[np.uint8]:
     rgb = rgb / np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else np.fmin(np.fmax(rgb, 0), 1)
     red, green, blue = np.moveaxis(rgb, 2, 0)
     luma = _BT709_LUMA[0] * red + _BT709_LUMA[1] * green + _BT709_LUMA[2] * blue
-    planes = [16 + 219 * luma]
+    planes = [rounded(16 + 219 * luma)]
     for difference, weight in ((blue - luma, _BT709_LUMA[2]), (red - luma, _BT709_LUMA[0])):
         # H.264 puts chroma between two rows, and on the left column of two.
         rows = np.pad(difference[::2] + difference[1::2], ((0, 0), (1, 0)), "edge")
         chroma = (rows[:, :-2:2] + 2 * rows[:, 1::2] + rows[:, 2::2]) / 8
-        planes.append(128 + 112 / (1 - weight) * chroma)
-    return np.concatenate([(plane + 0.5).astype(np.uint8).ravel() for plane in planes]).reshape(height * 3 // 2, width)
+        planes.append((128.5 + 112 / (1 - weight) * chroma).astype(np.uint8))  # dither here would show as colour noise
+    return np.concatenate([plane.ravel() for plane in planes]).reshape(height * 3 // 2, width)
 
 
 class MovieWriter:
-    """The movie takes its name, replacing any file there, only when it is finished."""
+    """The movie takes its name only when it is finished."""
 
     def __init__(
-        self, path: Path, fps: str | float | Fraction = 24, display: str = PLAIN_VIEW, crf: int = DEFAULT_CRF
+        self,
+        path: Path,
+        fps: str | float | Fraction = DEFAULT_FPS,
+        display: str = PLAIN_VIEW,
+        crf: int = DEFAULT_CRF,
+        guard: Guard = CAREFUL,
     ) -> None:
         """`display` names the display that the values are meant for. A higher `crf` gives a smaller, worse file."""
         check_movie(path, fps)
         self.path, self.frames = path, 0
-        self.pixel_aspect = Fraction(1)  # to be set before the first frame
-        self._av, self._rate, self._crf, self._tags = _library(), parse_rate(fps), crf, _tags_for(display)
+        self.rate, self.pixel_aspect = parse_rate(fps), Fraction(1)  # either may be set before the first frame
+        self._av, self._crf, self._tags = _library(), crf, _tags_for(display)
+        self._last: NDArray[np.uint8] | None = None
         self._size: tuple[int, int] | None = None
         self._container: Any = None
         self._stream: Any = None
@@ -122,11 +149,13 @@ class MovieWriter:
         with self._discarding_on_failure():
             path.parent.mkdir(parents=True, exist_ok=True)
             # Absolute, or FFmpeg would take what comes before a colon for a protocol.
-            temporary = self._open.enter_context(replacing(path)).absolute()
+            temporary = self._open.enter_context(guard.writing(path)).absolute()
             temporary.touch()
             container = CONTAINERS[path.suffix.lower()]
-            options = {} if container == "matroska" else {"movflags": "+faststart+write_colr"}
+            # The labels are completed afterwards, which would spoil a checksum.
+            options = {"write_crc32": "0"} if container == "matroska" else {"movflags": "+faststart+write_colr"}
             self._container = self._av.open(str(temporary), "w", format=container, container_options=options)
+            self._container.metadata["comment"] = OTHER.as_text()
 
     @contextmanager
     def _discarding_on_failure(self) -> Iterator[None]:
@@ -142,15 +171,19 @@ class MovieWriter:
     def _start_stream(self, width: int, height: int) -> None:
         if max(width, height) > LARGEST_SIDE_PX:
             raise GrainlessError(f"cannot write {self.path}: a movie's sides are at most {LARGEST_SIDE_PX} pixels")
-        self._stream = self._container.add_stream(_ENCODER, rate=self._rate, options={"crf": str(self._crf)})
+        options = {"crf": str(self._crf), "x264-params": _KEEPING_DITHER}
+        self._stream = self._container.add_stream(_ENCODER, rate=self.rate, options=options)
         codec = self._stream.codec_context
         codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
         codec.sample_aspect_ratio = self.pixel_aspect
         codec.color_primaries, codec.color_trc = self._tags
         codec.colorspace, codec.color_range = _BT709, _LIMITED_RANGE
 
-    def add(self, pixels: NDArray[Any]) -> None:
-        """(H, W, 3) display values, as bytes or as floats in [0, 1]. A fourth channel is ignored."""
+    def add(self, pixels: NDArray[Any], place: int = 0) -> None:
+        """(H, W, 3) display values, as bytes or as floats in [0, 1]. A fourth channel is ignored.
+
+        The frame before is held until `place`. Where there is none before, this one starts early.
+        """
         height, width = pixels.shape[:2]
         if self._container is None:
             raise GrainlessError(f"cannot write {self.path}: the movie is closed")
@@ -163,10 +196,31 @@ class MovieWriter:
                 raise GrainlessError(f"cannot write {self.path}: it began at {first}, but a frame is {width}x{height}")
             # The only chroma layout that all players take needs even sides.
             even = np.pad(pixels[..., :3], ((0, height % 2), (0, width % 2), (0, 0)), "edge")
-            frame = self._av.VideoFrame.from_ndarray(_yuv420(even), format="yuv420p")
-            frame.pts, frame.time_base = self.frames, 1 / self._rate
-            self._container.mux(self._stream.encode(frame))
-        self.frames += 1
+            planes = _yuv420(even)
+        self.hold(place)
+        self._last = planes
+        self.hold(max(place, self.frames) + 1)
+
+    def hold(self, until: int) -> None:
+        """Repeats the last frame until the movie has so many. Editors expect a constant rate."""
+        with self._discarding_on_failure():
+            while self._container is not None and self._last is not None and self.frames < until:
+                frame = self._av.VideoFrame.from_ndarray(self._last, format="yuv420p")
+                frame.pts, frame.time_base = self.frames, 1 / self.rate
+                self._container.mux(self._stream.encode(frame))
+                self.frames += 1
+
+    def finish_flawed(self, length: int = 0) -> str:
+        """For a movie that lacks frames: it is kept only if it replaces none. Says what became of it.
+
+        Its last frame is held until it has `length`.
+        """
+        if self._container is not None and self.frames and not self.path.exists():
+            self.hold(length)
+            self.finish()
+            return f"{self.path} is incomplete"
+        self.discard()
+        return f"{self.path} is left as it was" if self.path.exists() else f"{self.path} is not written"
 
     def finish(self) -> None:
         if self._container is None:

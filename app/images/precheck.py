@@ -16,7 +16,9 @@ from .errors import ImageError, IncompleteImageError
 LIMIT_SIDE_PX = 16384  # an image may have any shape, but no more pixels than a square of this side
 
 _EXR, _PNG, _JPEG = b"v/1\x01", b"\x89PNG", b"\xff\xd8\xff"
-_SIGNATURES = (_EXR, _PNG, _JPEG, b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"#?", b"PF", b"Pf")
+_DPX = b"SDPX", b"XPDS"  # big-endian, little-endian
+_SIGNATURES = (_EXR, _PNG, _JPEG, *_DPX, b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"#?", b"PF", b"Pf")
+_STUB_BYTES, _DPX_HEADER_BYTES, _DPX_SIZE_AT = 512, 2048, 772
 _HEADER_BYTES = 1 << 16
 _EXR_WINDOW = re.compile(rb"dataWindow\0box2i\0\x10\0\0\0(.{16})", re.DOTALL)
 _PFM_SIZE = re.compile(rb"P[Ff]\s+(\d{1,20})\s+(\d{1,20})\s")
@@ -54,6 +56,17 @@ def precheck(path: Path) -> None:
         raise incomplete(path) from None
 
 
+def is_stub(path: Path) -> bool:
+    """Whether it starts as an image does, and is so short that it may end within its header."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(_DPX_HEADER_BYTES + _STUB_BYTES)
+    except OSError:
+        return False
+    is_short = len(start) < _STUB_BYTES + _DPX_HEADER_BYTES * start.startswith(_DPX)
+    return is_short and any(known.startswith(start[: len(known)]) for known in _SIGNATURES)
+
+
 def _check_outline(path: Path, file: BinaryIO) -> None:
     start = file.read(_HEADER_BYTES)
     if not start:
@@ -61,7 +74,7 @@ def _check_outline(path: Path, file: BinaryIO) -> None:
     if not start.startswith(_SIGNATURES):
         if any(known.startswith(start) for known in _SIGNATURES):
             raise incomplete(path)
-        raise ImageError(f"{path} is not an image in a known format (EXR, PFM, HDR, PNG, TIFF or JPEG)")
+        raise ImageError(f"{path} is not an image in a known format (EXR, PFM, HDR, PNG, TIFF, JPEG or DPX)")
     if start.startswith(_PNG):
         check_size(path, *struct.unpack_from(">2I", start, 16))
         _check_png_chunks(path, start + file.read())
@@ -70,6 +83,8 @@ def _check_outline(path: Path, file: BinaryIO) -> None:
     elif start.startswith(_EXR) and (window := _EXR_WINDOW.search(start)):
         left, top, right, bottom = struct.unpack("<4i", window[1])
         check_size(path, right - left + 1, bottom - top + 1)
+    elif start.startswith(_DPX):
+        check_size(path, *struct.unpack_from(">2I" if start.startswith(_DPX[0]) else "<2I", start, _DPX_SIZE_AT))
     elif size := _PFM_SIZE.match(start):
         check_size(path, int(size[1]), int(size[2]))
     elif size := _RADIANCE_SIZE.match(start):

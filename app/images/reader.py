@@ -12,10 +12,11 @@ from .diagnosis import diagnose
 from .image_file import ImageFile
 from .layers import Layer, as_three_channels
 from .options import AUTOMATIC, ReadOptions
-from .sidecars import sidecar_finder
+from .sidecars import matte_key, sidecar_finder
 
 __all__ = ["ReadOptions", "read_frame", "read_in_turn", "read_layer", "read_picture"]
 
+ONLY_DATA = "it holds only mattes or other data, which are not denoised; --color names a layer to denoise all the same"
 _HELD_BYTES = 300 << 20
 
 
@@ -30,7 +31,17 @@ def read_frame(
     with ImageFile(path) as image:
         image.check_complete()
         frame = replace(assemble(image, options, find_sidecar), path=path, denoised_with=image.denoised_with)
+        if options.color is None and _holds_only_data(image):
+            return replace(frame, is_data=True, notices=(ONLY_DATA,))
+        frame = replace(frame, denoised_layers=image.denoised_layers)
     return diagnose(frame, signed=options.signed)
+
+
+def _holds_only_data(image: ImageFile) -> bool:
+    """A Cryptomatte in a file of its own may use the bare channels, and then only the file's name tells."""
+    color = roles.choose_color(image.name, image.layers, None)
+    is_bare = color.label in ("rgb", "rgba") and not roles.named_for(image.layers, color.view, "albedo", "normal")
+    return roles.is_matte_or_geometry(image.layers, color) or (is_bare and matte_key(image.path) is not None)
 
 
 def read_layer(path: Path, layer: str) -> Image:

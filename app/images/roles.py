@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .errors import ImageError, MissingLayerError
 from .layers import Layer
-from .names import NEVER_GUESSED, layer_names
+from .names import NEVER_GUESSED, is_named, layer_names
 
 _BEAUTY = ("noisy", "color")
 _GUIDES = ("albedo", "second_albedo", "normal")
@@ -60,8 +60,22 @@ def _unlikeliness_as_color(layers: Sequence[Layer], layer: Layer) -> tuple[bool,
 
 def is_data(layers: Sequence[Layer], layer: Layer) -> bool:
     """Whether the name says that this is a guide, or something else that holds no noisy light."""
+    return _is_guide(layers, layer) or layer.label in NEVER_GUESSED or is_matte_or_geometry(layers, layer)
+
+
+def _is_guide(layers: Sequence[Layer], layer: Layer) -> bool:
     present = {other.label for other in layers if other.view == layer.view}
-    return layer.label in NEVER_GUESSED or any(layer.label in layer_names(role, present) for role in _GUIDES)
+    return any(layer.label in layer_names(role, present) for role in _GUIDES)
+
+
+def is_matte_or_geometry(layers: Sequence[Layer], layer: Layer) -> bool:
+    """Such as a Cryptomatte, IDs or depth: values that a denoiser would only spoil."""
+    is_named_so = is_named(layer.label, "data") and not (is_noisy_copy(layer) or _is_guide(layers, layer))
+    return layer.is_matte or is_named_so
+
+
+def is_noisy_copy(layer: Layer) -> bool:
+    return layer.label in layer_names("noisy", ())
 
 
 def guide_view(layers: Sequence[Layer], color: Layer) -> str:
@@ -74,7 +88,7 @@ def guide_view(layers: Sequence[Layer], color: Layer) -> str:
 
 def export_target(layers: Sequence[Layer], color: Layer) -> Layer:
     """The layer that the result replaces: the beauty layer, where the input was the renderer's noisy copy of it."""
-    if color.label in layer_names("noisy", ()):
+    if is_noisy_copy(color):
         return named_for(layers, color.view, "color") or color
     return color
 

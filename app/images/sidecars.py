@@ -9,12 +9,17 @@ from pathlib import Path
 
 from .names import FILE_WORDS
 
-SUFFIXES = (".exr", ".pfm", ".hdr", ".tif", ".tiff", ".png", ".jpg", ".jpeg")  # the best for a guide first
+SUFFIXES = (".exr", ".pfm", ".hdr", ".tif", ".tiff", ".dpx", ".png", ".jpg", ".jpeg")  # the best for a guide first
 
 Words = tuple[str, ...]
 
 _WORD = re.compile(r"(?<![^\W_])-\d+|\d+|[^\W\d_]+")  # a minus is a sign, unless a letter or digit precedes it
 _DIGIT = re.compile(r"\d")
+# At the end of a name but for its numbers, with the rank if it has one: `uCryptoObject01`, `cryptomatte_material`.
+_MATTE = re.compile(
+    r"(u|vray)?crypto([\W_]?(matte|(object|material|asset|node|primitive)s?)){0,2}([\W_]?\d\d(?!\d))?(?=[\W\d_]*$)",
+    re.IGNORECASE,
+)
 _FIRST_WORDS = {role: frozenset(phrase[0] for phrase in phrases) for role, phrases in FILE_WORDS.items()}
 
 
@@ -63,6 +68,13 @@ def _pass_among(words: Words) -> PassName | None:
         return None
     role, (before, after, rank) = min(splits, key=lambda found: len(found[1][1]))
     return PassName(role, before + after, all(word[-1].isdigit() or word == "spp" for word in after), rank)
+
+
+def matte_key(path: Path) -> Words | None:
+    """The rest of the name, if it is that of a Cryptomatte's file."""
+    found = _MATTE.search(path.stem)
+    is_sure = found and (found[2] or found[5])  # `crypto.0001` could be a shot
+    return _words(f"{path.stem[: found.start()]} {path.stem[found.end() :]}") if found and is_sure else None
 
 
 def color_keys(path: Path) -> list[Words]:

@@ -150,6 +150,11 @@ class ViewTransform:
         config = ColorConfig()
         return cls(ColorView(config.default_view if name is None else config.find_view(name)), config, exposure_stops)
 
+    @property
+    def signature(self) -> str:
+        """Differs if the transform does, be it by a change in the config or its tables."""
+        return f"{self.exposure_stops} {self.offset} {self._processor.getCacheID() if self._processor else ''}"
+
     def __call__(self, color: Image, srgb: bool = False) -> Image:
         """A new (H, W, 3) float32 array in [0, 1]. `srgb` says that `color` is sRGB-encoded.
 

@@ -1,27 +1,28 @@
 """Writes results. A file appears under its real name only when it is whole."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from importlib.metadata import version
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import OpenImageIO as oiio
 from numpy.typing import NDArray
 
 from ...gpu.transfer import Image, srgb_decode, srgb_encode
-from ...weights.atomic import replacing
 from ..frame import Frame
 from .assembly import move_to_window
-from .encoder import Page, encode, within_range
+from .dither import dithered_bytes
+from .encoder import Page, encode_labelled, within_range
 from .errors import ImageError
-from .exr_edits import exr_planes, input_layer, planes_of
+from .exr_edits import exr_planes, input_layer, layers_in, leaves_light_noisy, planes_of
 from .exr_export import Edits, export_exr
-from .image_file import MODEL_KEY, ImageFile, library_path, text_of
+from .image_file import ImageFile, library_path, text_of
+from .labels import OTHER, RESULT, Kind, Labels, layer_list
+from .overwriting import CAREFUL, Guard, identity
 from .views import ViewTransform
 
-_VERSION = {"grainless_version": version("grainless")}
 _PLUGINS = {
     ".exr": "openexr",
     ".pfm": "pnm",
@@ -31,8 +32,9 @@ _PLUGINS = {
     ".tiff": "tiff",
     ".jpg": "jpeg",
     ".jpeg": "jpeg",
+    ".dpx": "dpx",
 }
-_WITH_ALPHA = ("openexr", "png", "tiff")
+_WITH_ALPHA = ("openexr", "png", "tiff", "dpx")
 # These describe how the source was stored, and would mislead in another format.
 _STORAGE_KEYS = ("compression", "planarconfig", "name", "view", "textureformat", "wrapmodes", "colorInteropID", "CICP")
 
@@ -44,12 +46,13 @@ def plugin_for(path: Path) -> str:
     return _PLUGINS[path.suffix.lower()]
 
 
-def write_pixels(path: Path, pixels: NDArray[np.uint8]) -> None:
-    """(H, W, 3) or, with straight alpha, (H, W, 4), stored as given."""
+def write_pixels(path: Path, pixels: NDArray[Any], guard: Guard = CAREFUL) -> None:
+    """(H, W, 3) or, with straight alpha, (H, W, 4). Bytes are stored as given, and floats in [0, 1] are dithered."""
     spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], "uint8")
     spec.attribute("oiio:UnassociatedAlpha", 1)
-    with replacing(path) as temporary:
-        encode(temporary, plugin_for(path), [(spec, pixels)])
+    stored = pixels if pixels.dtype == np.uint8 else dithered_bytes(pixels)
+    with guard.writing(path) as temporary:
+        encode_labelled(temporary, plugin_for(path), [(spec, stored)], OTHER)
 
 
 def write_result(
@@ -62,7 +65,8 @@ def write_result(
     alpha: Image | None = None,
     edits: Edits | None = None,
     view: ViewTransform | None = None,
-    labels: Mapping[str, str] | None = None,
+    labels: Labels = RESULT,
+    guard: Guard = CAREFUL,
     check: Callable[[], None] | None = None,
 ) -> list[str]:
     """`denoised` is encoded as `frame.color` is. If `source` is of the same format, all else in it is kept.
@@ -74,35 +78,56 @@ def write_result(
     plugin = plugin_for(path)
     if view and not takes_a_view(path):
         raise ImageError(f"cannot write {path}: a view can be baked only into PNG, JPEG or TIFF")
-    labels = {MODEL_KEY: model, **(labels or {})}
+    is_in_place = guard.is_input(path) or (source is not None and identity(source) == identity(path))
+    labels = replace(labels, model=model, kind=Kind.IN_PLACE if is_in_place else labels.kind)
     coverage = frame.alpha if alpha is None else alpha
-    with replacing(path) as temporary:
+    with guard.writing(path) as temporary:
         # Windows cannot replace a file that is open.
         with ImageFile(source) if source else nullcontext() as original:
             same_format = original if original and original.format == plugin and not view else None
             if same_format and plugin == "openexr":
                 edits = edits or Edits(exr_planes(same_format, frame, denoised, alpha))
-                notes = export_exr(temporary, same_format, edits, labels | _VERSION)
+                notes = _export_layers(temporary, path, same_format, edits, labels)
             else:
                 if same_format:
                     pages = _same_format(same_format, frame, denoised, coverage)
                 else:
                     pages = [_converted(plugin, original, frame, denoised, coverage, view)]
-                notes = _encode_labelled(temporary, plugin, pages, labels, frame)
+                notes = _encode(temporary, plugin, pages, labels, frame)
         if check:
             check()
     return notes
 
 
-def _encode_labelled(path: Path, plugin: str, pages: list[Page], labels: dict[str, str], frame: Frame) -> list[str]:
-    _label(pages[0][0], plugin, labels)
-    encode(path, plugin, pages)
-    if plugin == "hdr":  # the encoder writes no attributes, though the format has room for them
-        first, _, rest = path.read_bytes().partition(b"\n")
-        path.write_bytes(b"\n".join([first, *(f"# {line}".encode() for line in _lines(labels)), rest]))
+def _export_layers(temporary: Path, path: Path, original: ImageFile, edits: Edits, labels: Labels) -> list[str]:
+    denoised = layers_in(original, edits.planes) | original.denoised_layers
+    notes = export_exr(temporary, path, original, edits, replace(labels, layers=layer_list(denoised)))
+    if leaves_light_noisy(original, denoised):
+        notes.append("light passes stay noisy and no longer add up to the beauty; `denoise --passes` takes them too")
+    return notes
+
+
+def _encode(path: Path, plugin: str, pages: list[Page], labels: Labels, frame: Frame) -> list[str]:
+    notes = []
+    for spec, _ in pages:
+        if text_of(spec, "tiff:ColorSpace") == "CMYK" and spec.format.size() > 1:
+            for name in ("tiff:ColorSpace", "tiff:PhotometricInterpretation", "ICCProfile.*"):
+                spec.erase_attribute(name)
+            notes.append("CMYK can be written only in 8 bits, so the result is RGB, which keeps the depth")
+    if plugin == "jpeg":
+        pages[0][0].attribute("compression", "jpeg:98")
+        pages[0][0].attribute("jpeg:subsampling", "4:4:4")
+    encode_labelled(path, plugin, pages, labels)
     if frame.pixel_aspect != 1 and plugin in ("hdr", "pnm"):
-        return [f"the pixel aspect of {frame.pixel_aspect:g} is lost in this format; EXR, PNG, TIFF and JPEG keep it"]
-    return []
+        notes.append(
+            f"the pixel aspect of {frame.pixel_aspect:g} is lost in this format; EXR, PNG, TIFF and JPEG keep it",
+        )
+    return notes
+
+
+def _on_levels(color: Image, stored: oiio.TypeDesc) -> Image:
+    """Dithered, if it is to be stored in 8 bits."""
+    return np.divide(dithered_bytes(color), 255, dtype=np.float32) if stored.basetype == oiio.UINT8 else color
 
 
 def _stored_color(frame: Frame, denoised: Image, *, srgb: bool, divide_by: Image | None) -> Image:
@@ -128,7 +153,7 @@ def _same_format(original: ImageFile, frame: Frame, denoised: Image, alpha: Imag
         color = frame.curve.encode(color)
     # Premultiplying on the way in erased the colour under zero alpha, so there the file's own is kept.
     hidden = frame.alpha == 0 if part.straight_alpha and frame.alpha is not None else np.False_
-    for index, plane in planes_of(layer, color).items():
+    for index, plane in planes_of(layer, _on_levels(color, spec.format)).items():
         pixels[..., index] = np.where(hidden, pixels[..., index], within_range(plane[:], spec.format))
     if alpha is not None and layer.alpha is not None:
         pixels[..., layer.alpha] = alpha
@@ -149,7 +174,7 @@ def _pixel_type(plugin: str, stored: oiio.TypeDesc | None) -> str:
         return "uint8"
     if plugin in ("png", "tiff") and stored is not None:
         return "uint8" if stored.size() == 1 else "uint16"
-    return "float"
+    return "uint16" if plugin == "dpx" else "float"
 
 
 def _converted(
@@ -168,12 +193,14 @@ def _converted(
     integer = pixel_type != "float"
     alpha = np.nan_to_num(alpha) if integer and alpha is not None else alpha
     alpha = alpha if plugin in _WITH_ALPHA else None
+    is_straight = integer and plugin != "dpx"  # a DPX cannot say that its alpha is straight
     if view or frame.to_rec709 is not None:
-        linear = _stored_color(frame, denoised, srgb=False, divide_by=alpha if integer else None)
+        linear = _stored_color(frame, denoised, srgb=False, divide_by=alpha if is_straight else None)
         pixels = _viewed(frame, linear, view) if view else frame.in_rec709(linear)
         pixels = srgb_encode(np.clip(pixels, 0, 1)) if integer and not view else pixels
     else:
-        pixels = _stored_color(frame, denoised, srgb=integer, divide_by=alpha if integer else None)
+        pixels = _stored_color(frame, denoised, srgb=integer, divide_by=alpha if is_straight else None)
+    pixels = _on_levels(pixels, oiio.TypeDesc(pixel_type))
     if alpha is not None:
         pixels = np.dstack([pixels, alpha])
     if integer:
@@ -190,8 +217,12 @@ def _converted(
         _copy_texts(original.specs[index], spec)
     if frame.pixel_aspect != 1:
         spec.attribute("PixelAspectRatio", frame.pixel_aspect)
+    if frame.fps and plugin == "openexr":
+        spec.attribute("FramesPerSecond", oiio.TypeRational, frame.fps.as_integer_ratio())
+    elif frame.fps and plugin == "dpx":
+        spec.attribute("dpx:FrameRate", float(frame.fps))
     if integer:
-        spec.attribute("oiio:UnassociatedAlpha", int(alpha is not None))
+        spec.attribute("oiio:UnassociatedAlpha", int(is_straight and alpha is not None))
         if not view or "srgb" in view.display.casefold():
             spec.set_colorspace("sRGB")
     return spec, pixels
@@ -215,27 +246,6 @@ def _copy_texts(source: oiio.ImageSpec, target: oiio.ImageSpec) -> None:
             name, value = attribute.name, attribute.value
             if ":" not in name and name not in _STORAGE_KEYS and (isinstance(value, str) or name == "Orientation"):
                 target.attribute(name, value)
-
-
-def _lines(labels: Mapping[str, str]) -> list[str]:
-    return [f"{name}={' '.join(text.split())}" for name, text in labels.items()]
-
-
-def _label(spec: oiio.ImageSpec, plugin: str, labels: dict[str, str]) -> None:
-    for name, text in (labels | _VERSION).items():
-        spec.attribute(name, text)
-    if plugin in ("tiff", "jpeg"):  # these have no free-form attributes
-        kept = [line for line in text_of(spec, "ImageDescription").splitlines() if not line.startswith("grainless_")]
-        spec.attribute("ImageDescription", "\n".join([*kept, *_lines(labels)]))
-    if plugin == "jpeg":
-        spec.attribute("compression", "jpeg:98")
-        spec.attribute("jpeg:subsampling", "4:4:4")
-
-
-def label_of(image: ImageFile, name: str) -> str | None:
-    """One of the `labels` that a result was written with, in EXR, PNG, TIFF or JPEG."""
-    line = re.search(f"^{name}=(.+)", text_of(image.specs[0], "ImageDescription"), re.MULTILINE)
-    return text_of(image.specs[0], name) or (line[1] if line else None)
 
 
 def takes_a_view(output: Path) -> bool:

@@ -36,6 +36,11 @@ def _frames(path: Path) -> list[FrameFile] | None:
     return files
 
 
+def files_named(path: Path) -> list[Path]:
+    """One side's frames, whether or not the other side has them too."""
+    return [file.path for file in _frames(path) or [FrameFile(path, "", None)]]
+
+
 def frame_pairs(image: Path, reference: Path) -> tuple[list[FramePair], bool]:
     """The pairs, and whether they are a sequence's. One file stands against every frame of the other side."""
     images, references = _frames(image), _frames(reference)

@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ...weights.atomic import replacing
 from ...weights.errors import GrainlessError
+from ..images.labels import OTHER
+from ..images.overwriting import CAREFUL, Guard
 from .record_format import STAGES
 from .record_reader import Column, Record, run_labels
 from .stats import percentiles
@@ -85,10 +86,16 @@ def draw_records(records: list[Record]) -> Figure:
     return figure
 
 
-def plot_records(records: list[Record], path: Path) -> None:
-    image_format = path.suffix.lower().removeprefix(".")
-    if image_format not in FORMATS:
+def format_of(path: Path) -> str:
+    if (image_format := path.suffix.lower().removeprefix(".")) not in FORMATS:
         raise GrainlessError(f"cannot plot to {path}: the name must end in .{', .'.join(FORMATS)}")
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(), replacing(path) as temporary:
+    return image_format
+
+
+def plot_records(records: list[Record], path: Path, guard: Guard = CAREFUL) -> None:
+    image_format = format_of(path)
+    text_key = "Description" if image_format == "svg" else "Subject"
+    metadata = OTHER.as_attributes() if image_format == "png" else {text_key: OTHER.as_text()}
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings(), guard.writing(path) as temporary:
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        draw_records(records).savefig(temporary, format=image_format)
+        draw_records(records).savefig(temporary, format=image_format, metadata=metadata)

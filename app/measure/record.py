@@ -32,7 +32,7 @@ from .record_format import (
     TEMPORAL,
     RecordError,
     details_path,
-    extra_path,
+    layer_column,
     text_to_cell,
 )
 
@@ -122,23 +122,7 @@ def _obstacle(path: Path) -> Path | None:
     """The file that a record at `path` would destroy. What is left beside a deleted record does not count."""
     if path.exists() and not (path.is_file() and path.stat().st_size == 0):
         return path
-    if _describes_a_record(details_path(path)):
-        return None
-    return next((other for other in (details_path(path), extra_path(path)) if other.exists()), None)
-
-
-class _Rows:
-    """A text table. Each row goes to the system at once."""
-
-    def __init__(self, path: Path, delimiter: str) -> None:
-        self.file = path.open("w", buffering=1, encoding="utf-8", errors="backslashreplace", newline="")
-        self._delimiter = delimiter
-
-    def write(self, cells: Iterable[object]) -> None:
-        # Only a writer whose lines end in CR LF quotes a cell that holds either.
-        line = io.StringIO()
-        csv.writer(line, delimiter=self._delimiter).writerow(cells)
-        self.file.write(line.getvalue().removesuffix("\r\n") + "\n")
+    return details_path(path) if details_path(path).exists() and not _describes_a_record(details_path(path)) else None
 
 
 class _Part:
@@ -154,23 +138,25 @@ class _Part:
         self._started = datetime.now(UTC).isoformat(timespec="seconds")
         self._start_s = time.perf_counter()
         self._end_s: float | None = None
-        self._times = _Rows(path, ",")
-        try:
-            self._extra = _Rows(extra_path(path), "\t")
-        except OSError:
-            self._times.file.close()
-            raise
+        # Each row goes to the system at once.
+        self._file = path.open("w", buffering=1, encoding="utf-8", errors="backslashreplace", newline="")
         self._closing = threading.Event()
         self._syncer = threading.Thread(target=self._keep_synced, name="record", daemon=True)
         self._syncer.start()
 
-    def _write_headers(self, steps: Iterable[str], layers: Iterable[str]) -> None:
-        self._times.write([*COLUMNS, *(text_to_cell(f"{step}_ms") for step in steps)])
-        self._extra.write([*EXTRA_COLUMNS, *(text_to_cell(f"{layer}_kernel") for layer in layers)])
+    def _write(self, cells: Iterable[object]) -> None:
+        # Only a writer whose lines end in CR LF quotes a cell that holds either.
+        line = io.StringIO()
+        csv.writer(line).writerow(cells)
+        self._file.write(line.getvalue().removesuffix("\r\n") + "\n")
+
+    def _write_header(self, steps: Iterable[str], layers: Iterable[str]) -> None:
+        names = *COLUMNS, *map(layer_column, steps), *EXTRA_COLUMNS, *(f"{layer}_kernel" for layer in layers)
+        self._write(map(text_to_cell, names))
 
     def add(self, row: FrameTimes, shown_s: float, setup: Setup) -> None:
         if self.setup is None:
-            self._write_headers(setup.steps, setup.layers)
+            self._write_header(setup.steps, setup.layers)
             # A copy, or a caller who changes its dict would change what the earlier rows claim.
             self.setup = replace(setup, settings=copy.deepcopy(dict(setup.settings)))
             self._start_s = min(self._start_s, shown_s)  # rows arrive a few frames late
@@ -178,9 +164,12 @@ class _Part:
         times_ms = [row.frame_ms, row.source_ms, row.upload_ms, row.denoise_ms, row.display_ms]
         times_ms += [row.layer_ms.get(layer) for layer in setup.layers]
         times_ms += [row.temporal_ms] if setup.temporal else []
-        self._extra.write(
+        self._write(
             [
                 *key,
+                row.width,
+                row.height,
+                *map(_cell, times_ms),
                 *map(_cell, (row.source_gl_ms, row.upload_gl_ms, row.display_gl_ms, row.latency_ms)),
                 *(_cell(memory_mb, 1) for memory_mb in (row.host_memory_mb, row.card_memory_mb)),
                 *map(text_to_cell, (row.warm_up, row.marker)),
@@ -188,7 +177,6 @@ class _Part:
                 *(row.kernels.get(layer, "") for layer in setup.layers),
             ]
         )
-        self._times.write([*key, row.width, row.height, *map(_cell, times_ms)])
         self._kernels = dict(row.kernels)
         self.counts["denoised"] += 1
 
@@ -207,8 +195,7 @@ class _Part:
         }
 
     def _sync(self, complete: bool) -> None:
-        for rows in (self._times, self._extra):
-            os.fsync(rows.file.fileno())
+        os.fsync(self._file.fileno())
         # Indenting is done in Python, which would hold up the frames for several times as long.
         text = json.dumps(self._details(complete), indent=2 if complete else None, default=str)
         write_atomically(details_path(self.path), text.encode() + b"\n")
@@ -220,9 +207,9 @@ class _Part:
                 self._sync(complete=False)
             self._closing.wait(SYNC_INTERVAL_S)
         try:
-            with self._times.file, self._extra.file:
+            with self._file:
                 if self.setup is None:
-                    self._write_headers((), ())
+                    self._write_header((), ())
                 self._sync(complete=True)
         except (OSError, GrainlessError) as error:
             self._failure = error
@@ -241,17 +228,18 @@ class _Part:
 
 
 class Recorder:
-    """Raises RecordError rather than replace a file, and when the disk refuses a write."""
+    """Raises RecordError when the disk refuses a write. No run gives the same times again, so only `overwrite`
+    replaces a record."""
 
-    def __init__(self, path: Path | str) -> None:
+    def __init__(self, path: Path | str, *, overwrite: bool = False) -> None:
         path = Path(path)
         if path.suffix.lower() == ".json" or not path.name:
             raise RecordError(f"cannot record to {path}: give a name that ends in .csv")
         environment()
         self._process = psutil.Process()
         try:
-            if obstacle := _obstacle(path):
-                raise RecordError(f"{obstacle} already exists; record under another name, or delete it first")
+            if not overwrite and (obstacle := _obstacle(path)):
+                raise RecordError(f"{obstacle} already exists; record under another name, or pass --overwrite")
             path.parent.mkdir(parents=True, exist_ok=True)
             self._parts = [_Part(path)]
         except OSError as error:

@@ -1,7 +1,6 @@
 """Scores pairs of files one after another, keeping only their figures."""
 
 import logging
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,10 +10,11 @@ import numpy as np
 import OpenImageIO as oiio
 
 from ...gpu.transfer import Image
-from ...weights.atomic import replacing
 from ...weights.errors import GrainlessError
 from ..frame import Frame
-from ..images.encoder import encode
+from ..images.encoder import encode_labelled
+from ..images.labels import OTHER
+from ..images.overwriting import Guard
 from ..images.reader import read_picture
 from ..images.views import PICTURE_SUFFIXES, to_bytes
 from ..images.writer import plugin_for, write_pixels
@@ -46,12 +46,10 @@ class Row:
         return None if self.flicker is None else decibels(self.flicker)
 
 
-def score_pairs(pairs: Sequence[FramePair], map_paths: Sequence[Path | None]) -> list[Row]:
-    inputs = {os.path.realpath(path) for pair in pairs for path in (pair.image, pair.reference)}
+def score_pairs(pairs: Sequence[FramePair], map_paths: Sequence[Path | None], guard: Guard) -> list[Row]:
     for path in filter(None, map_paths):
         plugin_for(path)
-        if os.path.realpath(path) in inputs:
-            raise GrainlessError(f"{path} is one of the inputs; give the error map another name")
+    guard.check(*filter(None, map_paths))
     rows: list[Row] = []
     last_error: Image | None = None
     for pair, map_path in zip(pairs, map_paths, strict=True):
@@ -62,7 +60,7 @@ def score_pairs(pairs: Sequence[FramePair], map_paths: Sequence[Path | None]) ->
             raise GrainlessError(f"{pair.image.name}: {error}") from None
         _warn_of(pictures, scores)
         if map_path:
-            _write_map(map_path, scores)
+            _write_map(map_path, scores, guard)
         now = scores.display_error
         flicker = mean_square(now - last_error) if last_error is not None and last_error.shape == now.shape else None
         figures = scores.psnr, scores.flip, scores.hdr_flip, scores.rel_mse, scores.identical
@@ -83,20 +81,20 @@ def _warn_of(pictures: Sequence[Frame], scores: Scores) -> None:
         _log.warning(f"the data windows differ, so only the {size} pixels that both hold are compared")
 
 
-def _write_map(path: Path, scores: Scores) -> None:
+def _write_map(path: Path, scores: Scores, guard: Guard) -> None:
     """In colour for 8 bits. A float file holds the values, and an EXR holds HDR-FLIP's too."""
     assert scores.error_map is not None and scores.hdr_error_map is not None
     if path.suffix.lower() in PICTURE_SUFFIXES:
         from matplotlib import colormaps
 
-        write_pixels(path, to_bytes(colormaps["magma"](scores.error_map)[..., :3]))
+        write_pixels(path, to_bytes(colormaps["magma"](scores.error_map)[..., :3]), guard)
         return
     plugin, planes = plugin_for(path), dict.fromkeys("RGB", scores.error_map)
     planes |= {"hdr_flip.Y": scores.hdr_error_map} if plugin == "openexr" else {}
     spec = oiio.ImageSpec(scores.width, scores.height, len(planes), "float")
     spec.channelnames, spec.alpha_channel = tuple(planes), -1
-    with replacing(path) as temporary:
-        encode(temporary, plugin, [(spec, np.dstack(list(planes.values())))])
+    with guard.writing(path) as temporary:
+        encode_labelled(temporary, plugin, [(spec, np.dstack(list(planes.values())))], OTHER)
 
 
 def _mean(values: Sequence[float | None]) -> float | None:

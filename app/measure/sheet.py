@@ -1,13 +1,14 @@
-"""Reads a table of numbers as we wrote it, or as a spreadsheet saved it again."""
+"""Reads a table of numbers as we wrote it, or as a spreadsheet saved it again, a batch of rows at a time."""
 
 import csv
-import io
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 from charset_normalizer import from_bytes
@@ -16,21 +17,45 @@ from numpy.typing import NDArray
 from .record_format import RecordError, cell_to_text
 
 Column = NDArray[np.float64]
+Rows = dict[int, list[str]]  # by line number; none is empty
 
 LARGEST_MB = 512
 _HEADER_WITHIN_LINES = 50
 _SNIFFED_BYTES = 1 << 16
+_BATCH_ROWS = 2048
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")  # might be thousands
 _GROUPING_SPACES = str.maketrans("", "", "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}")
 
 
-@dataclass(frozen=True)
 class Sheet:
-    path: Path
-    header: list[str]
-    rows: dict[int, list[str]]  # by line number; none is empty
-    delimiter: str
-    ends_mid_line: bool
+    def __init__(self, path: Path, lines: Iterator[str], delimiter: str, lines_before: int) -> None:
+        """`lines` starts with the header."""
+        self.path, self.delimiter, self._lines_before = path, delimiter, lines_before
+        self._ends_mid_line = False
+        self._reader = csv.reader(self._noting_the_end(lines), delimiter=delimiter)
+        self._rows = self._numbered()
+        self.header = [cell_to_text(cell.strip()) for cell in next(self._rows, (0, []))[1]]
+        self._mark_seen: list[str] = []  # a cell that shows which the decimal mark is, once there has been one
+
+    def _noting_the_end(self, lines: Iterator[str]) -> Iterator[str]:
+        for line in lines:
+            self._ends_mid_line = not line.endswith(("\n", "\r"))
+            yield line
+
+    def _numbered(self) -> Iterator[tuple[int, list[str]]]:
+        try:
+            for row in self._reader:
+                if any(map(str.strip, row)):
+                    yield self._lines_before + self._reader.line_num, row
+        except csv.Error as error:
+            line = self._lines_before + self._reader.line_num
+            raise RecordError(f"line {line} of {self.path} is damaged: {error}") from None
+
+    def batches(self) -> Iterator[tuple[Rows, int | None]]:
+        """Each comes with the number of its last line, if the file ends within that line."""
+        while rows := dict(islice(self._rows, _BATCH_ROWS)):
+            last = self._lines_before + self._reader.line_num
+            yield rows, last if self._ends_mid_line and last in rows else None
 
     def column(self, name: str) -> int | None:
         found = [index for index, cell in enumerate(self.header) if cell.casefold() == name.casefold()]
@@ -38,34 +63,44 @@ class Sheet:
             raise RecordError(f"{self.path} has {len(found)} columns called {name}; keep one")
         return found[0] if found else None
 
-    def texts(self, name: str) -> list[str]:
+    def texts(self, rows: Rows, name: str) -> list[str]:
         index = self.column(name)
-        return [row[index].strip() if index is not None and index < len(row) else "" for row in self.rows.values()]
+        return [row[index].strip() if index is not None and index < len(row) else "" for row in rows.values()]
 
-    def numbers(self, names: Iterable[str], required: Collection[str] = ()) -> dict[str, Column]:
+    def numbers(
+        self, rows: Rows, names: Iterable[str], required: Collection[str] = (), signed: Collection[str] = ()
+    ) -> dict[str, Column]:
         """An empty cell, or a column that is not there, gives NaN."""
-        cells = {name: [text.translate(_GROUPING_SPACES) for text in self.texts(name)] for name in names}
-        grouping = "." if self._decimal_mark([cell for column in cells.values() for cell in column]) == "," else ","
+        cells = {name: self.texts(rows, name) for name in names}
+        if self._mark_seen and "," not in self._mark_seen[0]:
+            with suppress(ValueError):  # as we wrote it, which is several times quicker to read
+                columns = {name: np.array([cell or "nan" for cell in each], float) for name, each in cells.items()}
+                known = {name: _is_in_range(column, name in signed).sum() for name, column in columns.items()}
+                if all(known[name] == len(rows) - (name not in required) * cells[name].count("") for name in cells):
+                    return columns
+
+        cells = {name: [text.translate(_GROUPING_SPACES) for text in column] for name, column in cells.items()}
+        grouping = "." if self._decimal_mark([*self._mark_seen, *chain(*cells.values())]) == "," else ","
 
         def number(name: str, line: int, cell: str) -> float:
             try:
                 value = float(cell.replace(grouping, "").replace(",", "."))
             except ValueError:
                 value = math.nan
-            if not 0 <= value < 1e15 and (cell or name in required):
+            if not (abs(value) < 1e15 and (value >= 0 or name in signed)) and (cell or name in required):
                 problem = f"{name} holds {cell[:20]!r}, which is not a count or a time"
                 raise RecordError(f"line {line} of {self.path} is damaged: {problem}")
             return value
 
         return {
-            name: np.array([number(name, *item) for item in zip(self.rows, column, strict=True)])
+            name: np.array([number(name, *item) for item in zip(rows, column, strict=True)])
             for name, column in cells.items()
         }
 
     def _decimal_mark(self, cells: list[str]) -> str:
-        marked = [cell for cell in cells if "," in cell or "." in cell]
+        marked = {cell: None for cell in cells if "," in cell or "." in cell}
         doubtful = [cell for cell in marked if _GROUPED.fullmatch(cell) and not ("," in cell and "." in cell)]
-        sure = {max(",.", key=cell.rfind): cell for cell in set(marked).difference(doubtful)}
+        sure = {max(",.", key=cell.rfind): cell for cell in marked.keys() - doubtful}
         grouped = {mark: cell for cell in doubtful for mark in ",." if Counter(cell)[mark] > 1}
         if len(sure) > 1:
             raise RecordError(f"{self.path} mixes decimal commas ({sure[',']}) and points ({sure['.']}); use one kind")
@@ -75,39 +110,53 @@ class Sheet:
                 "thousands separators. Import the original again, with the point as decimal mark"
             )
         if sure:
+            self._mark_seen = list(sure.values())
             return next(iter(sure))
         with_comma = [cell for cell in doubtful if "," in cell]
         if with_comma and (self.delimiter != ";" or len(with_comma) < len(doubtful)):
             raise RecordError(f"{self.path} holds {with_comma[0]}, whose comma may mark decimals or thousands")
+        # Later rows must agree with what these were taken for.
+        self._mark_seen = ["0,5" if with_comma else "0.5"] * bool(doubtful)
         return "," if with_comma else "."
 
 
-def read_sheet(path: Path, key_column: str) -> Sheet | None:
+def _is_in_range(column: Column, is_signed: bool) -> NDArray[np.bool_]:
+    return (np.abs(column) < 1e15) & (is_signed | (column >= 0))
+
+
+def _sample(path: Path, key_column: str) -> bytes | None:
+    """What shows the file's encoding: its start, and the later lines that are not ASCII."""
+    with path.open("rb") as file:
+        start = file.read(_SNIFFED_BYTES)
+        # Any encoding spells the name in these bytes, so another kind of file is refused without reading it all.
+        if key_column.encode() not in start.replace(b"\0", b"").lower():
+            return None
+        if path.stat().st_size > LARGEST_MB << 20:
+            raise RecordError(f"{path} is larger than {LARGEST_MB} MB, the most that a record may be")
+        if b"\0" in start:
+            return start
+        return b"".join([start, file.readline(), *islice((line for line in file if not line.isascii()), 256)])
+
+
+def _find_header(path: Path, file: TextIO, key_column: str) -> Sheet | None:
+    for before, line in enumerate(islice(file, _HEADER_WITHIN_LINES)):
+        line = line.removeprefix("\N{BYTE ORDER MARK}")
+        with suppress(csv.Error):
+            delimiter = csv.Sniffer().sniff(line, ",;\t").delimiter
+            if key_column in (cell.strip().casefold() for cell in next(csv.reader([line], delimiter=delimiter))):
+                return Sheet(path, chain([line], file), delimiter, before)
+    return None
+
+
+@contextmanager
+def open_sheet(path: Path, key_column: str) -> Iterator[Sheet | None]:
     """The header is the first row with `key_column` in it. None if there is no such row."""
     try:
-        with path.open("rb") as file:
-            start = file.read(_SNIFFED_BYTES)
-            # Any encoding spells the name in these bytes, so another kind of file is refused without reading it all.
-            if key_column.encode() not in start.replace(b"\0", b"").lower():
-                return None
-            if path.stat().st_size > LARGEST_MB << 20:
-                raise RecordError(f"{path} is larger than {LARGEST_MB} MB, the most that a record may be")
-            text = str(from_bytes(start + file.read()).best() or "")
+        sample = _sample(path, key_column)
+        if (text := from_bytes(sample).best() if sample else None) is None:
+            yield None
+            return
+        with path.open(encoding=text.encoding, errors="replace", newline="") as file:
+            yield _find_header(path, file, key_column)
     except OSError as error:
         raise RecordError(f"cannot read {path}: {error.strerror}") from None
-    lines = io.StringIO(text, newline="")
-    for skipped, line in zip(range(1, _HEADER_WITHIN_LINES), lines, strict=False):
-        try:
-            delimiter = csv.Sniffer().sniff(line, ",;\t").delimiter
-        except csv.Error:
-            continue
-        rows = csv.reader(io.StringIO(line + text[lines.tell() :], newline=""), delimiter=delimiter)
-        try:
-            header = [cell_to_text(cell.strip()) for cell in next(rows)]
-            if key_column in map(str.casefold, header):
-                numbered = ((skipped + rows.line_num - 1, row) for row in rows)
-                filled = {number: row for number, row in numbered if any(map(str.strip, row))}
-                return Sheet(path, header, filled, delimiter, not text.endswith(("\n", "\r")))
-        except csv.Error as error:
-            raise RecordError(f"line {skipped + rows.line_num - 1} of {path} is damaged: {error}") from None
-    return None

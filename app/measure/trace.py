@@ -2,13 +2,13 @@
 
 import json
 import math
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ...weights.atomic import write_atomically
-from .record_format import STAGES, TEMPORAL, RecordError, details_path, extra_path
+from ..images.labels import OTHER
+from ..images.overwriting import CAREFUL, Guard
+from .record_format import STAGES, TEMPORAL
 from .record_reader import Record, run_labels
 
 _Event = dict[str, Any]
@@ -59,14 +59,18 @@ def _events(record: Record, process: int) -> Iterator[_Event]:
                 yield {"name": f"{name} memory", "ph": "C", "args": {"MB": values[row]}, **now}
 
 
-def write_trace(records: list[Record], path: Path) -> None:
-    own = (file for record in records for file in (record.path, details_path(record.path), extra_path(record.path)))
-    if os.path.realpath(path) in map(os.path.realpath, own):
-        raise RecordError(f"{path} belongs to the record; give the trace another name, such as trace.json")
-    events: list[_Event] = []
+def _all_events(records: list[Record]) -> Iterator[_Event]:
     for process, (label, record) in enumerate(zip(run_labels(records), records, strict=True), 1):
-        events.append({"name": "process_name", "ph": "M", "pid": process, "tid": 0, "args": {"name": label}})
+        yield {"name": "process_name", "ph": "M", "pid": process, "tid": 0, "args": {"name": label}}
         for track, stage in enumerate(STAGES, 1):
-            events.append({"name": "thread_name", "ph": "M", "pid": process, "tid": track, "args": {"name": stage}})
-        events += _events(record, process)
-    write_atomically(path, json.dumps({"traceEvents": events, "displayTimeUnit": "ms"}).encode())
+            yield {"name": "thread_name", "ph": "M", "pid": process, "tid": track, "args": {"name": stage}}
+        yield from _events(record, process)
+
+
+def write_trace(records: list[Record], path: Path, guard: Guard = CAREFUL) -> None:
+    """An event at a time, since a long record has millions."""
+    with guard.writing(path) as temporary, temporary.open("w", encoding="ascii") as file:
+        labels = json.dumps({"labels": OTHER.as_text()})
+        file.write(f'{{"otherData": {labels}, "displayTimeUnit": "ms", "traceEvents": [')
+        file.writelines(", " * bool(index) + json.dumps(event) for index, event in enumerate(_all_events(records)))
+        file.write("]}")

@@ -37,7 +37,12 @@ class Attempt:
 
 
 def _with_its_result(frame: Frame, path: Path, options: ReadOptions) -> Frame:
-    """A file that grainless wrote brings its own denoised picture, unless the user has asked for one layer of it."""
+    """A file that grainless wrote brings its own denoised picture, unless the user has asked for one layer of it.
+
+    A file of mattes is shown as it is too.
+    """
+    if frame.is_data:
+        return frame.with_arrays(denoised=frame.color)
     if frame.denoised_with is None or options.color is not None:
         return replace(frame, denoised_with=None)
     # Cycles keeps the noisy image beside the beauty, and the reader then prefers it.

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..images.frame_files import FrameFile
-
-DEFAULT_FPS = 24.0
+from ..images.movie import DEFAULT_FPS
 
 
 class Playhead:
@@ -14,7 +13,7 @@ class Playhead:
         self.files: Sequence[FrameFile] = ()
         self.index = 0
         self.playing = self.is_held = False
-        self.fps = DEFAULT_FPS
+        self.fps: float = DEFAULT_FPS
         self.in_point: int | None = None
         self.out_point: int | None = None
         self._direction = 1

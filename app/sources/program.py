@@ -56,10 +56,11 @@ class ProgramSource(Source, Reloads, HasCamera, Converges):
         means = self._mean.add(*_images(frame))
         return replace(frame_from_arrays(self.name, *means), averaged_frames=self._mean.count)
 
-    def put(self, frame: Frame, arrived_s: float) -> Frame:
+    def put(self, frame: Frame, arrived_s: float, render_ms: float | None = None) -> Frame:
         if self._waiting is not None:
             frame = replace(frame, is_cut=True)  # its motion leads to a frame that nobody took
         self._waiting, self.arrived_s, self._frames = frame, arrived_s, self._frames + 1
+        self.render_ms = render_ms
         if self.camera_path is not None:
             self.camera = self.camera_path.at(self._frames)
         return frame

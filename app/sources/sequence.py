@@ -74,7 +74,7 @@ class SequenceSource(Playhead, Source, Reloads, ReadsFiles, HasLayers, HasTimeli
         self._plan: Iterator[Path | None] = iter(())
         self._planned_for: object = None
         self._next_plan_s = self._next_summary_s = 0.0
-        self._closed = False
+        self._has_stated_rate = self._closed = False
 
     @property
     def loading(self) -> bool:
@@ -214,6 +214,8 @@ class SequenceSource(Playhead, Source, Reloads, ReadsFiles, HasLayers, HasTimeli
         if path is None or path == self._shown or (summary := self.summary(path)) is None:
             return None
         frame = self.frame_at(path)
+        if frame and frame.fps and not self._has_stated_rate:
+            self.fps, self._has_stated_rate = float(frame.fps), True
         if frame or self._has_failed(path):
             self._shown, self.problem = path, self._tried[path].attempt.problem
         return frame and replace(frame, warnings=summary.warnings)

@@ -59,6 +59,7 @@ class Arrival:
     at_s: float = 0.0
     source_ms: float | None = None
     source_on_gpu: LateTime | None = None
+    lead_s: float = 0.0  # how long before `at_s` the source began it
 
 
 @dataclass(frozen=True, eq=False)

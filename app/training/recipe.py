@@ -10,7 +10,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ...weights.errors import GrainlessError
-from ...weights.tza import write_tza
+from ...weights.tza import Tensors, encode_tza, write_tza
+from ..images.labels import OTHER
+from ..images.overwriting import Guard
 from .batches import Examples
 from .cycles import CyclesScenes
 from .dataset import Renderer, render_scenes
@@ -65,8 +67,10 @@ def make_scenes(recipe: Recipe, folder: Path) -> list[Path]:
     return paths
 
 
-def train(recipe: Recipe, work_folder: Path, output: Path) -> None:
+def train(recipe: Recipe, work_folder: Path, output: Path, *, overwrite: bool = False) -> None:
     """`output` is written only at the end; a usable model so far lies beside the checkpoint."""
+    guard = Guard(filter(None, [recipe.start]), overwrite=overwrite)
+    guard.check(output)
     _require("torch", *["mitsuba"] * bool(recipe.mitsuba_scenes))
     if output.is_dir() or not output.parent.is_dir():
         raise GrainlessError(f"cannot write {output}: name a file in a folder that exists")
@@ -86,4 +90,10 @@ def train(recipe: Recipe, work_folder: Path, output: Path) -> None:
             if trainer.step % _CHECKPOINT_STEPS == 0 or trainer.step == steps:
                 trainer.save(checkpoint)
                 write_tza(checkpoint.with_suffix(".tza"), trainer.tensors())
-    write_tza(output, trainer.tensors())
+    write_model(output, trainer.tensors(), guard)
+
+
+def write_model(path: Path, tensors: Tensors, guard: Guard) -> None:
+    """The labels follow the archive's table, where no reader looks."""
+    with guard.writing(path) as temporary:
+        temporary.write_bytes(encode_tza(tensors) + OTHER.as_text().encode())

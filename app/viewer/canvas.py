@@ -30,6 +30,7 @@ class _Toned:
         self.made_from: object = None
         self.has_mipmaps = False
         self.target: tuple[Texture, Framebuffer] | None = None
+        self._shape: object = None
         self._faults: tuple[Frame, Picture] | None = None
 
     def faults_of(self, frame: Frame) -> Picture | None:
@@ -39,10 +40,10 @@ class _Toned:
             self._faults = frame, picture_of(frame.faults.astype(np.float32))
         return self._faults[1]
 
-    def bind(self, size: tuple[int, int]) -> None:
-        if self.target is None or (self.target[0].width, self.target[0].height) != size:
+    def bind(self, size: tuple[int, int], stored: int) -> None:
+        if self.target is None or self._shape != (size, stored):
             self._free_target()
-            texture = Texture(*size, GL.GL_RGBA8)
+            texture, self._shape = Texture(*size, stored), (size, stored)
             self.target = texture, Framebuffer([texture])
         self.target[1].bind()
 
@@ -63,6 +64,7 @@ class Canvas:
         self._view: ToneProgram | None = None
         self._placers: dict[bool, ScreenProgram] = {}
         self._toned: dict[Content, _Toned] = {}
+        self.stored: int = GL.GL_RGBA8  # the format of its display values
 
     def set_view(self, program: ToneProgram | None) -> None:
         """Takes over the program; None is plain sRGB."""
@@ -108,10 +110,10 @@ class Canvas:
         is_srgb = bool(frame and frame.srgb)
         # An 8-bit picture has had its view applied already.
         program = self._view if self._view and layers.coloring is Coloring.LIGHT and not is_srgb else self._plain
-        if (made_from := (program, layers.coloring, toned.inputs, tone)) == toned.made_from:
+        if (made_from := (program, layers.coloring, toned.inputs, tone, self.stored)) == toned.made_from:
             return
         textures = {name: toned.slots[name].texture_of(picture) for name, picture in toned.inputs.items()}
-        toned.bind(toned.slots["picture"].size_of(toned.inputs["picture"]))
+        toned.bind(toned.slots["picture"].size_of(toned.inputs["picture"]), self.stored)
         program.draw(
             # Every sampler gets a texture, or it could alias a view's 3D table.
             {name: textures.get(name, textures["picture"]) for name in _SAMPLERS},

@@ -4,9 +4,10 @@ from ...weights.errors import GrainlessError
 from ..images.movie import is_movie
 from ..sources.source import HasTimeline, ReadsFiles
 from ..state.images import OpenImage
-from .export import layout_pixels
+from .export import layout_pixels, problem_of_side_b
 from .loop import Loop
 from .one_pass import OnePass
+from .paths import guard_for
 from .saving import save_pixels
 
 HEADLESS_LIVE_FRAMES = 8
@@ -36,7 +37,7 @@ class Course:
         fresh = self._loop.step(sleep=sleep, advance=not is_waiting)
         if not self._has_begun and self._state.is_complete:
             self._begin()
-        if self._pass and fresh:
+        if self._pass:
             self._pass.accepts(fresh)
         if self._options.is_unattended and (problem := self._problem()):
             raise GrainlessError(problem)
@@ -44,7 +45,7 @@ class Course:
     def _begin(self) -> None:
         self._has_begun, timeline = True, self._state.can(HasTimeline)
         if self._movie:
-            self._loop.outputs.export(self._movie)
+            self._loop.outputs.export(self._movie, guard_for(self._options))
         elif self._ends_by_itself and self._options.save_frames and timeline:
             self._pass = OnePass(timeline)
 
@@ -54,18 +55,25 @@ class Course:
         return next(filter(None, map(_problem_of, waited_for)), self._loop.flow.failure)
 
     def finish(self) -> None:
-        """Saves the pictures that were asked for."""
+        """Ends any movie, and saves the pictures that were asked for."""
         loop, options, state = self._loop, self._options, self._state
         timeline = state.can(HasTimeline)
         if options.is_unattended and timeline and timeline.absent_guide:
             raise GrainlessError(timeline.absent_guide)
+        loop.outputs.end_movie(is_quitting=loop.is_closing)
+        if self._movie and not self._has_begun:
+            raise GrainlessError(f"cannot write {self._movie}: there are no frames")
+        if self._pass and (failure := self._pass.failure()):
+            raise GrainlessError(failure)
         picture = None if self._movie else options.export
         if options.screenshot or picture:
             self.settle()
         if options.screenshot:
-            save_pixels(options.screenshot, loop.screen.screenshot())
+            save_pixels(options.screenshot, loop.screen.screenshot(), guard_for(options))
         if picture:
-            save_pixels(picture, layout_pixels(state, loop.screen.canvas))
+            if problem := problem_of_side_b(state):
+                raise GrainlessError(f"{picture} is not written, since side B is empty: {problem}")
+            save_pixels(picture, layout_pixels(state, loop.screen.canvas), guard_for(options))
 
     def settle(self) -> None:
         """Waits for side B, the view and the figures."""

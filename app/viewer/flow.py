@@ -130,7 +130,8 @@ class Flow:
             arrival = Arrival(frame, started_s, (time.perf_counter() - started_s) * 1000, on_gpu) if frame else None
         else:
             frame = source.poll()
-            arrival = Arrival(frame, source.arrived_s or time.perf_counter()) if frame else None
+            at_s, render_ms = source.arrived_s or time.perf_counter(), source.render_ms
+            arrival = Arrival(frame, at_s, render_ms, lead_s=(render_ms or 0) / 1000) if frame else None
         if arrival is None or (image is not self._state.images.selected and image is not self._state.images.wanted):
             return arrival
         counters.source += 1
@@ -226,7 +227,7 @@ def _on_host(arrival: Arrival) -> Arrival:
     if (frame := arrival.frame.detached()) is arrival.frame:
         return arrival
     # GL draws lazily, so on the host's clock the rendering shows only in this read-back.
-    return replace(arrival, frame=frame, source_ms=(time.perf_counter() - arrival.at_s) * 1000)
+    return replace(arrival, frame=frame, source_ms=(time.perf_counter() - arrival.at_s + arrival.lead_s) * 1000)
 
 
 def _is_paused(image: OpenImage) -> bool:

@@ -56,7 +56,7 @@ class FrameClock:
             GL.glGetString(name).decode(errors="replace") for name in (GL.GL_RENDERER, GL.GL_VERSION)
         )
 
-    def record(self, path: Path | None) -> None:
+    def record(self, path: Path | None, *, overwrite: bool = False) -> None:
         """Ends any record, and starts one at `path`."""
         if (recorder := self._recorder) is not None:
             try:
@@ -68,7 +68,7 @@ class FrameClock:
                 recorder.close()
             window_log.info(f"Recorded {recorder.path}")
         if path is not None:
-            self._recorder, self._counted = Recorder(path), replace(self._timing.counters)
+            self._recorder, self._counted = Recorder(path, overwrite=overwrite), replace(self._timing.counters)
             self._timing.recording_to, self._opening_settings, self._markers = path, {}, 0
 
     def mark(self) -> None:
@@ -100,7 +100,7 @@ class FrameClock:
             timing.frame_ms.append(frame_ms)
         timing.counters.denoised += 1
         work = Result(arrival) if result.is_replay else result
-        starts = {"source": arrival.at_s, "denoise": work.started_s}
+        starts = {"source": arrival.at_s - arrival.lead_s, "denoise": work.started_s}
         starts |= {"upload": upload.start_s, "display": display.start_s} if upload and display else {}
         times = FrameTimes(
             result.frame.width,

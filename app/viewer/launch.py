@@ -10,13 +10,11 @@ from typing import TYPE_CHECKING
 
 from ...weights.errors import GrainlessError
 from ..gl.surface import DEFAULT_WINDOW_PX, NoDisplayError, Surface
-from ..images.movie import check_movie, is_movie
-from ..images.sequences import Pattern
-from ..images.views import PICTURE_SUFFIXES
 from ..signals import on_stop_signals
 from ..state.images import OpenImage
 from ..state.viewer import ViewerState
 from .options import ViewOptions
+from .paths import check_paths
 
 if TYPE_CHECKING:
     from .loop import Loop
@@ -48,33 +46,6 @@ def _unused_name(stem: str, suffix: str) -> Path:
     return path
 
 
-def _exists(path: Path) -> bool:
-    try:
-        path.stat()
-    except (FileNotFoundError, NotADirectoryError):
-        return False
-    except (OSError, ValueError) as error:
-        raise GrainlessError(f"cannot examine {path}: {getattr(error, 'strerror', error)}") from None
-    return True
-
-
-def _check_paths(options: ViewOptions) -> None:
-    for path in filter(None, (*options.paths, options.against)):
-        pattern = Pattern.parse(path)
-        if not (_exists(path) or (pattern and _exists(pattern.folder))):
-            raise GrainlessError(f"{path} does not exist")
-    inputs = [path for path in (*options.paths, options.against, options.reference) if path and _exists(path)]
-    for output in filter(None, (options.screenshot, options.export)):
-        if not _exists(output.absolute().parent):
-            raise GrainlessError(f"cannot write {output}: there is no folder {output.parent}")
-        if _exists(output) and any(output.samefile(path) for path in inputs):
-            raise GrainlessError(f"{output} is an input; give the output another name")
-        if is_movie(output):
-            check_movie(output)
-        elif output.suffix.lower() not in PICTURE_SUFFIXES:
-            raise GrainlessError(f"cannot write {output}: give a name that ends in .png, .jpg, .tif or .mp4")
-
-
 def _quitting_on_signals(state: ViewerState) -> AbstractContextManager[None]:
     """The first Ctrl-C or kill ends the loop in order, so that the record and the screenshot are written."""
 
@@ -103,7 +74,7 @@ def _explaining_gl_memory() -> Iterator[None]:
 @contextmanager
 def opened(options: ViewOptions, first: OpenImage | None = None) -> Iterator["Loop"]:
     """With no display it goes headless, and the loop's options say so."""
-    _check_paths(options)
+    check_paths(options)
     try:
         surface = open_surface(options)
     except NoDisplayError:

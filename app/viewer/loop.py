@@ -10,6 +10,7 @@ from typing import Any
 from ...weights.errors import GrainlessError
 from ..gl.surface import Surface
 from ..gl.timer import GlTimer
+from ..images.overwriting import CONFIRMED
 from ..jobs import Jobs, describe
 from ..sources.source import HasTimeline, Renders
 from ..state.actions import Action
@@ -74,11 +75,11 @@ class Loop:
             owned.callback(self._clock.record, None)
             self.screen: Screen = own(Screen(surface, state, self._clock, options.ui_scale))
             self._views = ViewSwitch(state, self.screen.canvas, jobs, options.view)
-            self.outputs: Outputs = own(Outputs(state, jobs, self.screen.canvas, self._views, options.save_frames))
+            self.outputs: Outputs = own(Outputs(state, jobs, self.screen.canvas, self._views, options))
             self._errors = Errors(state, jobs)
             self._followers = self._errors, Inspector(state, jobs), Features(state, worker), self._views
             self._open_first_images(first)
-            self._clock.record(options.record)
+            self._clock.record(options.record, overwrite=options.overwrite)
             self._owned = owned.pop_all()
 
     def _open_first_images(self, first: OpenImage | None) -> None:
@@ -186,7 +187,7 @@ class Loop:
             _log.error(describe(error))
 
     def _perform(self, action: Action, argument: Any) -> None:
-        state, images, errors, outputs = self.state, self.images, self._errors, self.outputs
+        state, images, errors, outputs, screen = self.state, self.images, self._errors, self.outputs, self.screen
         handlers: dict[Action, Callable[[Any], object]] = {
             Action.OPEN: self._open,
             Action.SELECT: images.select,
@@ -205,9 +206,10 @@ class Loop:
             Action.CLEAR_REFERENCE: errors.set_reference,
             Action.NORMALISE: lambda _: normalise(state),
             Action.LIST_VIEWS: lambda _: self._views.list_views(),
-            Action.SAVE_RESULT: lambda path: outputs.save(result_saver(path, state.result)),
-            Action.EXPORT: outputs.export,
-            Action.SCREENSHOT: lambda path: outputs.save(partial(save_pixels, path, self.screen.screenshot())),
+            # The dialog has asked before any file is replaced.
+            Action.SAVE_RESULT: lambda path: outputs.save(result_saver(path, state.result, CONFIRMED)),
+            Action.EXPORT: lambda path: outputs.export(path, CONFIRMED),
+            Action.SCREENSHOT: lambda path: outputs.save(partial(save_pixels, path, screen.screenshot(), CONFIRMED)),
         }
         state.changed = True
         if action is not Action.MARK:

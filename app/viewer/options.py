@@ -41,6 +41,7 @@ class ViewOptions:
     record: Path | None = None
     save_frames: Path | None = None
     export: Path | None = None
+    overwrite: bool = False
 
     @property
     def is_repeatable(self) -> bool:

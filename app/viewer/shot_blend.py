@@ -28,6 +28,8 @@ class ShotBlend:
 
         def prepare(file: FrameFile) -> Prepared[Result]:
             other = frame if file.path == frame.path else self._read(file.path)
+            if "denoised" in other.buffers:  # it is not denoised again, and so not blended
+                return Prepared(Result(Arrival(other)), {})
             alone = denoised(denoiser, Arrival(other), self._settings)
             assert alone.denoised is not None
             beauty = Blendable.of(other, alone.denoised.array(), read_vectors(other), self._settings.denoiser.threads)

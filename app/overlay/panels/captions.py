@@ -41,7 +41,7 @@ def _how_denoised(state: ViewerState, result: Result) -> list[str]:
     if result.denoised is None:
         return ["failed, so this is the noisy frame" if result.settings else "denoising…"]
     if result.info is None:
-        return [f"already denoised with {result.model}"]
+        return ["data, so not denoised" if result.frame.is_data else f"already denoised with {result.model}"]
     return [result.info.model, "temporal" * result.is_temporal, "updating…" * state.denoising.is_busy]
 
 

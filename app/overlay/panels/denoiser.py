@@ -47,6 +47,9 @@ def draw_denoiser(ui: Ui, state: ViewerState) -> None:
     _switches(ui, state)
     info, frame, hint = state.result.info if state.result else None, state.frame, state.denoising.card_hint
     with ui.small():
+        if frame and frame.is_data:
+            ui.text("It holds only mattes or other data, so it is shown as it is.", theme.MUTED, wrap=True)
+            return
         if frame and frame.denoised_with:
             ui.text(f"Already denoised with {frame.denoised_with}, so it is shown as it is.", theme.GOOD, wrap=True)
             return

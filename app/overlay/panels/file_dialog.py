@@ -20,7 +20,7 @@ _TITLES = {
     Action.SAVE_RESULT: ("Save the denoised image", "Save"),
     Action.SCREENSHOT: ("Save a screenshot", "Save"),
 }
-_SUFFIXES = {".exr", ".pfm", ".hdr", ".png", ".tif", ".tiff", ".jpg", ".jpeg", ".toml", ".csv", ".mp4"}
+_SUFFIXES = {".exr", ".pfm", ".hdr", ".png", ".tif", ".tiff", ".jpg", ".jpeg", ".dpx", ".toml", ".csv", ".mp4"}
 _SAVING = (Action.SAVE_RESULT, Action.SCREENSHOT, Action.EXPORT)
 _SIZE_PX = (620, 420)
 _LONGEST_PATH_BYTES = 4096
