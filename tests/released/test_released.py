@@ -1,5 +1,8 @@
+import csv
 import inspect
 import json
+import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -94,3 +97,32 @@ def test_a_stored_record_opens_whole():
     assert (record.sizes, record.warnings) == (((64, 48),), ())
     assert record.details == json.loads((HERE / "record.json").read_text())
     assert run(["stats", str(HERE / "record.csv")]) == 0
+
+
+def test_a_stored_record_opens_with_its_side_file(tmp_path):
+    record = read_record(HERE / "with-side-file.csv")
+    with (HERE / "with-side-file.extra.tsv").open() as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    read = {f"{name}_ms": column for name, column in record.stage_ms.items()}
+    read |= {f"{name}_memory_mb": column for name, column in record.memory_mb.items()}
+    read |= {f"{name}_start_s": column for name, column in record.start_s.items()}
+    for name in list(rows[0])[2:]:
+        if name.endswith(("_ms", "_mb", "_s")):
+            np.testing.assert_array_equal(read[name], [float(row[name] or "nan") for row in rows])
+    assert list(record.warm_up) == [row["warm_up"] for row in rows] and record.warm_up[0] == "start-up"
+    assert record.warnings == () and len(record.layer_ms) == 17
+    for suffix in ("csv", "json"):
+        shutil.copy(HERE / f"with-side-file.{suffix}", tmp_path)
+    assert "extra.tsv is missing" in read_record(tmp_path / "with-side-file.csv").warnings[0]
+
+
+@pytest.mark.parametrize("suffix", ["exr", "hdr", "png", "tif", "jpg"])
+@pytest.mark.parametrize("fault", [None, "cut", "older", "--quality balanced", "--albedo none"])
+def test_a_stored_output_is_done_if_whole_and_of_that_model_and_newer_than_its_input(tmp_path, suffix, fault):
+    source, output = (Path(shutil.copy(HERE / "outputs" / name, tmp_path)) for name in ("noisy.exr", f"clean.{suffix}"))
+    stored = output.read_bytes()[: -20 if fault == "cut" else None]
+    output.write_bytes(stored)
+    os.utime(source, (0, output.stat().st_mtime + (10 if fault == "older" else -10)))
+    flags = ["--quality", "fast", *(fault.split() if fault and fault.startswith("--") else ())]
+    assert run(["denoise", str(source), "-o", str(output), "--skip-existing", "--backend", "cpu", *flags]) == 0
+    assert (output.read_bytes() == stored) == (fault is None)

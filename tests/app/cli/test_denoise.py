@@ -11,7 +11,16 @@ from numpy.testing import assert_array_equal
 from grainless.gpu.transfer import srgb_encode
 from tests.app.cli import denoise_support
 from tests.app.cli.denoise_support import listed
-from tests.app.images.files import layered, named, read_channels, read_parts, read_rgb, write_exr, write_image
+from tests.app.images.files import (
+    assert_dithered,
+    layered,
+    named,
+    read_channels,
+    read_parts,
+    read_rgb,
+    write_exr,
+    write_image,
+)
 from tests.support.oracle import FP32_TOLERANCE, oidn_denoise, psnr_db, relative_error
 
 denoise = denoise_support.denoise
@@ -76,7 +85,7 @@ def test_a_png_is_denoised_as_srgb_with_linear_guides(denoise, small):
     assert denoise("c1.png --albedo a1.png --normal n1.png -o out.png").status == 0
     color, albedo, normal = (read_rgb(f"{name}1.png") / np.float32(255) for name in "can")
     expected = oidn_denoise(color, albedo, normal * 2 - 1, quality="fast", hdr=False, srgb=True)
-    assert np.abs(read_rgb("out.png") - expected * 255).max() < 0.6
+    assert_dithered(read_rgb("out.png"), expected * 255)
 
 
 def test_white_beside_black_does_not_wrap(denoise):
@@ -84,7 +93,7 @@ def test_white_beside_black_does_not_wrap(denoise):
     denoise("in.png -o out.png")
     expected = oidn_denoise(read_rgb("in.png") / 255, quality="fast", hdr=False, srgb=True)
     assert expected.max() == 1
-    assert np.abs(read_rgb("out.png") - expected * 255).max() < 0.6
+    assert_dithered(read_rgb("out.png"), expected * 255)
 
 
 def test_colour_at_zero_alpha_stays(denoise, small):

@@ -97,10 +97,10 @@ def test_a_guide_that_fits_no_frame_is_not_dropped_in_silence(denoise, render):
 def test_skip_existing_resumes_even_beside_the_inputs(denoise, render):
     write_sequence(render, [1, 2])
     denoise("in -o in/clean.####.exr --frames 1")
-    Path("in/clean.0001.exr").write_text("left alone")
+    written = Path("in/clean.0001.exr").stat()
     outcome = denoise("in -o in/clean.####.exr --skip-existing")
     assert outcome.status == 0 and "1 denoised, 1 skipped" in outcome.out
-    assert Path("in/clean.0001.exr").read_text() == "left alone"
+    assert Path("in/clean.0001.exr").stat().st_mtime_ns == written.st_mtime_ns
     assert listed("in") == ["clean.0001.exr", "clean.0002.exr", *frames(1, 2)]
 
 

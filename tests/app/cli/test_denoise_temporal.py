@@ -15,7 +15,7 @@ from grainless.app.batch import plan
 from grainless.app.images import flow
 from grainless.app.images.views import ViewTransform
 from grainless.gpu.transfer import srgb_encode
-from tests.app.images.files import layered, named, read_rgb, write_exr
+from tests.app.images.files import assert_dithered, layered, named, read_rgb, write_exr
 
 from .denoise_support import grain, listed, start, write_sequence
 
@@ -130,7 +130,7 @@ def test_a_view_is_baked_in(denoise, render):
     write_exr(Path("in.exr"), layered(render))
     denoise("in.exr -o out.exr")
     assert denoise("in.exr -o out.png --view ACES --exposure 1").status == 0
-    assert_allclose(read_rgb("out.png"), ViewTransform.named("ACES", 1)(read_rgb("out.exr")) * 255, atol=0.51)
+    assert_dithered(read_rgb("out.png"), ViewTransform.named("ACES", 1)(read_rgb("out.exr")) * 255)
 
 
 def test_a_movie_of_odd_size_has_the_right_colours_and_rate(denoise):

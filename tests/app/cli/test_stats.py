@@ -108,6 +108,51 @@ def test_a_change_is_told_from_noise_and_gates_a_build(tmp_path, capsys):
     assert run(["stats", str(first), record(tmp_path / "empty.csv", None), "--fail-over", "5"]) == 1
 
 
+def launches(folder, speeds, frames=40):
+    """Each launch has a speed of its own, as on a real machine."""
+    for index, speed in enumerate(speeds):
+        rng = np.random.default_rng([index, round(speed * 1000)])
+        with Recorder(folder / f"run{index}.csv") as recorder:
+            for time_ms in rng.normal(10, 0.1, frames) * speed:
+                row = FrameTimes(64, 48, time_ms + 1, denoise_ms=time_ms, layer_ms={"enc_conv0": time_ms})
+                recorder.add(row, Setup("m", "cpu", "d", None, False, ("enc_conv0",)))
+    return str(folder)
+
+
+def test_the_gate_passes_a_rise_that_is_within_the_noise(tmp_path, capsys):
+    for name, seed, slower in (("a", 0, 1), ("b", 1, 1.08)):
+        with Recorder(tmp_path / f"{name}.csv") as recorder:
+            for time_ms in np.random.default_rng(seed).permutation(np.linspace(5, 15, 20)) * slower:
+                recorder.add(FrameTimes(64, 48, time_ms), Setup("m", "cpu", "d", None, False, ()))
+    change = figures(capsys, tmp_path / "a.csv", tmp_path / "b.csv", "--fail-over", 5)["changes"]["frame_ms"]
+    assert change["percent"] == pytest.approx(8, abs=0.01) and change["beyond_noise"] is False
+
+
+def test_with_folders_the_noise_includes_what_differs_between_launches(tmp_path, capsys):
+    before = launches(tmp_path / "before", [1.0, 0.94, 1.07, 0.99])
+    same = launches(tmp_path / "same", [1.1, 1.02, 1.13, 1.0])
+    slow = launches(tmp_path / "slow", [1.2, 1.13, 1.28, 1.19])
+    assert run(["stats", f"{before}/run0.csv", f"{same}/run0.csv", "--fail-over", "5"]) == 1
+    assert "folders of repeated runs" in capsys.readouterr().err
+    told = figures(capsys, before, same, "--fail-over", 5)
+    assert [(side["frames"], len(side["records"])) for side in told["runs"]] == [(160, 4)] * 2
+    # Worked out by hand from those speeds, with 2.447 for Student's t at six degrees of freedom.
+    change = told["changes"]["denoise_ms"]
+    assert [change[key] for key in ("low", "percent", "high")] == pytest.approx([-3.7, 6.2, 17.1], abs=0.6)
+    for sides, status in (((before, f"{same}/run0.csv"), 0), ((slow, before), 0), ((before, slow), 1)):
+        assert run(["stats", *sides, "--fail-over", "5", "--trace", str(tmp_path / "trace.json")]) == status
+    assert "enc_conv0" in capsys.readouterr().err.splitlines()[-1]
+    assert run(["stats", before, slow, "--fail-over", "25"]) == 0
+
+
+def test_a_gate_that_cannot_judge_says_so(tmp_path, capsys):
+    few = launches(tmp_path / "a", [1], frames=3), launches(tmp_path / "b", [2], frames=3)
+    (tmp_path / "empty").mkdir()
+    for other, cause in ((few[1], "cannot judge"), (str(tmp_path / "empty"), "holds no records")):
+        assert run(["stats", few[0], other, "--fail-over", "5"]) == 1
+        assert cause in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("is_old", [False, True])
 def test_a_trace_nests_layers_in_their_stage(tmp_path, capsys, is_old):
     path = FORMAT_1 if is_old else noisy_run(tmp_path / "run.csv", 0, frames=10)
@@ -132,7 +177,7 @@ def with_commas(rows):
 
 
 def grouped(rows):
-    return [rows[0], *([f"{float(cell):,.4f}" for cell in row] for row in rows[1:])]
+    return [rows[0], *([f"{float(cell):,.4f}" if cell[-1:].isdigit() else cell for cell in row] for row in rows[1:])]
 
 
 SAVINGS = {

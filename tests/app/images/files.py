@@ -84,6 +84,13 @@ def read_rgb(path, prefix=""):
     return np.stack([channels[f"{prefix}.{name}" if prefix else name] for name in "RGB"], 2)
 
 
+def assert_dithered(stored, exact):
+    """In levels of 8 bits: each is the level just below or above, and on the whole they are neither dark nor bright."""
+    error = np.asarray(stored, np.float64) - exact
+    assert np.abs(error).max() < 1
+    assert abs(error.mean()) < 1.2 / np.sqrt(error.size / 3)
+
+
 def speckle(height=12, width=16, channels=3, seed=0):
     return np.random.default_rng(seed).random((height, width, channels), np.float32)
 

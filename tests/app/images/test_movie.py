@@ -1,11 +1,13 @@
 import sys
 from fractions import Fraction
+from functools import partial
 
 import av
 import numpy as np
 import pytest
 
 from grainless.app.images.movie import MovieWriter, check_movie, parse_rate
+from grainless.app.images.overwriting import CONFIRMED
 from grainless.weights.errors import GrainlessError
 
 COLORS = [(255, 0, 0), (0, 255, 0), (20, 40, 230), (0, 0, 0), (255, 255, 255), (200, 150, 120)]
@@ -34,12 +36,12 @@ def test_a_player_that_follows_the_tags_sees_the_colours(tmp_path, name):
 
 
 def test_a_failure_leaves_the_older_file_and_nothing_else(tmp_path):
-    path = tmp_path / "shot.mp4"
+    path, replacing = tmp_path / "shot.mp4", partial(MovieWriter, guard=CONFIRMED)
     path.write_bytes(b"older")
-    with pytest.raises(GrainlessError, match="began at 33x17, but a frame is 8x17"), MovieWriter(path) as movie:
+    with pytest.raises(GrainlessError, match="began at 33x17, but a frame is 8x17"), replacing(path) as movie:
         movie.add(flat(0))
         movie.add(flat(0, width=8))
-    with pytest.raises(GrainlessError, match="there are no frames"), MovieWriter(path):
+    with pytest.raises(GrainlessError, match="there are no frames"), replacing(path):
         pass
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"older")
 

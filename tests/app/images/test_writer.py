@@ -11,7 +11,17 @@ from grainless.app.images.writer import write_pixels, write_result
 from grainless.gpu.transfer import srgb_decode, srgb_encode
 from grainless.weights.errors import GrainlessError
 from tests.app.images import files
-from tests.app.images.files import named, part, read_channels, read_parts, read_rgb, speckle, write_exr, write_image
+from tests.app.images.files import (
+    assert_dithered,
+    named,
+    part,
+    read_channels,
+    read_parts,
+    read_rgb,
+    speckle,
+    write_exr,
+    write_image,
+)
 
 RESULT = speckle(seed=9)
 
@@ -110,7 +120,10 @@ def test_grey_stays_grey(tmp_path, suffix, stored):
     output = export(write_image(tmp_path / f"in.{suffix}", speckle(channels=1), stored), f"out.{suffix}")
     ((spec, _),) = read_parts(output)
     assert (spec.nchannels, str(spec.format)) == (1, stored)
-    assert_allclose(read_picture(output).color[..., 0], RESULT.mean(axis=2), atol=2e-3)
+    if stored == "uint8":
+        assert_dithered(read_picture(output).color[..., 0] * 255, RESULT.mean(axis=2) * 255)
+    else:
+        assert_allclose(read_picture(output).color[..., 0], RESULT.mean(axis=2), atol=2e-3)
 
 
 @pytest.mark.parametrize("name", ["out.png", "out.jpg"])
@@ -122,7 +135,8 @@ def test_eight_bits_are_srgb_and_never_wrap(tmp_path, name):
 
 def test_a_png_has_straight_alpha_and_no_dark_fringe(tmp_path):
     alpha = np.float32([1, 0.5, 0.1, 0])[None, :, None]
-    color = np.where(alpha > 0, 0.18 * alpha, 1).repeat(3, 2)  # a glow where nothing covers the pixel
+    grey = srgb_decode(np.float32([118 / 255]))
+    color = np.where(alpha > 0, grey * alpha, 1).repeat(3, 2)  # a glow where nothing covers the pixel
     output = export(write_image(tmp_path / "in.exr", np.dstack([color, alpha])), "out.png", None)
     assert read_rgb(output)[0, :, 0].tolist() == [118, 118, 118, 255]
     assert read_channels(output)["A"][0].tolist() == [255, 128, 26, 0]
@@ -161,7 +175,7 @@ def test_a_format_without_windows_gets_the_display_window(tmp_path):
     source = write_exr(tmp_path / "in.exr", named("", speckle()), data=(-6, 3), display=(0, 0, 20, 10))
     expected = np.zeros((10, 20, 3))
     expected[3:, :10] = srgb_encode(RESULT[:7, 6:]) * 255
-    assert_allclose(read_rgb(export(source, "out.png")), expected, atol=0.51)
+    assert_dithered(read_rgb(export(source, "out.png")), expected)
 
 
 @pytest.mark.parametrize("source", ["exr", "png", "tif", "jpg"])

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +85,23 @@ def test_run_renders_on_one_other_thread_along_a_path():
     threads, cameras = zip(*calls, strict=True)
     assert len(set(threads) - {threading.current_thread()}) == 1
     assert cameras[0] == Camera(distance=4) and len(set(cameras)) == len(cameras) >= 4
+
+
+def test_run_records_the_renderers_own_time(tmp_path):
+    spans_ms = []
+
+    def render(camera):
+        started_s = time.perf_counter()
+        time.sleep(0.03)
+        spans_ms.append((time.perf_counter() - started_s) * 1000)
+        return flat(0.5)
+
+    with Viewer(**QUICK, frames=3, record=tmp_path / "run.csv") as viewer:
+        viewer.run(render)
+    record = read_record(tmp_path / "run.csv")
+    source_ms = record.stage_ms["source"][:3]
+    assert (source_ms >= spans_ms[:3]).all()
+    assert (record.start_s["source"][:3] + source_ms / 1000 <= record.start_s["denoise"][:3]).all()
 
 
 def test_the_renderers_exception_closes_the_window_and_reaches_the_caller():

@@ -38,7 +38,8 @@ def test_two_runs_of_one_command_denoise_the_same_pixels(own_context, tmp_path):
     assert details["frames"]["dropped"] == 0 and details["clocks"]["display_gl_ms"] == "gl"
     record = read_record(tmp_path / "run.csv")
     assert list(record.warm_up[:2]) == ["start-up"] * 2 and (record.layer_ms["temporal"] > 0).all()
-    assert all((record.stage_ms[stage] >= 0).all() for stage in ("source_gl", "upload_gl", "display_gl"))
+    for stage in ("source_gl", "upload_gl", "display_gl"):
+        assert 0 <= record.stage_ms[stage].min() <= record.stage_ms[stage].max() < details["duration_s"] * 1000
     assert (record.stage_ms["latency"] > record.stage_ms["denoise"]).all() and record.memory_mb["host"].min() > 20
 
 
@@ -84,8 +85,8 @@ def test_a_pause_or_a_dialog_is_no_frame_and_a_key_drops_a_marker(start, tmp_pat
     after_pause = np.diff(record.time_s).argmax() + 1
     assert np.isnan(record.stage_ms["frame"][after_pause]) and np.isfinite(record.stage_ms["frame"][-1])
     assert [name for name in record.marker if name] == ["=turn"]
-    with (tmp_path / "run.extra.tsv").open() as file:
-        assert "'=turn" in [row["marker"] for row in csv.DictReader(file, delimiter="\t")]
+    with (tmp_path / "run.csv").open() as file:
+        assert "'=turn" in [row["marker"] for row in csv.DictReader(file)]
 
 
 def test_the_vsync_switch_and_a_dropped_record(start):
