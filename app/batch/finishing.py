@@ -59,7 +59,7 @@ def finish(
                 if clean := [layer for layer in kinds if layer.name in frame.denoised_layers]:
                     notes.append("passes that are already denoised are not denoised again")
                     kinds = {layer: kind for layer, kind in kinds.items() if layer not in clean}
-                is_final = recipe.temporal or frame.is_denoised or not recipe.passes
+                is_final = recipe.temporal or not recipe.passes
                 passes = Passes(denoiser, recipe, frame, partial(read_in_turn, image, beauty), spill, scale_of)
                 colors[index] = passes.run(kinds, named, colors[index], is_final=is_final)
                 models, notes = models + passes.models, notes + passes.notes

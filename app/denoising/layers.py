@@ -85,6 +85,9 @@ class Passes:
     def _sums(self, kinds: dict[Layer, PassKind], named: Sequence[Layer]) -> list[_Sum]:
         """Those that the noisy pixels bear out."""
         candidates = possible_sums(kinds)
+        if candidates and self.beauty.is_denoised:
+            self.notes.append("the beauty was denoised earlier, so the passes are not fitted to add up to it")
+            return []
         step = max(self.beauty.width, self.beauty.height) // _MOST_SAMPLES_A_SIDE + 1
         layers = _layers_in(term for terms in candidates for term in terms)
         sample = {

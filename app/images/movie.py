@@ -27,7 +27,7 @@ LONGEST_HOLD_FRAMES = 10_000
 
 _ENCODER = "libx264"
 # Left alone, it smooths the dither away, and the bands come back.
-_KEEPING_DITHER = "dct-decimate=0:deadzone-intra=0:deadzone-inter=0:trellis=0"
+_KEEPING_DITHER = "dct-decimate=0:deadzone-intra=0:deadzone-inter=0:trellis=0:aq-strength=1.2"
 # Code points of ITU-T H.273, which FFmpeg uses as they are.
 _BT709, _SRGB_TRANSFER, _P3_D65_PRIMARIES = 1, 13, 12
 _LIMITED_RANGE = 1

@@ -44,7 +44,7 @@ class Guard:
         refused = [] if self._overwrite else [(path, why) for path in outputs if (why := self._objection(path))]
         if refused:
             path, why = refused[0]
-            more = f", nor may {len(refused) - 1} more be replaced" * (len(refused) > 1)
+            more = f" ({len(refused) - 1} more would be lost too)" * (len(refused) > 1)
             raise OverwriteError(f"{path} {why}{more}; choose another output, or pass --overwrite")
 
     @contextmanager

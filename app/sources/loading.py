@@ -46,8 +46,10 @@ def _with_its_result(frame: Frame, path: Path, options: ReadOptions) -> Frame:
     if frame.denoised_with is None or options.color is not None:
         return replace(frame, denoised_with=None)
     # Cycles keeps the noisy image beside the beauty, and the reader then prefers it.
-    result = read_picture(path).color if len(frame.layers) > 1 else frame.color
-    return frame.with_arrays(denoised=result)
+    beauty = read_picture(path) if len(frame.layers) > 1 else frame
+    if beauty.origins["color"] not in frame.denoised_layers:  # another layer was denoised, by name
+        return replace(frame, denoised_with=None)
+    return frame.with_arrays(denoised=beauty.color)
 
 
 def load(

@@ -69,7 +69,8 @@ class MovieExport:
         self._problems_of_b: list[str | None] = []  # for each frame
         if numbers and numbers[0] is not None and (gaps := set(range(self._places[-1])).difference(self._places)):
             listed = describe(numbers[0] + place for place in sorted(gaps))
-            _log.warning(f"the sequence lacks frames {shorten(listed, 200)}; the movie holds the frame before each")
+            frames = f"frame{'s' * (len(gaps) > 1)} {shorten(listed, 200)}"
+            _log.warning(f"the sequence lacks {frames}; the movie holds the frame before")
 
     @property
     def is_over(self) -> bool:

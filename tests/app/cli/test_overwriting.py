@@ -116,7 +116,8 @@ def test_passes_are_denoised_once_and_may_follow_the_beauty(denoise, render, fla
     command = f"a.exr -o a.exr --overwrite {flags}"
     assert "--passes" in denoise(command).err[-1]
     beauty = read_rgb("a.exr")
-    assert not any("stay noisy" in line for line in denoise(f"{command} --passes").err)
+    said = " ".join(denoise(f"{command} --passes").err)
+    assert "stay noisy" not in said and ("not fitted" in said) == (not flags)
     assert_array_equal(read_rgb("a.exr"), beauty)
     assert np.abs(read_rgb("a.exr", "diffuse_direct") - 0.7 * beauty).mean() < 0.01 * beauty.mean()
     once = Path("a.exr").read_bytes()

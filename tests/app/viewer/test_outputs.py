@@ -19,7 +19,7 @@ from tests.app.cli.denoise_support import listed
 from tests.app.cli.test_denoise_formats import MATTE, dark_ramp
 from tests.app.cli.test_denoise_movie import numbers_in, rate_of, spoil, write_frames
 from tests.app.cli.test_overwriting import contents
-from tests.app.images.files import read_rgb, speckle, write_exr, write_image
+from tests.app.images.files import named, read_rgb, speckle, write_exr, write_image
 
 from .driver import flat
 
@@ -96,6 +96,12 @@ def test_saving_over_the_render_makes_it_the_only_copy(start, room, capsys):
     app.until(lambda: any("Saved" in message.text for message in app.state.messages))
     other = write_image(room.with_name("other.exr"), speckle())
     assert run(["denoise", str(other), "-o", str(room), *QUICK]) == 1 and "in place" in capsys.readouterr().err
+
+
+def test_a_beauty_is_denoised_if_only_another_layer_has_been(start, tmp_path):
+    path = write_exr(tmp_path / "a.exr", named("", speckle()) | named("key", speckle()))
+    denoise("a.exr -o a.exr --overwrite --color key")
+    assert start(path, headless=True).denoised().info is not None
 
 
 def test_mattes_are_shown_as_they_are_and_not_saved_over(start, tmp_path):
