@@ -16,6 +16,7 @@ from ..images.diagnosis import mean_brightness
 from ..images.errors import ImageError, MissingLayerError, OnlyDataError
 from ..images.frame_files import FrameFile
 from ..images.image_file import ImageFile
+from ..images.labels import read_labels
 from ..images.layers import Layer
 from ..images.missing_guides import with_what_it_has
 from ..images.motion import read_vectors
@@ -37,6 +38,14 @@ class Loaded:
     stamp: Stamp  # of its files, before they were read
 
 
+@dataclass(frozen=True)
+class _Exposure:
+    path: Path
+    stamp: Stamp
+    layer: str = ""
+    scale: float | None = None  # None for a frame that is black or unreadable
+
+
 class Loader:
     """Keeps a few names and numbers for each sequence, and no pixels."""
 
@@ -44,16 +53,18 @@ class Loader:
         self.shots = Shots((), options)  # the whole batch, so that every shard judges alike
         self._options, self._recipe = options, recipe
         self._has: dict[tuple[str, str], bool] = {}  # by sequence and guide
-        self._scales: dict[tuple[Path, str | None], tuple[Stamp, float | None]] = {}  # by file and layer
+        self._exposures: dict[tuple[Path, str | None], _Exposure] = {}  # by file and the layer asked for
         self._scale_lock = threading.Lock()
 
     def inputs(self, item: FrameFile) -> tuple[Path, ...]:
         """Every file that the frame's own result depends on."""
-        locked = self._locked_exposure(item, self._options.color) if self._recipe.lock_exposure else None
-        return (*self.shots.inputs(item), locked[0]) if locked else self.shots.inputs(item)
+        locked = self._locked_exposure(item, self._options.color)
+        return (*self.shots.inputs(item), locked.path) if locked else self.shots.inputs(item)
 
     def stamp(self, item: FrameFile) -> Stamp:
-        return stamp_of(self.inputs(item))
+        """It goes by a locked exposure's value, which outlasts denoising its file in place."""
+        locked = self._locked_exposure(item, self._options.color)
+        return (*stamp_of(self.shots.inputs(item)), (repr(locked and locked.scale), 0, 0, 0))
 
     def load(self, item: FrameFile, *, keeps_layers: bool) -> Loaded:
         """Without `keeps_layers`, the output has room for one beauty only."""
@@ -158,18 +169,30 @@ class Loader:
         # The light that is in no pass has no layer to measure, and takes the beauty's.
         layer = frame.origins["color"] if frame.origins["color"] in frame.layers else self._options.color
         locked = self._locked_exposure(item, layer)
-        return locked[1] if locked else None
+        return locked.scale if locked else None
 
-    def _locked_exposure(self, item: FrameFile, layer: str | None) -> tuple[Path, float] | None:
-        """The scale, and the file that gives it."""
-        color_alone = replace(self._options, color=layer, albedo="none", normal="none")
+    def scales_from(self, path: Path) -> dict[str, float]:
+        """The exposures that were locked to this file, by layer."""
         with self._scale_lock:
-            for other in self.shots.shot_of(item):
-                key, stamp = (other.path, layer), stamp_of([other.path])
-                if key not in self._scales or self._scales[key][0] != stamp:
-                    self._scales[key] = stamp, None
-                    with suppress(ImageError):
-                        self._scales[key] = stamp, measure_exposure(self._read(other, color_alone))
-                if scale := self._scales[key][1]:
-                    return other.path, scale
+            return {each.layer: each.scale for each in self._exposures.values() if each.path == path and each.scale}
+
+    def _locked_exposure(self, item: FrameFile, layer: str | None) -> _Exposure | None:
+        with self._scale_lock:
+            for other in self.shots.shot_of(item) if self._recipe.lock_exposure else ():
+                known, stamp = self._exposures.get((other.path, layer)), stamp_of([other.path])
+                if known is None or known.stamp != stamp:
+                    known = self._exposures[other.path, layer] = self._measured(other, layer, stamp, known)
+                if known.scale:
+                    return known
         return None
+
+    def _measured(self, item: FrameFile, layer: str | None, stamp: Stamp, before: _Exposure | None) -> _Exposure:
+        """A frame that was denoised in place keeps the exposure that it had when it was noisy."""
+        try:
+            frame = self._read(item, replace(self._options, color=layer, albedo="none", normal="none"))
+        except ImageError:
+            return _Exposure(item.path, stamp)
+        name, kept = frame.origins["color"], None
+        if frame.is_denoised and (labels := read_labels(item.path)):
+            kept = labels.scale_of(name) or (before.scale if before else None)
+        return _Exposure(item.path, stamp, name, kept or measure_exposure(frame))

@@ -15,7 +15,7 @@ from ..frame import Frame
 from ..images.alignment import FLOW, NO_MOTION
 from ..images.errors import ImageError, IncompleteImageError
 from ..images.frame_files import FrameFile
-from ..images.labels import RESULT
+from ..images.labels import RESULT, scale_list
 from ..images.stamps import Stamp
 from ..images.writer import holds_negatives, keeps_layers
 from ..picture import picture_of
@@ -169,6 +169,8 @@ class Pipeline:
         if task.in_place and not finished.is_new:
             self._listener.left_alone(task, f"already denoised with {finished.model}, so it is left as it is")
             return None
+        if task.in_place:
+            labels = replace(labels, scales=scale_list(self.loader.scales_from(task.item.path)))
         labels = labels if is_repeatable else replace(labels, contents="", stamps="")
         return replace(finished, labels=labels), loaded.stamp, loaded.brightness
 

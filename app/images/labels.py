@@ -6,7 +6,7 @@ Each format holds them as plain bytes near its start or end, so they can be read
 import re
 import struct
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from enum import StrEnum
@@ -54,12 +54,17 @@ class Labels:
     model: str = ""
     layers: str = ""  # those that are denoised; see `layer_list`
     blended: str = ""
+    scales: str = ""  # in a frame that locked its shot's exposure and was then replaced; see `scale_list`
     contents: str = ""  # a digest of the settings and the inputs' bytes
     stamps: str = ""  # the same of the inputs' sizes and times, which is quicker to check
 
     @property
     def layer_names(self) -> frozenset[str]:
         return frozenset(map(unquote, self.layers.split(","))) if self.layers else frozenset()
+
+    def scale_of(self, layer: str) -> float | None:
+        found = re.search(rf"(?:^|,){re.escape(layer_list([layer]))}:(\d+(?:\.\d+)?(?:e[-+]\d+)?)", self.scales)
+        return float(found[1]) if found else None
 
     def as_attributes(self) -> dict[str, str]:
         values = vars(self) | {"size": _UNSEALED, "version": _VERSION}
@@ -75,6 +80,10 @@ _PFM_KINDS: tuple[str, ...] = (Kind.OTHER, Kind.RESULT, Kind.IN_PLACE, Kind.SAVE
 
 def layer_list(names: Iterable[str]) -> str:
     return ",".join(sorted({quote(name, errors="replace") for name in names}))
+
+
+def scale_list(scales: Mapping[str, float]) -> str:
+    return ",".join(f"{layer_list([layer])}:{float(scale)!r}" for layer, scale in scales.items())
 
 
 def read_labels(path: Path) -> Labels | None:

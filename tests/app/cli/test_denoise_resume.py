@@ -143,6 +143,16 @@ def test_a_locked_exposure_follows_its_frame(denoise, draw):
     assert_clean(denoise, "--lock-exposure")
 
 
+@pytest.mark.parametrize("first", ["", "--frames 1"])
+def test_a_locked_exposure_outlasts_denoising_its_frame_in_place(denoise, draw, first):
+    draw(1, 2, 3)
+    denoise("in -o wanted --lock-exposure")
+    assert denoise(f"in -o in --overwrite --lock-exposure {first}").status == 0
+    assert denoise("in -o in --overwrite --lock-exposure --skip-existing").status == 0
+    for name in listed("wanted"):
+        np.testing.assert_array_equal(read_rgb(f"in/{name}"), read_rgb(f"wanted/{name}"))
+
+
 @pytest.fixture
 def after_writing(monkeypatch):
     """Does something once, as soon as that frame has been written."""
