@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from enum import StrEnum
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -19,20 +20,19 @@ import numpy as np
 
 from ...weights.catalogue import BUILT_IN, CATALOGUE
 from .exr_container import Container, ContainerError, read_attributes
+from .precheck import EXR_SIGNATURE, PNG_SIGNATURE
 
 PREFIX = "grainless_"
 DIGEST_DIGITS = 15
 UNNAMED_MODEL = "custom weights"
 
-_VERSION = version("grainless")
 # Stands for the file's size until that is known.
 _UNSEALED = "size-not-known-"
 _HEAD_BYTES, _MOVIE_HEAD_BYTES, _TAIL_BYTES = 1 << 21, 1 << 24, 1 << 12
-_EXR, _PNG = b"v/1\x01", b"\x89PNG"
 _LINE = re.compile(rb"grainless_([a-z]+)=([^\0-\x1f\\]*)")  # JSON and PDF escape a line's end
 _PNG_TEXT = re.compile(rb"(....)tEXtgrainless_([a-z]+)\0", re.DOTALL)
 # PFM has no metadata, and its readers reject comments and trailing bytes. So the labels are digits of its scale, too
-# far down to change the number. pbrt reads at most 79 characters of it.
+# far down to change the number. Some readers have a small buffer for it, so keep it under 80 characters.
 _PFM_MARK = "0" * 20 + "4726"
 _PFM_SCALE = re.compile(rb"\A(P[Ff]\s+\d+\s+\d+\s+-?1)\.(\d*)")
 _PFM_LABELS = re.compile(rf"{_PFM_MARK}([0-3])(\d{{6}})(\d{{{DIGEST_DIGITS}}})(\d{{{DIGEST_DIGITS}}})")
@@ -67,7 +67,7 @@ class Labels:
         return float(found[1]) if found else None
 
     def as_attributes(self) -> dict[str, str]:
-        values = vars(self) | {"size": _UNSEALED, "version": _VERSION}
+        values = vars(self) | {"size": _UNSEALED, "version": _version()}
         return {PREFIX + name: " ".join(text.split()) for name, text in values.items() if text}
 
     def as_text(self) -> str:
@@ -76,6 +76,12 @@ class Labels:
 
 RESULT, OTHER = Labels(Kind.RESULT), Labels(Kind.OTHER)
 _PFM_KINDS: tuple[str, ...] = (Kind.OTHER, Kind.RESULT, Kind.IN_PLACE, Kind.SAVED_FRAME)
+
+
+@cache
+def _version() -> str:
+    """Not at import: the viewer also runs from a checkout that is not installed, and so has no version."""
+    return version("grainless")
 
 
 def layer_list(names: Iterable[str]) -> str:
@@ -102,12 +108,12 @@ def _stored_in(file: BinaryIO) -> dict[str, str]:
     if scale := _PFM_SCALE.match(start):
         return _from_digits(scale[2].decode())
     found: dict[bytes, bytes] = {}
-    if start.startswith(_EXR):
+    if start.startswith(EXR_SIGNATURE):
         with suppress(ContainerError):
             for name, (_, value) in read_attributes(file):
                 if name.startswith(PREFIX.encode()):
                     found[name[len(PREFIX) :]] = value
-    elif start.startswith(_PNG):
+    elif start.startswith(PNG_SIGNATURE):
         head = _ends(file)[0][1]
         for chunk in _PNG_TEXT.finditer(head):
             found[chunk[2]] = head[chunk.end() : chunk.start() + 8 + int.from_bytes(chunk[1])]
@@ -137,7 +143,7 @@ def seal(path: Path) -> None:
             for place in re.finditer(_UNSEALED.encode(), data):
                 file.seek(offset + place.start())
                 file.write(size)
-                if data.startswith(_PNG):  # its checksum follows
+                if data.startswith(PNG_SIGNATURE):  # its checksum follows
                     chunk = data[data.rindex(b"tEXt", 0, place.start()) : place.start()]
                     file.write(struct.pack(">I", zlib.crc32(chunk + size)))
 

@@ -15,9 +15,9 @@ from .errors import ImageError, IncompleteImageError
 
 LIMIT_SIDE_PX = 16384  # an image may have any shape, but no more pixels than a square of this side
 
-_EXR, _PNG, _JPEG = b"v/1\x01", b"\x89PNG", b"\xff\xd8\xff"
+EXR_SIGNATURE, PNG_SIGNATURE, _JPEG = b"v/1\x01", b"\x89PNG", b"\xff\xd8\xff"
 _DPX = b"SDPX", b"XPDS"  # big-endian, little-endian
-_SIGNATURES = (_EXR, _PNG, _JPEG, *_DPX, b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"#?", b"PF", b"Pf")
+_SIGNATURES = (EXR_SIGNATURE, PNG_SIGNATURE, _JPEG, *_DPX, b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"#?", b"PF", b"Pf")
 _STUB_BYTES, _DPX_HEADER_BYTES, _DPX_SIZE_AT = 512, 2048, 772
 _HEADER_BYTES = 1 << 16
 _EXR_WINDOW = re.compile(rb"dataWindow\0box2i\0\x10\0\0\0(.{16})", re.DOTALL)
@@ -75,12 +75,12 @@ def _check_outline(path: Path, file: BinaryIO) -> None:
         if any(known.startswith(start) for known in _SIGNATURES):
             raise incomplete(path)
         raise ImageError(f"{path} is not an image in a known format (EXR, PFM, HDR, PNG, TIFF, JPEG or DPX)")
-    if start.startswith(_PNG):
+    if start.startswith(PNG_SIGNATURE):
         check_size(path, *struct.unpack_from(">2I", start, 16))
         _check_png_chunks(path, start + file.read())
     elif start.startswith(_JPEG):
         _check_jpeg_segments(path, start + file.read())
-    elif start.startswith(_EXR) and (window := _EXR_WINDOW.search(start)):
+    elif start.startswith(EXR_SIGNATURE) and (window := _EXR_WINDOW.search(start)):
         left, top, right, bottom = struct.unpack("<4i", window[1])
         check_size(path, right - left + 1, bottom - top + 1)
     elif start.startswith(_DPX):

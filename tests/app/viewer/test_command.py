@@ -100,6 +100,11 @@ def test_bad_input_gets_one_line(own_context, tmp_path, room, monkeypatch, capsy
     assert cause in line
 
 
+def test_the_viewer_imports_from_a_checkout_that_is_not_installed():
+    no_version = "import importlib.metadata as m; m.version = m.Distribution.from_name = None; "
+    subprocess.run([sys.executable, "-c", no_version + "import grainless.app.viewer.launch"], check=True)
+
+
 def test_the_tracer_starts_without_the_slow_imports(tmp_path):
     script = f"""
 import sys
