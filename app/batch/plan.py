@@ -6,7 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 from ...weights.errors import GrainlessError
@@ -15,12 +15,11 @@ from ..images.listing import frames_among, group_files, list_images, natural_key
 from ..images.movie import is_movie
 from ..images.options import ReadOptions
 from ..images.overwriting import Guard, identity
-from ..images.sequences import FrameRange, Pattern, Shard, describe
+from ..images.sequences import FrameRange, Pattern, Shard, describe_missing
 from ..images.sidecars import is_image_name, pass_name
 from ..images.writer import plugin_for
 from .shots import Shots
 
-_MOST_MISSING_LISTED = 10_000
 _TEMPORAL_SHARD_FRAMES = 24  # each block denoises six of its neighbours' frames again
 
 
@@ -246,12 +245,8 @@ def _find_gaps(request: Request, plan: Plan) -> None:
     patterns = {str(Pattern.parse(text)) for text in request.inputs}
     for name, numbers in sequences.items():
         wanted = request.wanted_numbers() if request.frames else range(min(numbers), max(numbers))
-        missing = list(islice((number for number in wanted if number not in numbers), _MOST_MISSING_LISTED))
-        if missing:
-            listed = describe(missing)
-            more = " and more" if len(listed) > 200 or len(missing) == _MOST_MISSING_LISTED else ""
-            shown = listed if len(listed) <= 200 else listed[:200].rpartition(",")[0]
-            line = f"{name} lacks frame{'s' * (len(missing) > 1)} {shown}{more}"
+        if missing := describe_missing(number for number in wanted if number not in numbers):
+            line = f"{name} lacks {missing}"
             if request.frames:
                 plan.absent.append(line)
             elif name in patterns or request.is_movie:

@@ -18,7 +18,7 @@ from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ..denoising import Recipe, denoise
 from ..images import flow
 from ..images.image_file import is_cut_short
-from ..images.labels import DIGEST_DIGITS, RESULT, Kind, Labels, read_labels
+from ..images.labels import DIGEST_DIGITS, Kind, Labels, read_labels
 from ..images.options import ReadOptions
 from ..images.views import ViewTransform
 from .loader import Loader
@@ -100,7 +100,7 @@ class Resume:
         """Call before the files are read. If they then change, the output is found stale rather than trusted."""
         kind = Kind.IN_PLACE if task.in_place else Kind.RESULT
         stamps, contents = self._made_from(task, _state), self._made_from(task, _contents)
-        return replace(RESULT, kind=kind, blended=_blended(task), stamps=stamps, contents=contents)
+        return Labels(kind, blended=_blended(task), stamps=stamps, contents=contents)
 
     def is_done(self, task: Task) -> bool:
         labels = read_labels(task.output) if task.output.is_file() else None

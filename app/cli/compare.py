@@ -76,7 +76,7 @@ def command(image: Path, reference: Path, error_map: Path | None, overwrite: boo
         if error_map:
             raise click.ClickException(f"there can be no error map. {missing}")
         _log.warning(missing)
-    guard = Guard([*files_named(image), *files_named(reference)], overwrite=overwrite)
+    guard = Guard([*files_named(image), *files_named(reference)] if error_map else (), overwrite=overwrite)
     rows = score_pairs(pairs, _map_paths(error_map, pairs, is_sequence), guard)
     if not as_json:
         return _print_many(rows) if is_sequence else _print_one(rows[0])

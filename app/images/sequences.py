@@ -4,8 +4,10 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
+_MOST_MISSING_LISTED, _LONGEST_LIST = 10_000, 200
 _PLACEHOLDER = re.compile(r"#+|%(?:0([1-9]))?d")
 _RANGE = re.compile(r"(-?[0-9]{1,9})(?:(?:-|:|\.\.)(-?[0-9]{1,9})(?:[x:]([0-9]{1,9}))?)?")
 # A minus straight after a letter or digit is a hyphen: `shot-0001` is frame 1, and `shot_-001` is frame -1.
@@ -113,6 +115,15 @@ def describe(numbers: Iterable[int]) -> str:
         else:
             runs.append([number, number])
     return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
+
+
+def describe_missing(numbers: Iterable[int]) -> str:
+    """`frames 3, 7-9`, cut to fit a line however many there are. Empty if there are none."""
+    missing = list(islice(numbers, _MOST_MISSING_LISTED))
+    listed = describe(missing)
+    more = " and more" if len(listed) > _LONGEST_LIST or len(missing) == _MOST_MISSING_LISTED else ""
+    shown = listed if len(listed) <= _LONGEST_LIST else listed[:_LONGEST_LIST].rpartition(",")[0]
+    return f"frame{'s' * (len(missing) > 1)} {shown}{more}" if missing else ""
 
 
 @dataclass(frozen=True)

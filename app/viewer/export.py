@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from textwrap import shorten
 
 from OpenGL import GL
 
@@ -15,7 +14,7 @@ from ..gl.objects import Framebuffer, Texture
 from ..gl.pictures import read_screen
 from ..images.movie import DEFAULT_FPS, MovieWriter, frame_places
 from ..images.overwriting import Guard
-from ..images.sequences import describe
+from ..images.sequences import describe_missing
 from ..jobs import Spool
 from ..sources.source import HasTimeline, Renders
 from ..state import geometry
@@ -67,10 +66,10 @@ class MovieExport:
         self._size_px: tuple[int, int] | None = None
         self._last: Result | None = None
         self._problems_of_b: list[str | None] = []  # for each frame
-        if numbers and numbers[0] is not None and (gaps := set(range(self._places[-1])).difference(self._places)):
-            listed = describe(numbers[0] + place for place in sorted(gaps))
-            frames = f"frame{'s' * (len(gaps) > 1)} {shorten(listed, 200)}"
-            _log.warning(f"the sequence lacks {frames}; the movie holds the frame before")
+        if numbers and (first := numbers[0]) is not None:
+            filled = set(self._places)
+            if gaps := describe_missing(first + place for place in range(self._places[-1]) if place not in filled):
+                _log.warning(f"the sequence lacks {gaps}; the movie holds the frame before")
 
     @property
     def is_over(self) -> bool:
@@ -98,8 +97,7 @@ class MovieExport:
                 raise GrainlessError(f"{self.path} is not written, since side B is empty throughout: {without_b[0]}")
             if without_b:
                 _log.warning(f"side B is empty in {len(without_b)} of the frames of {self.path}: {without_b[0]}")
-            failure = self._pass.failure() if self._pass else None
-            if failure and self._pass:
+            if self._pass and (failure := self._pass.failure()):
                 length = self._places[self._pass.position] + 1
                 raise GrainlessError(f"{failure}, so {self._writer.finish_flawed(length)}")
             if has_failed or (is_quitting and self._pass and not self._pass.is_over):
