@@ -35,7 +35,8 @@ class Port:
         for event in self._server.take_events():
             self._state.changed = True
             match event:
-                case Opened(source=source, grab_focus=grab_focus):
+                # It may have been closed since its client asked, and would then never have a picture.
+                case Opened(source=source, grab_focus=grab_focus) if not source.closed:
                     self._open_images.add(self._image_of(source), focus=grab_focus)
                 case OpenFile(path=path, grab_focus=grab_focus):
                     self._open_images.open_paths([path], focus=grab_focus)

@@ -1,19 +1,24 @@
 """Opening, switching and following sources in the window."""
 
 import socket
+import struct
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tevclient
 
 from grainless.app.sources.source import Renders
+from grainless.app.sources.tev import parse_address
 from grainless.app.state.actions import Action
 from grainless.app.state.view import Layout
 from grainless.app.viewer import open_images as library
 from grainless.app.viewer import worker
 from grainless.gpu import Denoiser
 
+from ..sources.tev.sending import send_and_hang_up
+from ..sources.tev.wire import framed, texts, update_planar
 from .driver import assert_shows, bytes_of, flat, write_exr
 
 
@@ -259,3 +264,25 @@ def test_resizing_and_minimising_are_safe(start):
     app.surface.minimise(False)
     app.frames(2)
     assert_shows(app.picture(), bytes_of(app.state.result.frame.color))
+
+
+def test_a_stream_closed_as_its_renderer_asks_for_the_front_stays_closed_until_it_is_created_again(start, room):
+    app = start(room, listen="0", headless=True)
+    app.denoised("room.exr")
+    images = app.state.images
+    port = SimpleNamespace(address=parse_address(images.listening_on))
+    create = framed(b"\4\1" + texts("render") + struct.pack("<3i", 32, 24, 3) + texts(*"RGB"))
+    frame = create, update_planar("render", "RGB", 0, 0, np.full((3, 24, 32), 0.5, np.float32))
+    send_and_hang_up(port, *frame)
+    app.denoised("render")
+
+    # The viewer takes no step between these two, so the request for the front is still waiting at the close.
+    send_and_hang_up(port, *frame)
+    app.state.request(Action.CLOSE, images.selected)
+    app.loop.step()
+    assert [image.name for image in images.open] == ["room.exr"]
+    app.denoised("room.exr")
+
+    send_and_hang_up(port, *frame)
+    assert np.all(app.denoised("render").frame.color == 0.5)
+    assert [image.name for image in images.open] == ["room.exr", "render"]
