@@ -1,8 +1,8 @@
 """The temporal blend, in NumPy. The C and CUDA kernels are tested against this.
 
-Another frame's colour is fetched along the motion, and trusted as far as its guides match and its difference from
-this frame is within what the noise explains. Colours are blended as square roots, so that a highlight cannot swamp
-its neighbours. docs/temporal.md has the formulas.
+Another frame's colour is fetched along the motion, brought to this frame's light, and trusted as far as its guides
+match and its difference from this frame is within what the noise explains. Colours are blended as square roots, so
+that a highlight cannot swamp its neighbours. docs/temporal.md has the formulas.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,11 @@ from .transfer import Image
 
 MOST_PAST_FRAMES = 3.0
 DIFFERENCE_RADIUS_PX, CHANGE_RADIUS_PX = 3, 2
+GENTLE_DISTRUST, STEEP_DISTRUST = 0.7, 0.12  # of a change, and of its cube
+MOST_CHANGE = 1e6
+# The light is compared in blocks, on every fourth row, over a tent of five blocks a side.
+BLOCK_PX, LIGHT_ROW_STEP, LIGHT_RADIUS_BLOCKS = 8, 4, 2
+MOST_RELIGHTING, LEAST_SUM = 3.0, 1e-20
 BRIGHTEST = 1e24  # sums of its root's squares stay finite
 LEAST_NOISE_SHARE, LEAST_NOISE = 1e-4, 1e-18  # the first is relative, so that exposure does not matter
 GUIDE_BITS = 5  # the six guide values share one integer: the tolerances are far wider than a step
@@ -96,16 +101,44 @@ def _guide_steps(guides: NDArray[np.int32]) -> Image:
     return np.asarray((guides >> GUIDE_BITS * np.arange(6)) & GUIDE_STEPS, np.float32)
 
 
+def light_gains(sums: Image) -> Image:
+    """For each block, what brings the other frame's roots to this one's, as far as noise does not explain the gap.
+
+    `sums` are each block's, weighted by the guides' match: of the roots, of the other frame's less those, and of noise.
+    """
+    reach = LIGHT_RADIUS_BLOCKS
+    for _ in range(2):
+        rows = np.pad(sums, ((reach, reach), (0, 0), (0, 0)))
+        tent = (rows[i : i + len(sums)] * np.float32(1 - abs(i - reach) / (reach + 1)) for i in range(2 * reach + 1))
+        sums = np.asarray(sum(tent)).swapaxes(0, 1)
+    own, gap, noise = sums[..., :3], sums[..., 3:6], sums[..., 6:]
+    with np.errstate(over="ignore"):
+        share = 1 / (1 + np.square(noise / (_power(gap) + np.float32(LEAST_SUM))))
+    gains = 1 - share * gap / np.maximum(own + gap, LEAST_SUM)
+    return np.ascontiguousarray(gains.clip(1 / MOST_RELIGHTING, MOST_RELIGHTING), np.float32)
+
+
+def _relit(now: Prepared, warped: Image, match: Image) -> Image:
+    assert now.noise is not None
+    sums = (match * np.dstack([now.root, warped - now.root, now.noise]))[::LIGHT_ROW_STEP]
+    for axis, step in enumerate((BLOCK_PX // LIGHT_ROW_STEP, BLOCK_PX)):
+        sums = np.add.reduceat(sums, np.arange(0, sums.shape[axis], step), axis)
+    in_blocks = np.asarray((_positions(None, warped.shape)[0] + 0.5) / BLOCK_PX - 0.5, np.float32)
+    return np.where(match > 0, np.multiply(warped, _fetch(light_gains(sums), in_blocks)), warped)
+
+
 def _warped(now: Prepared, other: Prepared, motion: Any) -> tuple[Image, Image, Image]:
     """The other frame's colour at each pixel of this one, the trust in it, and where it was fetched."""
     assert now.noise is not None
     at, inside = _positions(motion, now.root.shape)
     warped = np.where(inside, np.maximum(_fetch(other.root, at, sharp=True), 0), now.root)
     mismatch = GUIDE_GAIN * 6 * _power(_fetch(_guide_steps(other.guides), at) - _guide_steps(now.guides))
+    match = np.asarray(inside * np.exp(-mismatch), np.float32)
+    warped = _relit(now, warped, match)
     with np.errstate(over="ignore"):
         change = _power(_box(warped - now.root, DIFFERENCE_RADIUS_PX)) / _box(now.noise, DIFFERENCE_RADIUS_PX)
-        change = change_gain(*change.shape[:2]) * _box(change, CHANGE_RADIUS_PX)
-        return warped, np.asarray(inside * np.exp(-mismatch) / (1 + change), np.float32), at
+        change = np.minimum(change_gain(*change.shape[:2]) * _box(change, CHANGE_RADIUS_PX), MOST_CHANGE)
+    return warped, np.asarray(match / (1 + change * (GENTLE_DISTRUST + STEEP_DISTRUST * change**2)), np.float32), at
 
 
 def with_past(now: Prepared, past: Prepared, motion: Any, most_frames: float) -> tuple[Prepared, Image]:

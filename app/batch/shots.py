@@ -1,6 +1,5 @@
 """The frames of a run, sorted into shots: which frames lie beside one, and which files it is read from."""
 
-import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
@@ -11,7 +10,7 @@ from ..images.frame_files import FrameFile
 from ..images.options import ReadOptions
 from ..images.sidecars import sidecar_files
 
-_LONGEST_STEP = 4
+_LONGEST_STEP = 10
 
 
 class Shots:
@@ -23,7 +22,10 @@ class Shots:
         self._shots: dict[str, dict[int | None, FrameFile]] = {}
         for file in sorted(self.files, key=lambda file: file.number or 0):
             self._shots.setdefault(file.sequence, {}).setdefault(file.number, file)
-        self._steps = {name: _step(shot) for name, shot in self._shots.items()}
+        self._next: dict[tuple[str, int | None, int], int] = {}  # by sequence, number and direction
+        for name, shot in self._shots.items():
+            for earlier, later in _linked([number for number in shot if number is not None]):
+                self._next[name, earlier, 1], self._next[name, later, -1] = later, earlier
 
     @cached_property
     def _beside(self) -> dict[Path, tuple[Path, ...]]:
@@ -41,17 +43,11 @@ class Shots:
         """In the order of their numbers."""
         return iter(self._shots.get(file.sequence, {file.number: file}).values())
 
-    def step(self, file: FrameFile) -> int:
-        """2 for a shot that was rendered on twos."""
-        return self._steps.get(file.sequence, 1)
-
     def neighbours(self, file: FrameFile, direction: int) -> list[FrameFile]:
         """The frames before (-1) or after (1) that it is blended with: the nearest first, up to any gap."""
-        shot, found = self._shots.get(file.sequence, {}), list[FrameFile]()
-        while file.number is not None and len(found) < REACH:
-            if not (other := shot.get(file.number + direction * (len(found) + 1) * self.step(file))):
-                break
-            found.append(other)
+        shot, found, number = self._shots.get(file.sequence, {}), list[FrameFile](), file.number
+        while len(found) < REACH and (number := self._next.get((file.sequence, number, direction))) is not None:
+            found.append(shot[number])
         return found
 
     def window(self, file: FrameFile) -> list[FrameFile]:
@@ -59,7 +55,11 @@ class Shots:
         return [*reversed(self.neighbours(file, -1)), file, *self.neighbours(file, 1)]
 
 
-def _step(shot: Iterable[int | None]) -> int:
-    steps = [later - earlier for earlier, later in pairwise(number for number in shot if number is not None)]
-    step = math.gcd(*steps)
-    return step if len(steps) > 1 and step <= _LONGEST_STEP else 1
+def _linked(numbers: list[int]) -> Iterator[tuple[int, int]]:
+    """The pairs that follow one another, on ones, twos or any mix of steps. Those around a missing frame do not."""
+    steps = [later - earlier for earlier, later in pairwise(numbers)]
+    for index, step in enumerate(steps):
+        usual, *others = {*steps[max(index - 1, 0) : index], *steps[index + 1 : index + 2]} or {1}
+        lacks_a_frame = not others and step > usual and step % usual == 0
+        if step <= _LONGEST_STEP and not lacks_a_frame:
+            yield numbers[index], numbers[index + 1]

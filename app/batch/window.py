@@ -69,8 +69,7 @@ class Window(Generic[_Value]):
         started_s, colors, links = time.perf_counter(), {}, []
         for name, beauty in own.beauties.items():
             before, after = (
-                self._steps([keys[each] for each in (file, *shots.neighbours(file, way))], name, way, shots.step(file))
-                for way in (-1, 1)
+                self._steps([keys[each] for each in (file, *shots.neighbours(file, way))], name, way) for way in (-1, 1)
             )
             colors[name] = blend(beauty, before, after, self._threads)
             links += [link for link, _ in (*before[:1], *after[:1])]
@@ -90,7 +89,7 @@ class Window(Generic[_Value]):
         prepared = self._prepared[key]
         return prepared.beauties.get(name) if prepared else None
 
-    def _steps(self, outward: list[_Key], name: str, direction: int, frames: int) -> list[Step]:
+    def _steps(self, outward: list[_Key], name: str, direction: int) -> list[Step]:
         """Up to the first cut or gap."""
         steps: list[Step] = []
         for pair in pairwise(outward):
@@ -99,6 +98,7 @@ class Window(Generic[_Value]):
             if earlier is None or later is None or earlier.canvas != later.canvas:
                 break
             if (key := (first, second, name)) not in self._links:
+                frames = (second[0].number or 0) - (first[0].number or 0)
                 self._links[key] = align(earlier.side, later.side, self._motion, frames=frames, threads=self._threads)
             if self._links[key].is_cut:
                 break

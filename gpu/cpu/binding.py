@@ -75,10 +75,10 @@ class Survey(Structure):
 class Blend(Structure):
     _fields_ = (
         *_fields(Picture, "noisy denoised albedo normal motion"),
-        *_fields(c_void_p, "now other so_far target out rejected"),
+        *_fields(c_void_p, "now other so_far target out rejected light"),
         ("plane_floats", c_int64),
         *_fields(c_int32, "height width"),
-        *_fields(c_float, "most_frames guide_gain change_gain"),
+        *_fields(c_float, "most_frames guide_gain change_gain gentle_distrust steep_distrust"),
     )
 
 
@@ -90,7 +90,9 @@ class Kernels(Structure):
         ("survey", CFUNCTYPE(None, POINTER(Frame), c_int, c_int, c_void_p, POINTER(Survey))),
         *_fields(CFUNCTYPE(None, POINTER(Frame), c_void_p, c_int64, c_int64), "encode_planes decode_planes"),
         ("multiply_add", CFUNCTYPE(c_double, c_int64, POINTER(c_float))),
-        *_fields(CFUNCTYPE(None, POINTER(Blend), c_int, c_int, c_void_p), "prepare_rows blend_rows chain_rows"),
+        *_fields(
+            CFUNCTYPE(None, POINTER(Blend), c_int, c_int, c_void_p), "prepare_rows sum_light_rows blend_rows chain_rows"
+        ),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..blend import GUIDE_GAIN, change_gain
+from ..blend import BLOCK_PX, GENTLE_DISTRUST, GUIDE_GAIN, STEEP_DISTRUST, change_gain, light_gains
 from ..transfer import Image
 from .binding import Blend, Picture, instruction_sets
 from .memory import LINE_FLOATS, aligned_zeros, round_up
@@ -14,6 +14,7 @@ from .threads import Threads
 
 _PLANES, _MARGIN_PX = 5, 32
 _SCRATCH_PLANES = 8 * 11 + 5  # the ring, the sums, and room for the last one's margin
+_LIGHT_SUMS = 7
 _FEWEST_BAND_ROWS = 32  # each band works out ten rows of its neighbours again
 _PICTURES = ("noisy", "denoised", "albedo", "normal")
 
@@ -45,6 +46,7 @@ class CpuBlender:
         sizes = {"height": height, "width": width, "plane_floats": _plane_floats(width)}
         described = {name: Picture.of(array) for name, array in pictures.items()}
         blend = Blend(**sizes, **described, **more, guide_gain=GUIDE_GAIN, change_gain=change_gain(height, width))
+        blend.gentle_distrust, blend.steep_distrust = GENTLE_DISTRUST, STEEP_DISTRUST
         bands = min(self._threads.count, -(-height // _FEWEST_BAND_ROWS))
 
         def band(index: int) -> None:
@@ -53,6 +55,12 @@ class CpuBlender:
                 rows(blend, height * index // bands, height * (index + 1) // bands, scratch.ctypes.data)
 
         self._threads.run(band)
+
+    def _blend(self, height: int, width: int, pictures: dict[str, Any], **more: Any) -> None:
+        sums = np.zeros((-(-height // BLOCK_PX), -(-width // BLOCK_PX), _LIGHT_SUMS), np.float32)
+        self._run(self._kernels.sum_light_rows, height, width, pictures, **more, light=sums.ctypes.data)
+        gains = light_gains(sums)
+        self._run(self._kernels.blend_rows, height, width, pictures, **more, light=gains.ctypes.data)
 
     def prepare(self, noisy: Any, denoised: Any, albedo: Any, normal: Any) -> Planes:
         planes = Planes(*denoised.shape[:2])
@@ -68,8 +76,7 @@ class CpuBlender:
     ) -> tuple[Planes, Image]:
         size = past.height, past.width
         new, rejected = past.spare or Planes(*size), np.empty(size, np.float32)
-        self._run(
-            self._kernels.blend_rows,
+        self._blend(
             *size,
             dict(zip(_PICTURES, images, strict=True), motion=motion),
             other=past.address,
@@ -86,8 +93,7 @@ class CpuBlender:
         mean, out = Planes(*size), np.empty((*size, 3), np.float32)
         neighbours = neighbours or [(now, None)]
         for number, (other, motion) in enumerate(neighbours, 1):
-            self._run(
-                self._kernels.blend_rows,
+            self._blend(
                 *size,
                 {"motion": motion},
                 now=now.address,

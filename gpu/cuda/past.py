@@ -33,6 +33,7 @@ ARGUMENTS = {
         most_frames=np.float32,
         **_SIZE,
     ),
+    **_each(struct(**_each(np.uint64, "now difference match sums gains"), **_SIZE), "sum_light find_gains relight"),
     "find_change": struct(**_each(np.uint64, "difference change"), **_SIZE),
     "mix": struct(
         **_each(np.uint64, "now difference change match worth rejected"), out=IMAGE, change_gain=np.float32, **_SIZE
@@ -41,6 +42,9 @@ ARGUMENTS = {
     "add_to_mean": struct(**_each(IMAGE, "mean image out"), share=np.float32, **_SIZE),
 }
 _PIXEL_BYTES = _each(16, "now past difference") | _each(4, "guides past_guides match worth change") | {"denoised": 12}
+_BLOCK_BYTES = {"sums": 28, "gains": 16}
+_ON_BLOCKS = ("sum_light", "find_gains")
+_BLEND = ("prepare", "warp", *_ON_BLOCKS, "relight", "find_change", "mix")
 
 
 def source_text() -> str:
@@ -53,10 +57,15 @@ def _kernels(_cupy: object, _device: int) -> Kernels:
     return Kernels(source_text(), ARGUMENTS)
 
 
+def _block_count(shape: tuple[int, ...]) -> int:
+    return -(-shape[0] // blend.BLOCK_PX) * -(-shape[1] // blend.BLOCK_PX)
+
+
 def _packed(name: str, shape: tuple[int, ...], **arguments: Any) -> Launch:
     """For the current device."""
     kernels = _kernels(libraries.cupy(), call("cudaGetDevice"))
-    return kernels.pack(name, shape[0] * shape[1], **arguments, height=shape[0], width=shape[1])
+    threads = _block_count(shape) if name in _ON_BLOCKS else shape[0] * shape[1]
+    return kernels.pack(name, threads, **arguments, height=shape[0], width=shape[1])
 
 
 def _on_card(array: Any) -> Any:
@@ -84,8 +93,10 @@ class CudaPast:
         self.rejected: Any = None
         self.blend_ms: float | None = None  # of the newest timed call that has finished
         self._is_timing = False
+        sizes = {name: shape[0] * shape[1] * size for name, size in _PIXEL_BYTES.items()}
+        sizes |= {name: _block_count(shape) * size for name, size in _BLOCK_BYTES.items()}
         with on_device(engine.card.ordinal):
-            self._at = memory.planes.reserve_parts({name: shape[0] * shape[1] * n for name, n in _PIXEL_BYTES.items()})
+            self._at = memory.planes.reserve_parts(sizes)
 
     def run(self, denoise: Callable[[Job], Any], job: Job, motion: Any, most_frames: float) -> Any:
         with on_device(self._engine.card.ordinal):
@@ -119,8 +130,7 @@ class CudaPast:
             self.rejected = self._memory.free_map(shape[0], shape[1])
             arguments |= {"rejected": _address(self.rejected), "most_frames": most_frames * (self._frames > 1)}
         arguments["change_gain"] = blend.change_gain(shape[0], shape[1])
-        names = ("prepare", "warp", "find_change", "mix") if self._frames else ("prepare",)
-        launches = [_packed(name, shape, **arguments) for name in names]
+        launches = [_packed(name, shape, **arguments) for name in (_BLEND if self._frames else _BLEND[:1])]
 
         start, stop = self._memory.events
         if self._is_timing and stop.is_done:

@@ -57,6 +57,20 @@ def test_a_light_that_changes_does_not_lag(denoiser, light):
     assert denoiser(*images, history=history).mean() == pytest.approx(denoiser(*images).mean(), rel=0.1)
 
 
+@pytest.mark.parametrize("lit", [np.s_[:, :], np.s_[:, :32]], ids=["all", "half"])
+def test_a_flickering_light_keeps_its_strength_and_the_blend_its_gain(denoiser, lit):
+    history, errors = denoiser.history(), []
+    for seed, strength in enumerate((1, 1.15, 0.85, 1.2, 0.8, 1.1)):
+        light = np.ones((*SIZE, 1), "f")
+        light[lit] = strength
+        truth, images = scene(light=light, seed=seed)
+        blended, alone = denoiser(*images, history=history), denoiser(*images)
+        for side in np.s_[:, :24], np.s_[:, 40:]:
+            assert blended[side].mean() == pytest.approx(alone[side].mean(), rel=0.04)
+        errors.append([error(image, truth) for image in (blended, alone)])
+    assert np.divide(*np.sum(errors[1:], axis=0)) < 0.85
+
+
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -1e30, 1e30])
 @pytest.mark.parametrize("role", range(4))
 def test_a_bad_pixel_does_not_reach_the_next_frame(denoiser, bad, role):

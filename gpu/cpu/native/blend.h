@@ -8,6 +8,9 @@ enum { DIFFERENCE_RADIUS_PX = 3, CHANGE_RADIUS_PX = 2, RING_ROWS = 8 };
 enum { DIFFERENCE = PLANES, MATCH = DIFFERENCE + 3, PAST_COUNT, CHANGE, RING_PLANES };
 enum { SUM_PLANES = 4 }; /* after the ring; blender.py counts on both */
 
+enum { BLOCK_PX = 8, LIGHT_ROW_STEP = 4, LIGHT_SUMS = 7 };
+
+#define MOST_CHANGE 1e6f
 #define BRIGHTEST 1e24f
 #define DARKEST_ROOT 1e-15f /* a past that fades to black would otherwise end in denormals, which are slow */
 #define LEAST_NOISE_SHARE 1e-4f
@@ -98,6 +101,53 @@ static void compare_row(const Blend *blend, int y, float *row, float *spare) {
     }
 }
 
+INLINE int blocks_in(int size_px) { return (size_px + BLOCK_PX - 1) / BLOCK_PX; }
+
+/* Adds to the sums of the blocks that start in these rows. */
+static void sum_light_rows(const Blend *blend, int top, int bottom, float *ring) {
+    static const int planes[LIGHT_SUMS] = {0, 1, 2, DIFFERENCE, DIFFERENCE + 1, DIFFERENCE + 2, NOISE};
+    const int64_t stride = blend->plane_floats;
+    const int blocks = blocks_in(blend->width), end = smaller(blocks_in(bottom) * BLOCK_PX, blend->height);
+    float *row = ring + MARGIN_PX, *spare = row + RING_PLANES * stride;
+    for (int y = blocks_in(top) * BLOCK_PX; y < end; y += LIGHT_ROW_STEP) {
+        compare_row(blend, y, row, spare);
+        float *sums = blend->light + (int64_t)(y / BLOCK_PX) * blocks * LIGHT_SUMS;
+        for (int i = 0; i < LIGHT_SUMS; i++) {
+            for (int x = 0; x < blend->width; x += LANES)
+                store(spare + x, load(row + planes[i] * stride + x) * load(row + MATCH * stride + x));
+            memset(spare + blend->width, 0, BLOCK_PX * sizeof(float));
+            for (int block = 0; block < blocks; block++) {
+                const float *at = spare + block * BLOCK_PX;
+                sums[block * LIGHT_SUMS + i] += ((at[0] + at[4]) + (at[1] + at[5])) + ((at[2] + at[6]) + (at[3] + at[7]));
+            }
+        }
+    }
+}
+
+/* Scales the other frame's roots by the gains, which are linear between the blocks' centres. */
+static void relight_row(const Blend *blend, int y, float *row, float *gains) {
+    const int64_t stride = blend->plane_floats;
+    const int blocks = blocks_in(blend->width), rows = blocks_in(blend->height), below = (y + BLOCK_PX / 2) / BLOCK_PX;
+    const float *upper = blend->light + (int64_t)clamp_index(below - 1, rows) * blocks * 3;
+    const float *lower = blend->light + (int64_t)clamp_index(below, rows) * blocks * 3;
+    const float down = ((y + BLOCK_PX / 2) % BLOCK_PX + 0.5f) / BLOCK_PX;
+    for (int c = 0; c < 3; c++) {
+        float left = upper[c] + down * (lower[c] - upper[c]);
+        for (int block = 0; block <= blocks; block++) {
+            const int at = 3 * smaller(block, blocks - 1) + c;
+            const float right = upper[at] + down * (lower[at] - upper[at]);
+            float *between = gains + block * BLOCK_PX - BLOCK_PX / 2;
+            for (int i = 0; i < BLOCK_PX; i++) between[i] = left + (i + 0.5f) / BLOCK_PX * (right - left);
+            left = right;
+        }
+        for (int x = 0; x < blend->width; x += LANES) {
+            float *difference = row + (DIFFERENCE + c) * stride + x;
+            Vec added = (load(gains + x) - 1) * (load(row + c * stride + x) + load(difference));
+            store(difference, load(difference) + choose(load(row + MATCH * stride + x) > 0, added, splat(0)));
+        }
+    }
+}
+
 INLINE void sum_down(const Blend *blend, float *ring, int y, int plane, int radius, float *sums) {
     const float *rows[2 * DIFFERENCE_RADIUS_PX + 1];
     for (int i = 0; i <= 2 * radius; i++) rows[i] = ring_row(blend, ring, y - radius + i) + plane * blend->plane_floats;
@@ -144,8 +194,9 @@ static void mix_row(const Blend *blend, int y, float *ring, float *sums) {
     float *target = planes_row(blend, blend->target, y), *rejected = sums + stride;
     sum_down(blend, ring, y, CHANGE, CHANGE_RADIUS_PX, sums);
     for (int x = 0; x < blend->width; x += LANES) {
-        Vec change = blend->change_gain * mean_across(sums + x, CHANGE_RADIUS_PX);
-        Vec trust = load(row + MATCH * stride + x) / (1 + change);
+        Vec change = minimum(blend->change_gain * mean_across(sums + x, CHANGE_RADIUS_PX), splat(MOST_CHANGE));
+        Vec distrust = change * (blend->gentle_distrust + blend->steep_distrust * change * change);
+        Vec trust = load(row + MATCH * stride + x) / (1 + distrust);
         Vec worth = minimum(load(row + PAST_COUNT * stride + x), splat(blend->most_frames));
         Vec weight = blend->most_frames ? trust * worth : trust;
         Vec count = weight + (blend->so_far ? load(so_far + COUNT * stride + x) : splat(1)), share = weight / count;
@@ -168,7 +219,10 @@ static void blend_rows(const Blend *blend, int top, int bottom, float *ring) {
     const int lag = DIFFERENCE_RADIUS_PX + CHANGE_RADIUS_PX;
     for (int y = top - lag; y < bottom + lag; y++) {
         int changed = y - DIFFERENCE_RADIUS_PX;
-        if (y >= 0 && y < blend->height) compare_row(blend, y, ring_row(blend, ring, y), spare);
+        if (y >= 0 && y < blend->height) {
+            compare_row(blend, y, ring_row(blend, ring, y), spare);
+            relight_row(blend, y, ring_row(blend, ring, y), spare);
+        }
         if (changed >= larger(top - CHANGE_RADIUS_PX, 0) && changed < blend->height)
             change_row(blend, changed, ring, spare);
         if (y - lag >= top) mix_row(blend, y - lag, ring, spare);

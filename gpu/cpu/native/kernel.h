@@ -75,10 +75,11 @@ typedef struct {
     float *so_far;         /* the planes of a mean to add to; null: this frame alone */
     float *target;         /* the planes of the result */
     float *out, *rejected; /* packed images */
+    float *light;          /* for each block: the sums that sum_light_rows fills, or the gains that blend_rows takes */
     int64_t plane_floats;
     int32_t height, width;
     float most_frames; /* that the other planes may be worth; 0: they are one frame, and have no count */
-    float guide_gain, change_gain;
+    float guide_gain, change_gain, gentle_distrust, steep_distrust;
 } Blend;
 
 typedef void BlendPass(const Blend *, int top, int bottom, float *scratch);
@@ -92,7 +93,7 @@ typedef struct {
     void (*encode_planes)(const Frame *, float *planes, int64_t row_floats, int64_t plane_floats);
     void (*decode_planes)(const Frame *, const float *planes, int64_t row_floats, int64_t plane_floats);
     double (*multiply_add)(int64_t rounds, float *sink);
-    BlendPass *prepare_rows, *blend_rows, *chain_rows;
+    BlendPass *prepare_rows, *sum_light_rows, *blend_rows, *chain_rows;
 } Kernels;
 
 static inline int smaller(int a, int b) { return a < b ? a : b; }

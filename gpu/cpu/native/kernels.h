@@ -21,5 +21,6 @@ static void run_item(const Frame *frame, const Operation *operation, const Step 
 }
 
 const Kernels KERNELS = {
-    NAME, LANES, run_item, survey_bins, encode_planes, decode_planes, multiply_add, prepare_rows, blend_rows, chain_rows,
+    NAME, LANES, run_item, survey_bins, encode_planes, decode_planes, multiply_add,
+    prepare_rows, sum_light_rows, blend_rows, chain_rows,
 };

@@ -1,4 +1,5 @@
-// The temporal blend of gpu/blend.py, and the running mean. A thread takes one pixel, and none waits for another.
+// The temporal blend of gpu/blend.py, and the running mean.
+// A thread takes one pixel or one block, and none waits for another.
 
 struct PrepareArguments {
     Image noisy, denoised, albedo, normal;
@@ -106,6 +107,77 @@ extern "C" __global__ void warp(const WarpArguments a) {
     a.worth[index] = a.most_frames ? fminf(count, a.most_frames) : 1.0f;
 }
 
+struct LightSums {
+    float own[3], gap[3], noise;
+};
+
+struct LightArguments {
+    const float4* now;
+    float4* difference;
+    const float* match;
+    LightSums* sums;  // these two have one for each block
+    float4* gains;
+    int height, width;
+};
+
+__device__ inline int blocks_in(int size_px) { return (size_px + BLOCK_PX - 1) / BLOCK_PX; }
+
+// A thread takes a block, here and in find_gains.
+extern "C" __global__ void sum_light(const LightArguments a) {
+    const int block = thread_index(), top = block / blocks_in(a.width) * BLOCK_PX, left = block % blocks_in(a.width) * BLOCK_PX;
+    if (top >= a.height) return;
+    LightSums sums = {};
+    for (int y = top; y < top + BLOCK_PX && y < a.height; y += LIGHT_ROW_STEP)
+        for (int x = left; x < left + BLOCK_PX && x < a.width; ++x) {
+            const float4 now = a.now[y * a.width + x], gap = a.difference[y * a.width + x];
+            const float match = a.match[y * a.width + x];
+            sums.own[0] += match * now.x, sums.own[1] += match * now.y, sums.own[2] += match * now.z;
+            sums.gap[0] += match * gap.x, sums.gap[1] += match * gap.y, sums.gap[2] += match * gap.z;
+            sums.noise += match * now.w;
+        }
+    a.sums[block] = sums;
+}
+
+extern "C" __global__ void find_gains(const LightArguments a) {
+    const int rows = blocks_in(a.height), columns = blocks_in(a.width);
+    const int block = thread_index(), y = block / columns, x = block % columns;
+    if (y >= rows) return;
+    LightSums near = {};
+    for (int j = -LIGHT_RADIUS_BLOCKS; j <= LIGHT_RADIUS_BLOCKS; ++j)
+        for (int i = -LIGHT_RADIUS_BLOCKS; i <= LIGHT_RADIUS_BLOCKS; ++i) {
+            if (y + j < 0 || y + j >= rows || x + i < 0 || x + i >= columns) continue;
+            const float tent = (1 - fabsf(j) / (LIGHT_RADIUS_BLOCKS + 1)) * (1 - fabsf(i) / (LIGHT_RADIUS_BLOCKS + 1));
+            const LightSums each = a.sums[(y + j) * columns + x + i];
+            for (int c = 0; c < 3; ++c) near.own[c] += tent * each.own[c], near.gap[c] += tent * each.gap[c];
+            near.noise += tent * each.noise;
+        }
+    const float* gap = near.gap;
+    const float explained = near.noise / ((gap[0] * gap[0] + gap[1] * gap[1] + gap[2] * gap[2]) / 3 + LEAST_SUM);
+    float gains[3];
+    for (int c = 0; c < 3; ++c) {
+        const float gain = 1 - gap[c] / (1 + explained * explained) / fmaxf(near.own[c] + gap[c], LEAST_SUM);
+        gains[c] = clamp(gain, 1 / MOST_RELIGHTING, MOST_RELIGHTING);
+    }
+    a.gains[block] = {gains[0], gains[1], gains[2], 0.0f};
+}
+
+extern "C" __global__ void relight(const LightArguments a) {
+    const int index = thread_index(), y = index / a.width, x = index % a.width;
+    if (y >= a.height || !(a.match[index] > 0.0f)) return;
+    const int row = y + BLOCK_PX / 2, column = x + BLOCK_PX / 2;
+    const float down = (row % BLOCK_PX + 0.5f) / BLOCK_PX, right = (column % BLOCK_PX + 0.5f) / BLOCK_PX;
+    float added[3] = {};
+    for (int corner = 0; corner < 4; ++corner) {
+        const int j = corner / 2, i = corner % 2;
+        const float4 gain = a.gains[index_of(row / BLOCK_PX - 1 + j, column / BLOCK_PX - 1 + i, blocks_in(a.height), blocks_in(a.width))];
+        const float weight = linear_weight(down, j) * linear_weight(right, i);
+        added[0] += weight * (gain.x - 1), added[1] += weight * (gain.y - 1), added[2] += weight * (gain.z - 1);
+    }
+    const float4 now = a.now[index], gap = a.difference[index];
+    a.difference[index] = {gap.x + added[0] * (now.x + gap.x), gap.y + added[1] * (now.y + gap.y),
+                           gap.z + added[2] * (now.z + gap.z), gap.w};
+}
+
 struct ChangeArguments {
     const float4* difference;
     float* change;
@@ -143,8 +215,9 @@ extern "C" __global__ void mix(const MixArguments a) {
         for (int i = -CHANGE_RADIUS_PX; i <= CHANGE_RADIUS_PX; ++i)
             change += a.change[index_of(y + j, x + i, a.height, a.width)];
     const float area = (2 * CHANGE_RADIUS_PX + 1) * (2 * CHANGE_RADIUS_PX + 1);
-    const float trust = a.match[index] / (1 + a.change_gain / area * change), weight = trust * a.worth[index];
-    const float share = weight / (1 + weight);
+    change = fminf(a.change_gain / area * change, MOST_CHANGE);
+    const float trust = a.match[index] / (1 + change * (GENTLE_DISTRUST + STEEP_DISTRUST * change * change));
+    const float weight = trust * a.worth[index], share = weight / (1 + weight);
     const float4 now = a.now[index], difference = a.difference[index];
     const float4 past = {now.x + share * difference.x, now.y + share * difference.y, now.z + share * difference.z, 1 + weight};
     a.now[index] = past;

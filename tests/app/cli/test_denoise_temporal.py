@@ -63,7 +63,7 @@ def test_a_pan_gains_whatever_the_vectors_say(denoise, render, vectors, name, fl
     truths = write_pan(render, range(1, 6), vectors, name)
     denoise("in -o alone/")
     outcome = denoise(f"in -o out/ --temporal {flags}")
-    lines = [line for line in outcome.err if "albedo reaches" not in line]
+    lines = outcome.err
     assert outcome.status == 0 and len(lines) == bool(said) and all(re.match(said, line) for line in lines)
     assert error("out", truths) < 0.8 * error("alone", truths)
 
@@ -163,3 +163,38 @@ def test_a_run_ends_cleanly(denoise, render, how):
         errors = process.stderr.read()
     assert process.returncode == 130 and "Traceback" not in errors and "Exception" not in errors
     assert 0 < len(listed("out")) < 300 and all(name.startswith("s.") for name in listed("out"))
+
+
+@pytest.mark.parametrize("numbers", [(1, 6, 11, 16), (1, 3, 5, 7, 8, 9), (1, 2, 4, 7, 11)], ids=str)
+def test_every_frame_is_blended_whatever_the_steps(denoise, render, numbers):
+    truths = write_pan(render, numbers)
+    denoise("in -o alone/")
+    assert denoise("in -o out/ --temporal").status == 0
+    for number, truth in truths.items():
+        assert error("out", {number: truth}) < 0.92 * error("alone", {number: truth})
+
+
+def test_a_flash_keeps_its_light_and_gains_from_its_neighbours(denoise, render):
+    Path("in").mkdir()
+    seen, strengths = render.crop(*SIZE), {1: 0.5, 2: 0.45, 3: 1, 4: 0.55, 5: 0.3}
+    for number, strength in strengths.items():
+        write_exr(Path(f"in/s.{number:04}.exr"), layered(seen, grain(seen.reference * strength, number)))
+    denoise("in -o alone/")
+    denoise("in -o out/ --temporal --motion none")
+    for number, strength in strengths.items():
+        assert frame("out", number).mean() == pytest.approx(frame("alone", number).mean(), rel=0.02)
+        truth = {number: seen.reference * strength}
+        assert error("out", truth) < 0.9 * error("alone", truth)
+
+
+def test_a_passing_shadow_keeps_its_depth(denoise, render):
+    Path("in").mkdir()
+    seen, (rows, columns) = render.crop(*SIZE), np.indices(SIZE)
+    distances = {number: np.hypot(rows - 40, columns - 16 * number) for number in range(1, 6)}
+    for number, distance in distances.items():
+        lit = seen.reference * np.where(distance < 8, 0.5, 1)[..., None]
+        write_exr(Path(f"in/s.{number:04}.exr"), layered(seen, grain(lit, number)))
+    denoise("in -o alone/")
+    denoise("in -o out/ --temporal --motion none")
+    inside = distances[3] < 6
+    assert frame("out", 3)[inside].mean() == pytest.approx(frame("alone", 3)[inside].mean(), rel=0.06)
