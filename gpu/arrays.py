@@ -132,3 +132,12 @@ def own_copy(array: Any) -> Any:
     copy = cupy().array(array, dtype=np.float32, order="C")
     cupy().cuda.get_current_stream().synchronize()
     return copy
+
+
+def host_copy(array: Any, stream: Any = None) -> Any:
+    """Of a CUDA array, once the work on that stream is done."""
+    from .cuda.images import caller_stream
+    from .cuda.runtime import call
+
+    call("cudaStreamSynchronize", caller_stream(stream))
+    return own_copy(array).get()

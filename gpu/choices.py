@@ -1,7 +1,7 @@
 """The names that the denoiser's options take. Light to import, for the command line's sake."""
 
 BACKENDS = ("auto", "cuda", "vulkan", "cpu")
-QUALITIES = ("realtime", "fast", "balanced", "high")
+QUALITIES = ("realtime", "fast", "balanced", "high", "best")
 KINDS = ("color", "albedo", "normal", "lightmap", "directional")
 
 

@@ -13,13 +13,15 @@ from typing import Any, Self
 import numpy as np
 
 from .arrays import as_array, checked_input, checked_output, is_on_card, shape_of
-from .backends import open_engine
+from .backends import open_best, open_engine
+from .best.passes import BestPicture, Helpers
 from .choices import BACKENDS, KINDS, QUALITIES, check_choice
 from .cuda.lent import wait_unless_ordered
 from .engine import Engine, Job
 from .history import History
-from .models import REALTIME, Mode, Models
+from .models import BEST, REALTIME, Mode, Models
 from .network import Network
+from .noise import SharedNoise
 from .progress import reporter
 from .repair import repair_image
 from .transfer import Curve, Image
@@ -51,10 +53,15 @@ class Denoiser:
         self._notices: list[str] = []
         self.high_is_balanced = False  # for the last call: `high` had no network of its own for that colour image
         self.network: Network | None = None
+        self.networks: list[Network] = []  # with those that `best` ran beside it
         self.threads = None if threads is None else int(threads)
         self.engine: Engine = open_engine(backend, device, self._notices, self.threads)
         self._closed = False
-        default = REALTIME if live and self.backend == "cpu" and weights is None else "balanced"
+        self._is_live, self._shared_noise = live, SharedNoise()
+        self._best: BestPicture | None = None
+        self._ran_best = False
+        self._quality: str | None = None  # of the last call on colour
+        default = BEST if not live else REALTIME if self.backend == "cpu" and weights is None else "balanced"
         try:
             self._models = Models(
                 quality or default,
@@ -87,17 +94,18 @@ class Denoiser:
     ) -> Any:
         image = as_array("image", image)
         with self._turn():
-            job = self._job(image, albedo, normal, kind, hdr, srgb, clean_aux, input_scale, repair, stream)
+            options = kind, hdr, srgb, clean_aux, input_scale, repair, stream
+            job, helpers = self._job(image, albedo, normal, *options, is_live=self._is_live or history is not None)
             job = job if progress is None else replace(job, report=reporter(progress))
             target = None if out is None else checked_output(out, image)
             motion = None if motion is None or history is None else as_array("motion", motion)
-            run = self._runner(job, motion, history)
+            run = self._runner(job, helpers, motion, history)
             if shape_of(image)[2:] == (3,):
                 result = run(replace(job, out=target))
                 if stream is None:
                     wait_unless_ordered([job.image, job.albedo, job.normal, motion, target])
             else:
-                result = _run_one_channel(run, job).reshape(image.shape)
+                result = _run_one_channel(run, job, is_oidns=helpers is None).reshape(image.shape)
                 if target is not None:
                     target[...] = result
         return result if out is None else out
@@ -124,8 +132,16 @@ class Denoiser:
         """What a layer puts out for this image, as (height, width, channels) on the host."""
         image = as_array("image", image)
         with self._turn():
-            job = self._job(image, albedo, normal, kind, hdr, srgb, clean_aux, input_scale, repair, stream)
-            return self.engine.feature_maps(job, job.network.layer(layer).name)
+            options = kind, hdr, srgb, clean_aux, input_scale, repair, stream
+            job, helpers = self._job(image, albedo, normal, *options, is_live=self._is_live)
+            name = job.network.layer(layer).name
+            return self.engine.feature_maps(self._opened_best().main_pass(job, helpers) if helpers else job, name)
+
+    def makes_best(self, *, hdr: bool, guide_count: int, has_history: bool) -> bool:
+        """Whether such a call on colour would give the best picture, and so prefilter the guides by itself."""
+        with self._turn():
+            mode = Mode("color", hdr, False, False, guide_count)
+            return self._models.quality == BEST == self._models.choose(mode, is_live=has_history).quality
 
     @property
     def notices(self) -> list[str]:
@@ -144,16 +160,16 @@ class Denoiser:
 
     @property
     def quality(self) -> str:
-        return REALTIME if self._models.missing else self._models.quality
+        return self._quality or self._models.quality
 
     @property
     def model(self) -> str | None:
-        """The weights that the last call used."""
+        """The weights that the last call used; for `best`, those of its main pass."""
         return self.network.name if self.network else None
 
     @property
-    def missing_model(self) -> str | None:
-        """Intel's file for want of which the last call fell back to the built-in model."""
+    def missing_models(self) -> tuple[str, ...]:
+        """Intel's files for want of which the last call fell back to a lesser quality."""
         return self._models.missing
 
     @property
@@ -173,13 +189,16 @@ class Denoiser:
 
     @property
     def total_ms(self) -> float | None:
-        return self.engine.total_ms()
+        return self._best.steps.total_ms if self._best and self._ran_best else self.engine.total_ms()
 
     def close(self) -> None:
         with self._lock:
             if not self._closed:
                 self._closed = True
                 self.engine.close()
+                if self._best:
+                    self._best.steps.close()
+                self._best = None
 
     def __enter__(self) -> Self:
         return self
@@ -214,7 +233,9 @@ class Denoiser:
         input_scale: float | None,
         repair: bool,
         stream: Any,
-    ) -> Job:
+        *,
+        is_live: bool,
+    ) -> tuple[Job, Helpers | None]:
         if self._closed:
             raise ValueError("this Denoiser is closed")
         _check_options(kind, hdr, srgb, input_scale, has_guides=albedo is not None or normal is not None)
@@ -227,38 +248,53 @@ class Denoiser:
             self._notice("the normal is not used: no model takes a normal without an albedo")
             normal = None
         mode = Mode(kind, bool(hdr), bool(srgb), bool(clean_aux), (albedo is not None) + (normal is not None))
-        self.network, encoding = self._models.choose(mode)
+        # The built-in model alone removes such noise. Without an albedo, fine texture would pass for it.
+        may_swap = is_live and albedo is not None and self._models.may_swap
+        has_shared_noise = may_swap and self._shared_noise.is_in(main, albedo, stream)
+        quality, model, helpers = self._models.choose(mode, is_live=is_live, has_shared_noise=has_shared_noise)
+        self.network, self._quality = model.network, quality if kind == "color" else self._quality
+        self.networks = helpers.in_order(model.network) if helpers else [model.network]
         self.high_is_balanced = self._models.high_is_balanced(mode)
         if self._models.missing:
-            self._notice(
-                "Intel's weights are not on this machine, so the built-in realtime model is in use; "
-                "`grainless weights fetch` or `grainless weights import PATH` gets them"
+            fall_back = (
+                "Intel's weights are not on this machine, so the built-in realtime model is in use"
+                if quality == REALTIME
+                else f"some weights that the best picture needs are not on this machine, so {quality} is in use"
             )
+            self._notice(f"{fall_back}; `grainless weights fetch` or `grainless weights import PATH` gets them")
         scale = None if input_scale is None else float(input_scale)
-        half_sums = self.quality in ("fast", "balanced")
-        return Job(self.network, encoding, main, albedo, normal, scale, bool(repair), None, stream, half_sums)
+        half_sums = quality in ("fast", "balanced")
+        return Job(*model, main, albedo, normal, scale, bool(repair), None, stream, half_sums), helpers
 
-    def _run(self, job: Job) -> Any:
+    def _opened_best(self) -> BestPicture:
+        self._best = self._best or open_best(self.engine, self.threads)
+        return self._best
+
+    def _run(self, helpers: Helpers | None, job: Job) -> Any:
         if job.report:
             job.report(0.0)
-        result = self.engine.run(job)
+        result = self._opened_best().run(job, helpers) if helpers else self.engine.run(job)
+        self._ran_best = helpers is not None
         if job.report:
             job.report(1.0)
         return result
 
-    def _runner(self, job: Job, motion: Any, history: History | None) -> Callable[[Job], Any]:
+    def _runner(self, job: Job, helpers: Helpers | None, motion: Any, history: History | None) -> Callable[[Job], Any]:
+        run = partial(self._run, helpers)
         if history is None:
-            return self._run
+            return run
         if not isinstance(history, History):
             raise TypeError(f"history must be what Denoiser.history() returns, not {type(history).__name__}")
         if job.encoding.signed:
             raise ValueError("a history blends light and colour: it cannot serve normals or directional lightmaps")
         if motion is not None:
             motion = checked_input("motion", motion, job.image, channels=2)
-        return partial(history.run, self.engine, self.threads, self._run, motion=motion)
+        return partial(history.run, self.engine, self.threads, run, motion=motion)
 
 
-def _run_one_channel(run: Callable[[Job], Any], job: Job) -> Any:
+def _run_one_channel(run: Callable[[Job], Any], job: Job, *, is_oidns: bool) -> Any:
+    if not is_oidns:
+        return run(job)[..., 0].copy()  # `best` keeps grey grey
     if job.encoding.hdr or job.encoding.curve is Curve.PU:
         return (run(job) / 3).sum(axis=2)
     # OIDN caps the mean of the three outputs, not each of them, so the cap is taken out of the engine's hands.

@@ -32,6 +32,7 @@ class Job:
     stream: Any = None
     half_sums: bool = False  # the quality allows a convolution to add up in float16
     report: Report | None = None  # to be called now and then, on the caller's thread, with a fraction under 1
+    is_main: bool = True  # false for the other passes of `best`, which leave the engine's times as they are
 
 
 class Engine(Protocol):

@@ -45,8 +45,9 @@ class HostEngine(ABC):
         self._prepare(job)
         started_s = time.perf_counter()
         with _float32_target(job) as target:
-            self._layer_ms = self._denoise(job, target)
-        self._total_ms = (time.perf_counter() - started_s) * 1000
+            layer_ms = self._denoise(job, target)
+        if job.is_main:
+            self._layer_ms, self._total_ms = layer_ms, (time.perf_counter() - started_s) * 1000
         return target if job.out is None else job.out
 
     def timings(self, wait: bool) -> dict[str, float] | None:

@@ -26,6 +26,11 @@ def reporter(progress: Callable[[float], object]) -> Report:
     return report
 
 
+def span_of(report: Report | None, start: float, share: float) -> Report | None:
+    """For that share of the work."""
+    return None if report is None else lambda fraction: report(start + share * fraction)
+
+
 def part_of(report: Report | None, index: int, count: int) -> Report | None:
     """For one of several equal parts of the work."""
     return None if report is None else lambda fraction: report((index + fraction) / count)

@@ -1,4 +1,4 @@
-"""The models that Intel publishes for Open Image Denoise (Apache-2.0), and the one that ships with grainless."""
+"""The models that Intel publishes for Open Image Denoise (Apache-2.0), and the two that ship with grainless."""
 
 import hashlib
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ PUBLISHER_URLS = (
 )
 
 BUILT_IN = Path(__file__).with_name("realtime.tza")
+COMBINER = Path(__file__).with_name("combiner.tza")
 
 
 @dataclass(frozen=True)

@@ -64,11 +64,10 @@ class WeightStore:
 
     def find(self, name: str) -> Path | None:
         """Never downloads. Only the cache is checked by hash: the user's folders may hold retrained models."""
-        named = os.environ.get("GRAINLESS_WEIGHTS")
-        for folder in (self.folder, Path(named).expanduser() if named else None):
-            if folder is not None and (folder / f"{name}.tza").is_file():
-                return folder / f"{name}.tza"
-        return cached_path(name) if self._is_cached(name) else None
+        return self._in_own_folders(name) or (cached_path(name) if self._is_cached(name) else None)
+
+    def is_own(self, name: str) -> bool:
+        return self._in_own_folders(name) is not None
 
     def fetch(self, name: str) -> Path:
         """Finds the model, or downloads it into the cache."""
@@ -92,6 +91,13 @@ class WeightStore:
             return add_to_cache(name, data)
         except GrainlessError as error:
             raise WeightsUnavailableError(f"{name}.tza was downloaded but not kept: {error}") from None
+
+    def _in_own_folders(self, name: str) -> Path | None:
+        named = os.environ.get("GRAINLESS_WEIGHTS")
+        for folder in (self.folder, Path(named).expanduser() if named else None):
+            if folder is not None and (folder / f"{name}.tza").is_file():
+                return folder / f"{name}.tza"
+        return None
 
     def _is_cached(self, name: str) -> bool:
         path = cached_path(name)

@@ -17,7 +17,7 @@ from .threads import Threads
 from .weights import pack_network
 
 WORKING_BYTES = 1_100_000_000
-_KEPT_PLANS = 3  # a frame with prefiltered guides runs three networks in turn
+_KEPT_PLANS = 7  # `best` runs six networks in turn, and one more for an alpha
 
 
 class CpuEngine(HostEngine):

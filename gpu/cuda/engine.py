@@ -82,6 +82,7 @@ class CudaEngine:
             with on_device(self.card.ordinal):
                 self._queue = Queue(Kernels())
                 self._turns, self._stopwatch = Turns(self._queue.stream), Stopwatch()
+                self._unread_lap = Lap()
                 self._pipelines = PipelineCache(self.card, self._queue, self._turns, self.notices, self.refusals)
                 self._check_known_answer()
         except RuntimeError as error:  # CuPy's, or the bindings' when a library is missing
@@ -93,6 +94,10 @@ class CudaEngine:
     @property
     def stream(self) -> Stream:
         return self._queue.stream
+
+    @property
+    def queue(self) -> Queue:
+        return self._queue
 
     @property
     def lock(self) -> threading.Lock:
@@ -121,15 +126,16 @@ class CudaEngine:
                     self._enqueue(job, arrays, frame, pipeline)
                 finally:
                     stream.precede(arrays.streams)
-            self._improve(pipeline)
+            self._improve(pipeline, job.is_main)
         return arrays.result
 
     def _enqueue(self, job: Job, arrays: CallArrays, frame: Frame, pipeline: Pipeline) -> None:
         """Waits for the card only if the arrays are NumPy's, or to report on a tile."""
         stream, tiles = self._queue.stream, len(frame.tiles)
         # Events between the layers keep the card from running them back to back, so only a reader gets any.
-        timed, self._times_next_call = pipeline.outputs if self._times_next_call else (), False
-        lap = self._stopwatch.next_lap()
+        timed = pipeline.outputs if self._times_next_call and job.is_main else ()
+        self._times_next_call &= not job.is_main
+        lap = self._stopwatch.next_lap() if job.is_main else self._unread_lap
         stream.record(lap.start)
         if arrays.on_host:
             frame.upload(arrays)
@@ -147,11 +153,12 @@ class CudaEngine:
         if arrays.on_host:
             lap.stop.wait()
 
-    def _improve(self, pipeline: Pipeline) -> None:
+    def _improve(self, pipeline: Pipeline, is_main: bool) -> None:
         """Counts the call, and starts on a better pipeline in the background if it is time to."""
-        key, last, self._last = pipeline.key, self._last, pipeline
-        is_same_size = last is not None and (last.key.height, last.key.width) == (key.height, key.width)
-        self._calls_at_size = self._calls_at_size * is_same_size + 1
+        if is_main:
+            key, last, self._last = pipeline.key, self._last, pipeline
+            is_same_size = last is not None and (last.key.height, last.key.width) == (key.height, key.width)
+            self._calls_at_size = self._calls_at_size * is_same_size + 1
         pipeline.runs += 1
         if pipeline.awaits_trial:
             if not self._pipelines.store.is_judging:
@@ -261,7 +268,7 @@ class CudaEngine:
         except CudaError:
             pass  # a context that has failed refuses every call, and the first failure was already raised
         self._last = None
-        del self._queue, self._turns, self._stopwatch, self._pipelines
+        del self._queue, self._turns, self._stopwatch, self._unread_lap, self._pipelines
 
     def _notice(self, text: str) -> None:
         add_once(self.notices, text)

@@ -29,16 +29,16 @@ def struct(**fields: Any) -> np.dtype[np.void]:
 _POINTER, _LONG, _INT, _FLOAT = np.uint64, np.int64, np.int32, np.float32
 IMAGE = struct(data=_POINTER, row_bytes=_LONG, pixel_bytes=_LONG, channel_bytes=_LONG, is_half=_INT, is_float4=_INT)
 _ENCODING = struct(curve=_INT, hdr=_INT, is_signed=_INT, linearise=_INT)
-_FRAME = struct(image=IMAGE, height=_INT, width=_INT, encoding=_ENCODING, repair=_INT)
+FRAME = struct(image=IMAGE, height=_INT, width=_INT, encoding=_ENCODING, repair=_INT)
 _REGION = struct(top=_INT, left=_INT, height=_INT, width=_INT)
 _TENSOR = struct(data=_POINTER, height=_INT, width=_INT, vectors_per_px=_INT)
 _REPETITION = struct(large=_TENSOR, small=_TENSOR, period_rows=_INT, period_columns=_INT)
 
 ARGUMENTS = {
-    "survey": struct(frame=_FRAME, bins=_POINTER),
-    "expose": struct(frame=_FRAME, bins=_POINTER, measures=_POINTER, given_scale=_FLOAT),
+    "survey": struct(frame=FRAME, bins=_POINTER),
+    "expose": struct(frame=FRAME, bins=_POINTER, measures=_POINTER, given_scale=_FLOAT),
     "encode": struct(
-        frame=_FRAME,
+        frame=FRAME,
         albedo=IMAGE,
         normal=IMAGE,
         measures=_POINTER,
@@ -72,9 +72,8 @@ def tensor_argument(tensor: Tensor, address: int) -> tuple[int, int, int, int]:
     return address, tensor.height, tensor.width, tensor.channels // VECTOR_CHANNELS
 
 
-@cache
-def source_text() -> str:
-    """The kernels, after the constants that they share with the NumPy code."""
+def constants() -> dict[str, float]:
+    """Those that the kernels share with the NumPy code."""
     shared = ("PU_", "LOG_RANGE", "FLOAT_MAX", "DARKEST", "EXPOSURE_KEY")
     floats = {name: value for name, value in vars(transfer).items() if name.startswith(shared)}
     floats |= {f"LUMINANCE_{channel}": weight for channel, weight in zip("RGB", transfer.LUMINANCE, strict=True)}
@@ -89,7 +88,12 @@ def source_text() -> str:
         "SURVEY_THREADS": SURVEY_THREADS,
         "EXPOSE_THREADS": EXPOSE_THREADS,
     }
-    return kernel_text({name: float(value) for name, value in floats.items()} | integers, _FILES)
+    return {name: float(value) for name, value in floats.items()} | integers
+
+
+@cache
+def source_text() -> str:
+    return kernel_text(constants(), _FILES)
 
 
 def kernel_text(constants: Mapping[str, float], files: Iterable[str]) -> str:

@@ -112,7 +112,7 @@ def test_a_bad_call_names_its_cause(denoiser, images, options, error, cause):
         denoiser(*images, **options)
 
 
-@pytest.mark.parametrize("options", [{"quality": "best"}, {"backend": "metal"}, {"device": -1}, {"threads": 0}])
+@pytest.mark.parametrize("options", [{"quality": "finest"}, {"backend": "metal"}, {"device": -1}, {"threads": 0}])
 def test_a_bad_option_is_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         Denoiser(**options)
@@ -163,7 +163,7 @@ def test_the_default_falls_back_once_and_returns_when_the_weights_arrive(empty_c
         assert (denoiser.model, denoiser.quality, len(denoiser.notices)) == ("realtime", "realtime", 1)
         shutil.copytree(intel_file.parent, empty_cache / "weights")
         denoiser(IMAGE)
-        assert (denoiser.model, denoiser.quality) == ("rt_hdr", "balanced")
+        assert (denoiser.model, denoiser.quality) == ("rt_hdr", "best")
 
 
 @pytest.mark.parametrize("options", [{"quality": "balanced"}, {"fall_back": False}])
@@ -178,7 +178,10 @@ def test_realtime_serves_colour_only():
 
 
 def test_weights_may_be_a_file_or_a_folder(empty_cache, intel_file, render):
-    with Denoiser(backend="cpu", weights=intel_file) as one, Denoiser(backend="cpu", weights=intel_file.parent) as many:
+    with (
+        Denoiser(backend="cpu", weights=intel_file) as one,
+        Denoiser(quality="balanced", backend="cpu", weights=intel_file.parent) as many,
+    ):
         assert np.array_equal(one(render.color), many(render.color))
         with pytest.raises(GrainlessError, match="takes one image alone"):
             one(IMAGE, IMAGE)

@@ -6,10 +6,6 @@ struct alignas(16) Bin {
     int exponent_sum, lit_count;
 };
 
-struct Measures {
-    float scale, suspect;
-};
-
 struct BinBounds {
     int top, bottom, left, right;
     __device__ int area() const { return (bottom - top) * (right - left); }

@@ -8,6 +8,11 @@ struct Frame {
     int repair;
 };
 
+// What exposure.cu finds.
+struct Measures {
+    float scale, suspect;
+};
+
 // NaN beyond the edge, and at the centre of the 3x3 window.
 __device__ inline float neighbour(const Frame& frame, int y, int x, int channel, int index) {
     y += index / 3 - 1;

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from grainless.gpu.arrays import as_array, checked_input, checked_output
-from grainless.gpu.cuda import launch, past
+from grainless.gpu.cuda import best, launch, past
 from grainless.gpu.cuda.images import DeviceImage
 
 from . import real_cupy
@@ -22,7 +22,8 @@ def compiles_and_launches_our_kernels(driver):
     ctypes.CDLL(f"libnvrtc.so.{major}", os.RTLD_NOLOAD)
     kernels = launch.Kernels()
     launch.Kernels(past.source_text(), past.ARGUMENTS)
-    assert len(driver.cubins) == 2 and all(cubin.startswith(b"\x7fELF") for cubin in driver.cubins)
+    launch.Kernels(best.source_text(), best.ARGUMENTS)
+    assert len(driver.cubins) == 3 and all(cubin.startswith(b"\x7fELF") for cubin in driver.cubins)
     layout, received = launch.ARGUMENTS["pool"], []
 
     def on_launch(blocks, threads, _stream, pointers):

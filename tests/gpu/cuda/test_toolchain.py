@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from grainless.gpu.cuda import cudnn, launch, libraries, past, probe
+from grainless.gpu.cuda import best, cudnn, launch, libraries, past, probe
 from grainless.gpu.cuda.convolution import WORKSPACE_BYTES, Candidates
 from grainless.gpu.cuda.runtime import Stream
 from grainless.gpu.cuda.steps import Convolve, forms_of, layer_steps
@@ -118,7 +118,7 @@ def _compile(source, architecture):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.parametrize("module", [launch, past], ids=["frame", "blend"])
+@pytest.mark.parametrize("module", [launch, past, best], ids=["frame", "blend", "best"])
 def test_nvrtc_compiles_every_kernel(cuda_extra, module, architecture):
     traits = "template <class> constexpr bool is_float = false; template <> constexpr bool is_float<float> = true;"
     log, ptx, cubin = _compile("\n".join([module.source_text(), traits, *_layout_assertions(module)]), architecture)
