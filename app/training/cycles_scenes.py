@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from . import furniture
 from .furniture import Palette
-from .meshes import Mesh, box, lathe, rod, rounded
+from .meshes import Mesh, box, lathe, loose_quads, rod, rounded
 from .patterns import fractal_noise, light_color, log_uniform
 
 _WALL_GAP = 0.45  # from the place of a piece of furniture to the wall behind it
@@ -160,8 +160,25 @@ def _studio(stage: Stage) -> None:
     stage.eye = rng.uniform((-2, -5, 0.5), (2, -3, 2.5))
 
 
-KINDS = {"room": _room, "outdoors": _outdoors, "studio": _studio}
-_KIND_SHARES = (0.66, 0.18, 0.16)
+def _fur(stage: Stage) -> None:
+    """A studio with furry balls, whose strands are about as fine as a pixel, or finer."""
+    _studio(stage)
+    rng, stage.sights = stage.rng, []
+    for _ in range(rng.integers(3, 6)):
+        radius, count = rng.uniform(0.25, 0.6), int(log_uniform(rng, 1500, 8000))
+        center, material = np.append(rng.normal(0, 0.7, 2), radius), stage.palette.surface(0.2, bumpy=0)
+        outwards = rng.normal(size=(count, 3))
+        outwards /= np.linalg.norm(outwards, axis=1, keepdims=True)
+        lean = rng.normal(0, 0.4, 3) + rng.normal(0, rng.uniform(0.05, 0.4), (count, 3))
+        roots, across = center + radius * outwards, rng.normal(0, log_uniform(rng, 0.0015, 0.008), (count, 3))
+        tips = roots + (outwards + lean) * radius * rng.uniform(0.2, 0.7)
+        stage.mesh.add(rounded(center, np.full(3, radius)), material)
+        stage.mesh.add(loose_quads(np.stack([roots - across, roots + across, tips + across / 4, tips], 1)), material)
+        stage.sights.append(center)
+
+
+KINDS = {"room": _room, "outdoors": _outdoors, "studio": _studio, "fur": _fur}
+_KIND_SHARES = (0.66, 0.18, 0.16, 0)  # fur comes only when it is asked for
 
 
 def random_scene(rng: Generator, size_px: int, kind: str | None = None) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from ...gpu.network import INPUT, Network
 from ...gpu.transfer import PU_B, PU_C, PU_D, PU_E, PU_F, PU_G, PU_RANGE, PU_X1
-from .parameters import fold
+from .parameters import ON_PU_CURVE, Normalisation, fold
 
 # A power under 1 lets nearly clean crops count, as they do in PSNR. With 1, converged renders come out softer.
 _ERROR_POWER, _USUAL_ERROR = 0.7, 0.03
@@ -29,11 +29,13 @@ def _convolve_upsampled(values: Any, weight: Any) -> Any:
     return functional.conv_transpose2d(values, weight, stride=2, padding=1)
 
 
-def forward(network: Network, matrices: Mapping[str, Any], inputs: Any, leak: float = 0.0) -> Any:
+def forward(
+    network: Network, matrices: Mapping[str, Any], inputs: Any, leak: float = 0.0, norm: Normalisation = ON_PU_CURVE
+) -> Any:
     """`network` gives only the wiring. The last ReLU is left out, so that a negative output still has a gradient."""
     tensors = {INPUT: inputs}
     for layer in network.layers:
-        weight, bias = fold(layer.name, matrices[layer.name], torch.from_numpy)
+        weight, bias = fold(layer.name, matrices[layer.name], torch.from_numpy, norm)
         own, joined = weight[:, : layer.source_channels], weight[:, layer.source_channels :]
         if layer.skip:
             values = _convolve_upsampled(tensors[layer.source], own) + _convolve(tensors[layer.skip], joined, bias)

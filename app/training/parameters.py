@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,10 +25,18 @@ _SKIP_CHANNELS = {
     "dec_conv1a": INPUT_CHANNELS,
 }
 
-# On the PU curve an ordinary picture spans about 0.1 to 0.35. Training sees it centred and stretched.
-INPUT_MEAN = np.repeat(np.array([0.2, 0.3, 0.35], np.float32), 3)
-INPUT_GAIN = np.repeat(np.array([8.0, 2.5, 2.5], np.float32), 3)
-OUTPUT_MEAN, OUTPUT_GAIN = 0.2, 0.1
+
+class Normalisation(NamedTuple):
+    """Training sees the input and the output centred and stretched. The input has a value for each three channels."""
+
+    input_means: tuple[float, float, float]
+    input_gains: tuple[float, float, float]
+    output_mean: float
+    output_gain: float
+
+
+# On the PU curve an ordinary picture spans about 0.1 to 0.35.
+ON_PU_CURVE = Normalisation((0.2, 0.3, 0.35), (8.0, 2.5, 2.5), 0.2, 0.1)
 
 
 def initial_matrices(seed: int) -> dict[str, Image]:
@@ -43,46 +51,49 @@ def initial_matrices(seed: int) -> dict[str, Image]:
     return matrices
 
 
-def input_normalisation(name: str) -> tuple[Image, Image] | None:
+def input_normalisation(name: str, norm: Normalisation = ON_PU_CURVE) -> tuple[Image, Image] | None:
     """The mean and gain of each channel, for a layer that reads the network's input."""
     if name not in ("enc_conv0", "dec_conv1a"):
         return None
     hidden = (0 if name == "enc_conv0" else WIDTHS["dec_conv2b"], 0)
-    return np.pad(INPUT_MEAN, hidden), np.pad(INPUT_GAIN, hidden, constant_values=1)
+    means, gains = (np.repeat(np.array(part, np.float32), 3) for part in (norm.input_means, norm.input_gains))
+    return np.pad(means, hidden), np.pad(gains, hidden, constant_values=1)
 
 
-def fold(name: str, matrix: Any, convert: Any = np.asarray) -> tuple[Any, Any]:
+def fold(name: str, matrix: Any, convert: Any = np.asarray, norm: Normalisation = ON_PU_CURVE) -> tuple[Any, Any]:
     """A plain convolution's weight and bias, with the normalisation of input and output folded in."""
     weight, bias = matrix[:, :-1].reshape(len(matrix), -1, 3, 3), matrix[:, -1]
-    if normalisation := input_normalisation(name):
+    if normalisation := input_normalisation(name, norm):
         mean, gain = (convert(part)[:, None, None] for part in normalisation)
         weight = weight * gain
         bias = bias - (weight * mean).sum((1, 2, 3))
-    return (weight * OUTPUT_GAIN, bias * OUTPUT_GAIN + OUTPUT_MEAN) if name == "dec_conv0" else (weight, bias)
+    if name == "dec_conv0":
+        return weight * norm.output_gain, bias * norm.output_gain + norm.output_mean
+    return weight, bias
 
 
-def unfold(name: str, weight: Image, bias: Image) -> Image:
+def unfold(name: str, weight: Image, bias: Image, norm: Normalisation = ON_PU_CURVE) -> Image:
     """The matrix that `fold` turns into this weight and bias."""
     if name == "dec_conv0":
-        weight, bias = weight / OUTPUT_GAIN, (bias - OUTPUT_MEAN) / OUTPUT_GAIN
-    if normalisation := input_normalisation(name):
+        weight, bias = weight / norm.output_gain, (bias - norm.output_mean) / norm.output_gain
+    if normalisation := input_normalisation(name, norm):
         mean, gain = (part[:, None, None] for part in normalisation)
         weight, bias = weight / gain, bias + (weight * mean).sum((1, 2, 3))
     return np.column_stack([weight.reshape(len(weight), -1), bias]).astype(np.float32)
 
 
-def trained_matrices(path: Path) -> dict[str, Image]:
+def trained_matrices(path: Path, norm: Normalisation = ON_PU_CURVE) -> dict[str, Image]:
     """Those of a model to go on from."""
     layers = build_network(read_tza(path), path.name).layers
     if layers[0].in_channels != INPUT_CHANNELS or {layer.name: layer.out_channels for layer in layers} != WIDTHS:
         raise GrainlessError(f"{path} does not have the built-in model's widths: start from one that `train` made")
-    return {layer.name: unfold(layer.name, layer.weight, layer.bias) for layer in layers}
+    return {layer.name: unfold(layer.name, layer.weight, layer.bias, norm) for layer in layers}
 
 
-def export(matrices: Mapping[str, Image]) -> Tensors:
+def export(matrices: Mapping[str, Image], norm: Normalisation = ON_PU_CURVE) -> Tensors:
     """The float16 tensors of a TZA file."""
     return {
         f"{name}.{part}": tensor.astype(np.float16)
         for name, matrix in matrices.items()
-        for part, tensor in zip(("weight", "bias"), fold(name, matrix), strict=True)
+        for part, tensor in zip(("weight", "bias"), fold(name, matrix, norm=norm), strict=True)
     }

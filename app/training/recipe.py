@@ -10,7 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ...weights.errors import GrainlessError
-from ...weights.tza import Tensors, encode_tza, write_tza
+from ...weights.tza import Tensors, encode_tza
 from ..images.labels import OTHER
 from ..images.overwriting import Guard
 from .batches import Examples
@@ -20,8 +20,6 @@ from .parameters import initial_matrices, trained_matrices
 from .passes import Plan, plan_of_scene, shallow_plan
 from .schedule import Schedule
 from .tracer_scenes import TracerScenes
-
-_CHECKPOINT_STEPS = 500
 
 
 @dataclass(frozen=True)
@@ -76,21 +74,10 @@ def train(recipe: Recipe, work_folder: Path, output: Path, *, overwrite: bool = 
         raise GrainlessError(f"cannot write {output}: name a file in a folder that exists")
     initial = trained_matrices(recipe.start) if recipe.start else initial_matrices(recipe.seed)
     examples = Examples(make_scenes(recipe, work_folder / "scenes"), recipe.seed)
-    from .trainer import Trainer
+    from .trainer import Denoising, Trainer
 
-    trainer = Trainer(examples, initial, Schedule(recipe.steps, continues=recipe.start is not None))
-    checkpoint = work_folder / recipe.checkpoint_name()
-    if checkpoint.exists():
-        trainer.load(checkpoint)
-    steps = trainer.schedule.total_steps
-    with tqdm(desc="training", total=steps, initial=trainer.step, unit="step", disable=None) as progress:
-        while trainer.step < steps:
-            progress.set_postfix(loss=f"{trainer.advance():.4f}", refresh=False)
-            progress.update()
-            if trainer.step % _CHECKPOINT_STEPS == 0 or trainer.step == steps:
-                trainer.save(checkpoint)
-                write_tza(checkpoint.with_suffix(".tza"), trainer.tensors())
-    write_model(output, trainer.tensors(), guard)
+    trainer = Trainer(Denoising(examples), initial, Schedule(recipe.steps, continues=recipe.start is not None))
+    write_model(output, trainer.finish(work_folder / recipe.checkpoint_name()), guard)
 
 
 def write_model(path: Path, tensors: Tensors, guard: Guard) -> None:

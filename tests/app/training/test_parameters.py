@@ -4,8 +4,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from grainless.app.training import schedule
 from grainless.app.training.parameters import (
-    OUTPUT_GAIN,
-    OUTPUT_MEAN,
+    ON_PU_CURVE,
     WIDTHS,
     export,
     fold,
@@ -29,7 +28,7 @@ def test_folding_the_normalisation_leaves_the_result_unchanged(name):
     mean, gain = input_normalisation(name) or (0, 1)
     expected = convolve((padded - mean) * gain, weight, bias)
     if name == "dec_conv0":
-        expected = expected * OUTPUT_GAIN + OUTPUT_MEAN
+        expected = expected * ON_PU_CURVE.output_gain + ON_PU_CURVE.output_mean
     np.testing.assert_allclose(convolve(padded, *fold(name, matrix)), expected, atol=1e-4)
 
 

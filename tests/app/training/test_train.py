@@ -66,10 +66,10 @@ def test_the_engines_compute_what_was_trained(tmp_path, render):
 
 def test_a_resumed_run_learns_what_an_unbroken_one_does(tmp_path):
     pytest.importorskip("torch")
-    from grainless.app.training.trainer import Trainer
+    from grainless.app.training.trainer import Denoising, Trainer
 
     examples = Examples(list(render_scenes(tmp_path, "wall", noisy_wall, 0, 1)), 0)
-    unbroken, resumed = (Trainer(examples, initial_matrices(0), Schedule(12)) for _ in range(2))
+    unbroken, resumed = (Trainer(Denoising(examples), initial_matrices(0), Schedule(12)) for _ in range(2))
     first = unbroken.tensors()
     for _ in range(12):
         unbroken.advance()

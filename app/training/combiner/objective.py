@@ -1,0 +1,51 @@
+"""The combiner's batches and loss, in torch."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..parameters import Normalisation
+from ..schedule import Schedule
+from .examples import CANDIDATES, FEATURES, SLOPE_ABOVE_WHITE, TARGET, WEIGHT
+
+_CROPS = ((48, 12), (64, 8), (48, 12), (96, 4))  # side and count
+_STRAY_LOSS_SHARE = 0.002
+_ROBUST_ERROR = 25.0  # in units of an example's usual error; a larger one counts in proportion, not as its square
+
+
+class Combining:
+    normalisation = Normalisation((0.5, 0.5, 0.5), (6.0, 6.0, 4.0), 0.15, 0.3)
+
+    def __init__(self, paths: Sequence[Path], seed: int) -> None:
+        self._seed, self._paths = seed, paths
+        self._sides_px = np.array([len(np.load(path, mmap_mode="r")) for path in paths])
+
+    def _batch(self, step: int) -> Any:
+        rng = np.random.default_rng([self._seed, step])
+        side_px, count = _CROPS[step % len(_CROPS)]
+        crops = []
+        for index in rng.choice(np.flatnonzero(self._sides_px >= side_px), count):
+            top, left = rng.integers(self._sides_px[index] - side_px + 1, size=2)
+            crop = np.load(self._paths[index], mmap_mode="r")[top : top + side_px, left : left + side_px]
+            crops.append(np.rot90(crop[:, :: rng.choice([-1, 1])], int(rng.integers(4))))
+        batch = torch.from_numpy(np.array(crops)).float()
+        # The engines pad with zeros, to a multiple of 16.
+        batch[0, side_px - rng.integers(16) :] = batch[1, :, side_px - rng.integers(16) :] = 0
+        return batch.permute(0, 3, 1, 2)
+
+    def loss(self, run: Callable[[Any], Any], step: int, schedule: Schedule) -> Any:
+        batch = self._batch(step)
+        raw = run(batch[:, FEATURES].contiguous(memory_format=torch.channels_last))
+        clamped = raw.clamp(0, 1)
+        # A share that strays past its limits would have no gradient, so it keeps a little.
+        shares = clamped + 0.05 * (raw - clamped - (raw - clamped).detach())
+        mixed, *others = batch[:, CANDIDATES].split(3, dim=1)
+        for index, other in enumerate(others):
+            mixed = torch.lerp(mixed, other, shares[:, index : index + 1])
+        shown = mixed.clamp(max=1) + SLOPE_ABOVE_WHITE * mixed.clamp(min=1).log()
+        error = (shown - batch[:, TARGET]) * batch[:, WEIGHT]
+        fit = torch.nn.functional.huber_loss(error, torch.zeros_like(error), delta=_ROBUST_ERROR)
+        return fit + _STRAY_LOSS_SHARE * (raw - clamped).square().mean()

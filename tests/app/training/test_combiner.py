@@ -1,0 +1,40 @@
+"""The combiner's training data."""
+
+import numpy as np
+import pytest
+
+from grainless.app.training.combiner import examples, shots
+from grainless.app.training.cycles_scenes import random_scene
+
+
+@pytest.fixture(scope="module")
+def layers(render):
+    """A scene's passes with made-up noise, and then its clean picture."""
+    _, albedo, normal, truth = render.crop(48, 48)
+    random = np.random.default_rng(0)
+    colors = [truth * random.gamma(count, 1 / count, (48, 48, 1)) for count in shots.PLAN.pass_samples]
+    return np.array([np.dstack([color, albedo, normal]) for color in (*colors, truth)], np.float16)
+
+
+def test_a_targets_noise_is_unrelated_to_the_inputs(layers):
+    found = []
+    for seed in range(60):
+        noisy, clean, target = shots.random_shot(np.random.default_rng(seed), layers)
+        assert np.isfinite(noisy).all() and noisy.shape[:2] == clean.shape[:2] == target.shape[:2]
+        if (target != clean).any():
+            noises = [((image[..., :3] - clean) / (clean + 0.01)).ravel() for image in (noisy, target)]
+            found.append(np.corrcoef(noises)[0, 1])
+    assert 20 < len(found) < 50 and abs(np.mean(found)) < 0.05
+
+
+def test_examples_are_finite_and_in_the_engines_range(layers, tmp_path):
+    np.save(tmp_path / "scene.npy", layers)
+    for path in examples.make_examples(tmp_path, [tmp_path / "scene.npy"], 0, 12):
+        example = np.load(path)
+        assert np.isfinite(example).all() and example[..., examples.WEIGHT].min() > 0
+        assert 0 <= example[..., examples.FEATURES].min() < example[..., examples.FEATURES].max() <= 1
+
+
+def test_fur_has_thousands_of_strands():
+    furry, plain = (len(random_scene(np.random.default_rng(0), 64, kind)[1]["quads"]) for kind in ("fur", "studio"))
+    assert furry > plain + 4000
