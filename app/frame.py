@@ -13,6 +13,7 @@ from ..gpu.transfer import Image
 from .picture import Picture, pictures
 
 GUIDES = ("albedo", "normal")
+RENDERER = "the renderer's denoiser"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Frame:
     normal  (H, W, 3), in [-1, 1]
     alpha   (H, W)
     motion  (H, W, 2), in pixels, to where each surface was in the source's previous frame; x right, y down
+    denoised  (H, W, 3), a result that its file holds, and that is kept
     """
 
     name: str
@@ -60,13 +62,14 @@ class Frame:
     samples: int | None = None  # for each pixel, where the source counts them
     view_id: int | None = None  # frames of one source that share it show the same scene from the same camera
     lossy: str = ""  # the compression's name, if the colour lost detail to it
-    denoised_with: str | None = None  # the model named in a file that grainless wrote
+    denoised_with: str | None = None  # the model named in a file that grainless wrote, or RENDERER
     denoised_layers: frozenset[str] = frozenset()  # those of that file which must not be denoised again
     is_data: bool = False  # its file holds only mattes or the like, so the colour is no light
     fps: Fraction | None = None  # the rate that its header states
     missing_guides: tuple[str, ...] = ()  # those that were asked for, or that the rest of its sequence has
     useless_guides: tuple[str, ...] = ()  # those that it has, but that would do harm
     noisy_guides: tuple[str, ...] = ()  # those that prefiltering would improve
+    has_shared_noise: bool = False  # neighbouring pixels share it, as after a splatting filter
     averaged_frames: int = 1  # the source averaged this many frames of one view
     is_cut: bool = False  # the source's earlier frames have no bearing on it
     pixel_aspect: float = 1.0  # a pixel's width over its height

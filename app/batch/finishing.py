@@ -43,7 +43,9 @@ def finish(
     models, notes = [done.model for done in results], [note for done in results for note in done.notes]
     alphas = [done.alpha.array() if done.alpha else None for done in results]
     colors, edits = [done.color.array() for done in results], None
-    is_new = not all(frame.is_denoised for frame in loaded.frames)
+    is_new = not all(
+        frame.is_denoised or ("denoised" in frame.buffers and not recipe.temporal) for frame in loaded.frames
+    )
     if len(results) == 1 and not (loaded.layers or recipe.passes or recipe.keep_noisy):
         colors = [with_grain(colors[0], loaded.frames[0].color, recipe.mix)]
     else:
@@ -59,7 +61,7 @@ def finish(
                 if clean := [layer for layer in kinds if layer.name in frame.denoised_layers]:
                     notes.append("passes that are already denoised are not denoised again")
                     kinds = {layer: kind for layer, kind in kinds.items() if layer not in clean}
-                is_final = recipe.temporal or not recipe.passes
+                is_final = recipe.temporal or not recipe.passes or "denoised" in frame.buffers
                 passes = Passes(denoiser, recipe, frame, partial(read_in_turn, image, beauty), spill, scale_of)
                 colors[index] = passes.run(kinds, named, colors[index], is_final=is_final)
                 models, notes = models + passes.models, notes + passes.notes

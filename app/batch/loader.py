@@ -81,7 +81,9 @@ class Loader:
             more = []
         # A guide that the user named belongs to the first beauty.
         found = {role: "none" if getattr(self._options, role) == "none" else None for role in GUIDES}
-        options = replace(self._options, albedo=found["albedo"], normal=found["normal"])
+        options = replace(
+            self._options, albedo=found["albedo"], normal=found["normal"], is_color_found=not self._options.color
+        )
         frames = [beauty, *(self._read(item, replace(options, color=layer.name)) for layer in more)]
         if self._recipe.passes and beauty.denoised_layers:
             frames = [self._matching_its_passes(item, frame) for frame in frames]

@@ -119,6 +119,8 @@ class Pipeline:
         return loaded, [self._result(frame, scale) for frame, scale in pairs]
 
     def _result(self, frame: Frame, scale: float | None) -> Denoised:
+        if kept := frame.buffers.get("denoised"):
+            return Denoised(kept, None, str(frame.denoised_with), (), {}, None)
         if not frame.is_denoised:
             return denoise(self._denoiser, frame, self._recipe, scale=scale)
         note = f"already denoised with {frame.denoised_with}, so it is not denoised again"

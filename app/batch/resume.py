@@ -12,8 +12,8 @@ from typing import Any
 from isal import isal_zlib
 
 from ...gpu import Denoiser
-from ...gpu.models import REALTIME
-from ...weights.catalogue import BUILT_IN
+from ...gpu.models import BEST, REALTIME
+from ...weights.catalogue import BUILT_IN, COMBINER
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ..denoising import Recipe, denoise
 from ..images import flow
@@ -74,7 +74,8 @@ def _weights_files(quality: str, weights: Path | None) -> list[Path]:
     if quality == REALTIME:
         return [BUILT_IN]
     folders = filter(None, [weights, os.environ.get("GRAINLESS_WEIGHTS")])
-    return [path for folder in folders for path in sorted(Path(folder).expanduser().glob("*.tza"))]
+    own = [path for folder in folders for path in sorted(Path(folder).expanduser().glob("*.tza"))]
+    return [*own, BUILT_IN, COMBINER] if quality == BEST else own
 
 
 def settings_digest(
@@ -89,7 +90,7 @@ def settings_digest(
 class Resume:
     def __init__(self, loader: Loader, denoiser: Denoiser, recipe: Recipe, settings: str) -> None:
         self._loader, self._denoiser, self._recipe, self._settings = loader, denoiser, recipe, settings
-        self._is_realtime = denoiser.quality == REALTIME
+        self._quality = denoiser.quality
 
     def read_ahead(self, paths: Iterable[Path]) -> None:
         """For the thread that reads, so that `labels` need not wait for the disk."""
@@ -112,9 +113,15 @@ class Resume:
         else:
             is_fresh = labels.stamps == self._made_from(task, _state)
             is_fresh = is_fresh or labels.contents == self._made_from(task, _contents)
-            fell_back = labels.model.startswith(REALTIME) and not (self._is_realtime or task.in_place)
-            has_model = not fell_back or self._would_use(task, labels.model)
+            has_model = (
+                task.in_place or not self._may_have_fallen_back(labels.model) or self._would_use(task, labels.model)
+            )
         return is_fresh and has_model and not is_cut_short(task.output)
+
+    def _may_have_fallen_back(self, models: str) -> bool:
+        first = models.partition(", ")[0]
+        # With both guides, balanced's model is never best's.
+        return (first == REALTIME != self._quality) or (self._quality == BEST and first.endswith("_alb_nrm"))
 
     def _made_from(self, task: Task, describe: Callable[[Path], object]) -> str:
         if task.in_place:  # its input is gone

@@ -47,14 +47,15 @@ def _print_cases(cases: list["Case"]) -> None:
             whose = {name: " (own)" if layer["form"] == "own" else " (cuDNN)" for name, layer in ran.items()}
             rows = [
                 *((name + whose.get(name, ""), ms) for name, ms in case.layers_ms.items()),
-                ("exposure, input, output", rest_ms),
+                ("the other networks, and the rest" if case.quality == "best" else "exposure, input, output", rest_ms),
             ]
             click.echo(f"\n{case.quality} ({case.model}) at {case.width}x{case.height}")
             print_table([[f"  {name}", f"{ms:.3f} ms", f"{ms / case.times.median_ms:.0%}"] for name, ms in rows], "<>>")
     click.echo("\nWhole call: median (fastest to slowest). The ratio is OIDN's time over ours.")
     print_table(list(_summary_rows(cases)), "<<>>>>>>>")
-    if any(case.oidn and case.oidn.quality != case.quality for case in cases):
-        click.echo("realtime is set beside OIDN's fast, another model, so their outputs differ.")
+    for quality, beside in ("realtime", "fast, another model"), ("best", "best, high with prefiltered guides"):
+        if any(case.oidn and case.quality == quality for case in cases):
+            click.echo(f"{quality} is set beside OIDN's {beside}, so their outputs differ.")
     for note in dict.fromkeys(note for case in cases for note in case.notes):
         click.echo(note)
 

@@ -87,7 +87,12 @@ def _share(text: str) -> float:
 @click.option("--fps", metavar="N", callback=_parsed(parse_rate), help="A movie's rate. Default: the header's, or 24.")
 @prefilter_option
 @click.option("--clean-guides", is_flag=True, help="The guides are already free of noise.")
-@click.option("--denoise-alpha", "alpha", is_flag=True, help="Denoise the alpha too.")
+@click.option(
+    "--denoise-alpha/--no-denoise-alpha",
+    "alpha",
+    default=None,
+    help="Denoise the alpha, or leave it. Default: best denoises it where it is noisy.",
+)
 @click.option(
     "--layer", "layers", metavar="LAYER", multiple=True, help="Denoise this colour layer too. May be repeated."
 )
@@ -126,7 +131,9 @@ def command(
     if not all((*inputs, output)):
         raise click.UsageError("an input or the output is an empty name")
     if quality == "realtime" and (recipe.prefilter or recipe.kind != "color"):
-        raise click.UsageError("--prefilter and --kind need Intel's models: give --quality fast, balanced or high")
+        raise click.UsageError("--prefilter and --kind need Intel's models: give another --quality")
+    if quality == "high" and recipe.kind == "color" and not recipe.clean_guides and not (weights and weights.is_file()):
+        recipe = replace(recipe, prefilter=True)  # its own network takes only clean guides
     if idle_timeout and not watch:
         raise click.UsageError("--idle-timeout needs --watch")
     request = Request(

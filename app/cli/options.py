@@ -40,13 +40,13 @@ weights_option = click.option(
 _quality_option = click.option(
     "--quality",
     type=click.Choice(QUALITIES),
-    help="The model. Default: balanced, or realtime for a live source on a CPU.",
+    help="Default: best for files. A live source gets balanced, or realtime on a CPU.",
 )
 threads_option = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="CPU threads. Default: every core that is allowed."
 )
 prefilter_option = click.option(
-    "--prefilter", is_flag=True, help="Denoise the guides first; with --quality high, OIDN's best result."
+    "--prefilter", is_flag=True, help="Denoise the guides first, as high and best do anyway."
 )
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Let an output replace an input, or a file that grainless did not write."

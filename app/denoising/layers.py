@@ -12,6 +12,7 @@ from ..frame import Frame
 from ..images.layers import Layer
 from ..images.pass_frames import guided_as
 from ..images.passes import PassKind, Term, possible_sums
+from .energy import with_light_of
 from .one_frame import denoise, with_grain
 from .recipe import Recipe
 
@@ -69,7 +70,9 @@ class Passes:
         settled: set[Layer] = set()
         for index, (each, remainder) in enumerate(zip(sums, remainders, strict=True)):
             if index or mix or not is_comp:
-                self._fit(each.terms, settled, remainder, clean)
+                # Only the first sum may move the beauty: the others would no longer add up to it.
+                emitted = {layer for layer, kind in kinds.items() if kind is PassKind.EMISSION and not index}
+                clean = self._fit(each.terms, settled, emitted, remainder, clean)
             settled.update(term.light for term in each.terms)
         return clean
 
@@ -80,7 +83,7 @@ class Passes:
         frame = guided_as(frame, kind) if self.recipe.kind == "color" else frame
         done = denoise(self.denoiser, frame, replace(self.recipe, alpha=False), scale=self.scale_of(frame))
         self.models.append(done.model)
-        return done.color.array()
+        return with_light_of(noisy, done.color.array()) if kind is PassKind.EMISSION else done.color.array()
 
     def _sums(self, kinds: dict[Layer, PassKind], named: Sequence[Layer]) -> list[_Sum]:
         """Those that the noisy pixels bear out."""
@@ -121,8 +124,13 @@ class Passes:
         noisy = np.maximum(self.beauty.color - _total(of.terms, lambda layer: next(self.read([layer]))), 0)
         return self._denoised("the remainder", noisy, PassKind.LIGHT)
 
-    def _fit(self, terms: list[Term], settled: set[Layer], remainder: Image | float, beauty: Image) -> None:
-        """Scales the light, pixel by pixel, until the terms add up to the beauty. A layer in an earlier sum stays."""
+    def _fit(
+        self, terms: list[Term], settled: set[Layer], emitted: set[Layer], remainder: Image | float, beauty: Image
+    ) -> Image:
+        """Scales the light, pixel by pixel, until the terms add up to the beauty. A layer in an earlier sum stays.
+
+        So does one that is `emitted`: its light is surer than the beauty's, which it corrects. Gives that beauty.
+        """
         free, pixels = [term for term in terms if term.light not in settled], self.results.__getitem__
         room = np.maximum(beauty - _total([term for term in terms if term not in free], pixels), 0)
         # Where all are black, a trace of each one's mean decides how they share the beauty's light.
@@ -130,7 +138,12 @@ class Passes:
         total = _total(free, lambda layer: pixels(layer) + traces.get(layer, 0)) + remainder
         ratio = np.divide(room, total, out=np.zeros_like(room), where=np.asarray(total) > 0)
         for light, trace in traces.items():
-            self.results[light] = (pixels(light) + trace) * ratio
+            fitted = (pixels(light) + trace) * ratio
+            if light in emitted:
+                beauty = np.maximum(beauty - fitted, 0) + pixels(light)
+            else:
+                self.results[light] = fitted
+        return beauty
 
 
 def _layers_in(terms: Iterable[Term]) -> list[Layer]:

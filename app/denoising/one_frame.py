@@ -7,12 +7,12 @@ import numpy as np
 
 from ...gpu import Denoiser
 from ...gpu.history import History
-from ...gpu.models import REALTIME
+from ...gpu.models import BEST, REALTIME
 from ...gpu.repair import repair_image
 from ...gpu.transfer import DARKEST, Image, auto_exposure, srgb_decode, srgb_encode
 from ..frame import Frame
 from ..picture import Picture, picture_of
-from .alpha import denoise_alpha
+from .alpha import denoise_alpha, denoise_alpha_where_noisy
 from .calls import Calls
 from .margins import unwrapped, with_gutters_filled, wrapped
 from .masks import empty_pixels
@@ -24,7 +24,7 @@ _BRIGHTEST_ALBEDO = 1.02  # the albedo's model clamps at 1
 @dataclass(frozen=True, eq=False)
 class Denoised:
     color: Picture  # encoded as the frame's is, and in CUDA memory if the frame's is
-    alpha: Picture | None  # None unless the recipe asks for it and the frame has one
+    alpha: Picture | None  # None unless it was denoised
     model: str
     notes: tuple[str, ...]
     layer_ms: dict[str, float]  # of the colour's call, if they were asked for
@@ -46,7 +46,7 @@ def denoise(
     if frame.wraps:
         return _denoise_wrapped(denoiser, frame, recipe, scale=scale, history=history, layer_times=layer_times)
     call = Calls(denoiser, stream, layer_times)
-    images, options = _network_inputs(call, frame, recipe, scale)
+    images, options = _network_inputs(call, frame, recipe, scale, has_history=history is not None)
     if history is not None and recipe.kind != "directional":
         motion = frame.buffers.get("motion")
         options |= {"history": history, "motion": call.pixels(motion) if motion else None}
@@ -56,10 +56,14 @@ def denoise(
     if recipe.kind != "color" and frame.srgb:
         color[...] = srgb_encode(color)
     model, layer_ms, notes = str(denoiser.model), call.layer_ms, _notes(denoiser, frame, recipe)
-    alpha = denoise_alpha(call, frame.alpha) if recipe.alpha and frame.alpha is not None else None
-    coverage = frame.alpha if alpha is None else alpha
-    if coverage is not None and (empty := empty_pixels(frame.color, coverage)) is not None:
-        color[empty] = 0
+    alpha = None
+    if frame.alpha is not None:
+        if recipe.alpha:
+            alpha = denoise_alpha(call, frame.alpha)
+        elif recipe.alpha is None and recipe.kind == "color" and denoiser.quality == BEST:
+            alpha = denoise_alpha_where_noisy(call, frame.alpha)
+        if (empty := empty_pixels(frame.color, frame.alpha, has_noise=recipe.kind == "color")) is not None:
+            color[empty if alpha is None else empty & (alpha == 0)] = 0
     return Denoised(
         picture_of(color), None if alpha is None else picture_of(alpha), model, notes, layer_ms, call.total_ms
     )
@@ -80,7 +84,7 @@ def with_grain(clean: Image, noisy: Image, share: float) -> Image:
 
 def feature_maps(denoiser: Denoiser, frame: Frame, recipe: Recipe, layer: str) -> Image:
     """What a layer of the network puts out while `denoise` works on this frame's colour."""
-    images, options = _network_inputs(Calls(denoiser), frame, recipe, None)
+    images, options = _network_inputs(Calls(denoiser), frame, recipe, None, has_history=False)
     return denoiser.feature_maps(layer, *images, **options)
 
 
@@ -95,7 +99,9 @@ def _can_prefilter(denoiser: Denoiser) -> bool:
     return denoiser.quality != REALTIME
 
 
-def _network_inputs(call: Calls, frame: Frame, recipe: Recipe, scale: float | None) -> tuple[list[Any], dict[str, Any]]:
+def _network_inputs(
+    call: Calls, frame: Frame, recipe: Recipe, scale: float | None, *, has_history: bool
+) -> tuple[list[Any], dict[str, Any]]:
     """The images and keywords of the colour's call."""
     scale = scale or recipe.exposure_scale
     if recipe.kind != "color":
@@ -109,6 +115,8 @@ def _network_inputs(call: Calls, frame: Frame, recipe: Recipe, scale: float | No
         return [frame.color], {"kind": "albedo", "hdr": False, "srgb": frame.srgb}
 
     prefilter = recipe.prefilter and _can_prefilter(call.denoiser)
+    if prefilter and call.denoiser.makes_best(hdr=frame.hdr, guide_count=len(frame.guides), has_history=has_history):
+        prefilter = False
     guides = {role: call.pixels(frame.buffers[role]) for role in frame.guides}
     if prefilter:
         clean = {"albedo"} if frame.is_untextured else set()
@@ -126,16 +134,21 @@ def _network_inputs(call: Calls, frame: Frame, recipe: Recipe, scale: float | No
 def _notes(denoiser: Denoiser, frame: Frame, recipe: Recipe) -> tuple[str, ...]:
     """To be called straight after the colour's call."""
     notes = []
-    if denoiser.high_is_balanced:
-        cure = "--prefilter, or --clean-guides if the guides are free of noise"
-        if not frame.hdr:
-            cure = "an HDR image with an albedo and a normal, and --prefilter"
-        elif len(frame.guides) < 2:
-            cure = "an albedo and a normal, and --prefilter"
-        notes.append(f"--quality high equals balanced here; its larger network needs {cure}")
+    if denoiser.high_is_balanced and not (frame.hdr and len(frame.guides) == 2):
+        needs = "an albedo and a normal" if frame.hdr else "an HDR image with an albedo and a normal"
+        notes.append(f"--quality high equals balanced here; its larger network needs {needs}")
+    elif denoiser.high_is_balanced:
+        notes.append("--quality high equals balanced here; its larger network needs the guides prefiltered")
     if recipe.prefilter and frame.guides and not _can_prefilter(denoiser):
         notes.append("the realtime model cannot prefilter the guides; that needs --quality fast, balanced or high")
+    if denoiser.quality == BEST:
+        return tuple(notes)
     if frame.noisy_guides and frame.guides and not recipe.prefilter:
         cure = "--prefilter" if _can_prefilter(denoiser) else "--prefilter with --quality fast, balanced or high"
         notes.append(f"there is much noise in the {' and '.join(frame.noisy_guides)}; {cure} may give a better picture")
+    if frame.has_shared_noise and denoiser.quality != REALTIME:
+        notes.append(
+            f"the noise is correlated between pixels, so {denoiser.quality} removes little of it; "
+            "use --quality best, or render with a box pixel filter"
+        )
     return tuple(notes)

@@ -8,7 +8,7 @@ class Recipe:
     kind: str = "color"  # or "lightmap", "directional"
     prefilter: bool = False
     clean_guides: bool = False
-    alpha: bool = False
+    alpha: bool | None = None  # None: where it is noisy, and only for the best picture
     layers: tuple[str, ...] = ()
     lock_exposure: bool = False
     exposure_scale: float | None = None

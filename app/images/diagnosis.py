@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ...gpu.noise import noise_is_correlated
 from ...gpu.repair import find_faults, may_have_faults, typical_brightness
-from ...gpu.transfer import LUMINANCE, Image, srgb_decode
+from ...gpu.transfer import LUMINANCE, srgb_decode
 from ..frame import Frame
 from .guide_quality import with_guides_judged
-from .noise import noise_is_correlated
 from .normals import is_too_long
 
 Mask = NDArray[np.bool_]
@@ -36,11 +36,8 @@ def diagnose(frame: Frame, *, signed: bool = False) -> Frame:
         mark(find_faults(color) & np.isfinite(color), "over a million times too bright; repaired from the neighbours")
     if not signed and not color.min() >= 0 and (negative := (color < 0) & np.isfinite(color)).any():
         share = _NEGLIGIBLE_NEGATIVE_IF_LOSSY if frame.lossy else _NEGLIGIBLE_NEGATIVE
-        clearly = negative & (color < -share * typical_brightness(color))
-        if clearly.any():
+        if (negative & (color < -share * typical_brightness(color))).any():
             mark(negative, "negative; denoised as 0")
-        else:
-            notices.append(f"{_count(negative)} slightly negative; denoised as 0")
 
     alpha = None if frame.alpha is None else frame.alpha[..., None]
     for role, pixels in (("albedo", frame.albedo), ("normal", frame.normal), ("alpha", alpha)):
@@ -49,21 +46,15 @@ def diagnose(frame: Frame, *, signed: bool = False) -> Frame:
 
     if frame.lossy == "jpeg":
         warnings.append("JPEG is lossy and smears the noise, so less of it can be removed; render to EXR or PNG")
-    elif noise_is_correlated(color, frame.albedo):
-        warnings.append(
-            "the noise is correlated between pixels, so little of it can be removed; "
-            "render with a box pixel filter (not Mitsuba's default Gaussian), and do not resize before denoising"
-        )
     if frame.normal is not None and is_too_long(frame.normal):
         warnings.append(
             f"{frame.origins.get('normal', 'normal')!r} does not look like normals: most vectors are longer than 1"
         )
-    if frame.albedo is not None:
-        notices += _albedo_notices(frame.albedo)
-    elif frame.normal is not None:
+    if frame.albedo is None and frame.normal is not None:
         notices.append("there is a normal but no albedo, and the network takes no normal alone; denoising without it")
     frame = replace(frame, warnings=tuple(warnings), notices=tuple(notices), faults=faults if faults.any() else None)
-    return with_guides_judged(frame)
+    has_shared_noise = frame.lossy != "jpeg" and noise_is_correlated(color, frame.albedo)
+    return with_guides_judged(replace(frame, has_shared_noise=has_shared_noise))
 
 
 def with_diagnosis_of(frame: Frame, earlier: Frame | None) -> Frame:
@@ -77,6 +68,7 @@ def with_diagnosis_of(frame: Frame, earlier: Frame | None) -> Frame:
         faults=earlier.faults,
         useless_guides=earlier.useless_guides,
         noisy_guides=earlier.noisy_guides,
+        has_shared_noise=earlier.has_shared_noise,
     )
 
 
@@ -87,12 +79,6 @@ def _make(frame: Frame) -> object:
 def _count(values: Mask) -> str:
     count = int(np.count_nonzero(values.any(axis=2)))
     return "1 pixel is" if count == 1 else f"{count} pixels are"
-
-
-def _albedo_notices(albedo: Image) -> list[str]:
-    if not np.isfinite(peak := albedo.max()):
-        peak = albedo.max(where=np.isfinite(albedo), initial=0)
-    return [f"the albedo reaches {peak:.5g} and is clamped to 1; the colour is not"] if peak > 1.01 else []
 
 
 def mean_brightness(frame: Frame) -> float:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...gpu.noise import white_noise
 from ...gpu.transfer import Image
 from ..frame import GUIDES, Frame
-from .noise import white_noise
 
 _FLAT = 1e-3
 _BLOCK_PX = 8

@@ -16,6 +16,7 @@ class ReadOptions:
     transfer: str | None = None  # one of TRANSFERS
     signed: bool = False  # negative colour is no fault, as in a directional lightmap
     wrap: str | None = None  # one of WRAPS
+    is_color_found: bool = False  # `color` is a further beauty that the batch found, and not the user's choice
 
     def __post_init__(self) -> None:
         if self.transfer is not None and self.transfer not in TRANSFERS:

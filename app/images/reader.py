@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...gpu.transfer import Image
-from ..frame import Frame
+from ..frame import RENDERER, Frame
 from . import roles
-from .assembly import assemble, move_to_window, picture
+from .assembly import OTHER_EYES, OTHER_VIEW_LAYERS, assemble, move_to_window, picture
 from .diagnosis import diagnose
 from .image_file import ImageFile
 from .layers import Layer, as_three_channels
@@ -34,7 +34,29 @@ def read_frame(
         if options.color is None and _holds_only_data(image):
             return replace(frame, is_data=True, notices=(ONLY_DATA,))
         frame = replace(frame, denoised_layers=image.denoised_layers)
+        if options.color is None or options.is_color_found:
+            frame = _with_renderers_result(image, frame)
     return diagnose(frame, signed=options.signed)
+
+
+def _with_renderers_result(image: ImageFile, frame: Frame) -> Frame:
+    """Cycles denoises with guides that it saves only on request. Without them, nothing could do as well."""
+    noisy = roles.choose_color(image.name, image.layers, frame.origins["color"])
+    stored, stand_in = (
+        roles.export_target(image.layers, noisy),
+        roles.named_for(image.layers, noisy.view, "second_albedo"),
+    )
+    in_use = frame.origins.get("albedo") not in (None, stand_in and stand_in.name)
+    has_albedo = in_use or roles.named_for(image.layers, noisy.view, "albedo")
+    if stored == noisy or has_albedo or RENDERER not in (image.denoised_with or RENDERER):
+        return frame
+    notice = (
+        f"{stored.name!r} is kept: the renderer denoised it with guides that the file lacks. "
+        f"Tick Denoising Data among Blender's passes to save them, or pass --color {noisy.name!r}"
+    )
+    others = (text for text in frame.notices if text.startswith((OTHER_EYES, OTHER_VIEW_LAYERS)))
+    kept = frame.with_arrays(denoised=next(read_in_turn(image, noisy, [stored])))
+    return replace(kept, denoised_with=RENDERER, notices=(notice, *others))
 
 
 def _holds_only_data(image: ImageFile) -> bool:

@@ -110,7 +110,10 @@ def _tune(engine: Any, call: Callable[[], None], rounds: int) -> float | None:
 
 
 def run_case(denoiser: Denoiser, size: tuple[int, int], rounds: int, peaks: Peaks | None) -> Case:
-    """`high` runs with clean guides, the only mode in which it has a network of its own."""
+    """`high` runs with clean guides, the only mode in which it has a network of its own.
+
+    `best` is set beside OIDN's best: `high`, with the time to prefilter the guides.
+    """
     arrays = _array_module(denoiser)
     images = [arrays.asarray(image) for image in render_of_size(*size)]
     ours, theirs = arrays.zeros_like(images[0]), arrays.zeros_like(images[0])
@@ -126,10 +129,11 @@ def run_case(denoiser: Denoiser, size: tuple[int, int], rounds: int, peaks: Peak
     engine: Any = denoiser.engine
     untuned_ms = _tune(engine, call, rounds) if denoiser.backend == "cuda" else None
 
-    peer_quality = "fast" if denoiser.quality == "realtime" else denoiser.quality
+    peer_quality = {"realtime": "fast", "best": "high"}.get(denoiser.quality, denoiser.quality)
+    prefiltered = [arrays.zeros_like(guide) for guide in images[1:] if denoiser.quality == "best"]
     notes, peer = [], None
     try:
-        peer = Peer(denoiser, peer_quality, images, theirs, clean_aux)
+        peer = Peer(denoiser, peer_quality, images, theirs, clean_aux, prefiltered)
         peer()
     except NoPeerError as error:
         notes.append(f"no comparison: {error}")
@@ -152,7 +156,7 @@ def run_case(denoiser: Denoiser, size: tuple[int, int], rounds: int, peaks: Peak
     layers_ms = {name: float(np.median([one[name] for one in layer_rounds])) for name in layer_rounds[0]}
     case = Case(denoiser.quality, network.name, *size, rounds, _summary(our_ms), layers_ms, notes=notes)
     if peaks:
-        case.floor = floor_of(denoiser.backend, network, size, peaks)
+        case.floor = floor_of(denoiser.backend, denoiser.networks, size, peaks)
     else:
         notes.append("ncnn gives no time for each layer and no count of its work, so only the total is shown")
     if peer:

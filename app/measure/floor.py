@@ -2,7 +2,7 @@
 
 import ctypes
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,7 +69,7 @@ def measure_peaks(denoiser: Denoiser) -> Peaks | None:
     return _cpu_peaks(denoiser.engine) if isinstance(denoiser.engine, CpuEngine) else None
 
 
-def floor_of(backend: str, network: Network, size: tuple[int, int], peaks: Peaks) -> Floor:
+def floor_of(backend: str, networks: Sequence[Network], size: tuple[int, int], peaks: Peaks) -> Floor:
     """Counts the engine's cheapest form. The CPU engine keeps activations in cache, so only the images must move."""
     width, height = size
     moved_bytes = width * height * _IMAGE_BYTES_PER_PX
@@ -77,9 +77,11 @@ def floor_of(backend: str, network: Network, size: tuple[int, int], peaks: Peaks
         from ...gpu.cuda.costs import network_cost
         from ...gpu.cuda.steps import Form
 
-        cost = network_cost(network, Form.TRANSPOSED, height, width)
-        multiply_adds, moved_bytes = float(cost.multiply_adds), moved_bytes + cost.moved_bytes
+        costs = [network_cost(network, Form.TRANSPOSED, height, width) for network in networks]
+        multiply_adds = float(sum(cost.multiply_adds for cost in costs))
+        moved_bytes += sum(cost.moved_bytes for cost in costs)
     else:
-        multiply_adds = padded_px(width) * padded_px(height) * sum(map(product_multiply_adds_per_px, network.layers))
+        layers = (layer for network in networks for layer in network.layers)
+        multiply_adds = padded_px(width) * padded_px(height) * sum(map(product_multiply_adds_per_px, layers))
     times_ms = 1000 * multiply_adds / peaks.multiply_adds_per_s, 1000 * moved_bytes / peaks.bytes_per_s
     return Floor(multiply_adds, moved_bytes, *times_ms, max(times_ms))

@@ -43,6 +43,8 @@ def _with_its_result(frame: Frame, path: Path, options: ReadOptions) -> Frame:
     """
     if frame.is_data:
         return frame.with_arrays(denoised=frame.color)
+    if "denoised" in frame.buffers:
+        return frame
     if frame.denoised_with is None or options.color is not None:
         return replace(frame, denoised_with=None)
     # Cycles keeps the noisy image beside the beauty, and the reader then prefers it.

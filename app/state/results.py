@@ -42,7 +42,7 @@ class ModelInfo:
     is_tuning: bool
     notices: tuple[str, ...]
     notes: tuple[str, ...]
-    missing_model: str | None  # Intel's file for want of which the built-in model ran
+    missing_models: tuple[str, ...]  # Intel's files for want of which a lesser quality ran
 
 
 class LateTime(Protocol):

@@ -49,8 +49,9 @@ class Loop:
         self.state = state = ViewerState(
             View(options.layout),
             Window(vsync=options.vsync and surface.vsync),
-            denoising=Denoising(options.backend, options.quality, options.prefilter, options.temporal),
+            denoising=Denoising(options.backend, None, options.prefilter, options.temporal),
         )
+        state.denoising.choose_quality(options.quality)
         state.images.scenes = tuple(scene_names())
         self.repeats_stills = options.frames is not None
         self._was_visible = True

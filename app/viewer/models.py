@@ -5,6 +5,7 @@ import logging
 from dataclasses import replace
 
 from ...gpu.backends import unused_card_hint
+from ...gpu.models import REALTIME
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ...weights.store import WeightStore, is_offline
 from ..jobs import Jobs, describe
@@ -63,8 +64,8 @@ class Models:
             for text in (text for text in texts if text not in self._told):
                 self._told.add(text)
                 _log.log(level, text)
-        if info.missing_model:
-            self._fetch(info.missing_model)
+        if info.missing_models:
+            self._fetch(info.missing_models, info.model)
 
     def note_failure(self, error: Exception) -> str | None:
         """Goes back to the last choices that worked. If there are none to go back to, gives the problem."""
@@ -83,26 +84,28 @@ class Models:
         self._base = replace(self._base, generation=generation)
         return None
 
-    def _fetch(self, name: str) -> None:
-        if name in self._fetched or is_offline() or self._jobs.is_running("fetch"):
+    def _fetch(self, names: tuple[str, ...], in_use: str) -> None:
+        if self._fetched.issuperset(names) or is_offline() or self._jobs.is_running("fetch"):
             return
-        self._fetched.add(name)
+        self._fetched.update(names)
+        lesser, wanted = "the built-in model" if in_use == REALTIME else in_use, ", ".join(names)
         weights = self._base.weights
         store = WeightStore(weights if weights and weights.is_dir() else None)
 
         def download() -> str | None:
             try:
-                store.fetch(name)
+                for name in names:
+                    store.fetch(name)
             except WeightsUnavailableError as error:
                 return str(error)
             return None
 
         def switch(problem: str | None) -> None:
-            window_log.info(f"Staying on the built-in model: {problem}" if problem else f"Downloaded Intel's {name}.")
+            window_log.info(f"Staying on {lesser}: {problem}" if problem else f"Downloaded Intel's {wanted}.")
             if problem is None:
                 self._renew()
 
-        window_log.info(f"Using the built-in model while Intel's {name} downloads.")
+        window_log.info(f"Using {lesser} while downloading Intel's {wanted}.")
         self._jobs.start("fetch", download, switch, abandonable=True)
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from ...gpu import Denoiser
 from ...gpu.arrays import is_on_card
 from ...gpu.history import History
-from ...gpu.models import REALTIME
 from ..denoising import Recipe, denoise
 from ..picture import picture_of
 from ..state.results import Arrival, ModelInfo, Result, Settings
@@ -27,9 +26,9 @@ def model_info(denoiser: Denoiser, model: str, notes: tuple[str, ...]) -> ModelI
         layer_kernels=denoiser.layer_kernels,
         is_tuning=getattr(denoiser.engine, "is_tuning", False),
         # The notice of a fall-back outlives it, once Intel's weights have arrived.
-        notices=tuple(text for text in denoiser.notices if denoiser.missing_model or REALTIME not in text),
+        notices=tuple(text for text in denoiser.notices if denoiser.missing_models or "weights fetch" not in text),
         notes=notes,
-        missing_model=denoiser.missing_model,
+        missing_models=denoiser.missing_models,
     )
 
 

@@ -10,7 +10,8 @@ from ..widgets import Ui
 
 QUALITIES = ("auto", *choices.QUALITIES)
 _QUALITY_TIP = (
-    "realtime is the built-in model; the others are Intel's. auto is balanced, or realtime for a live source on a CPU."
+    "realtime is the built-in model, the next three are Intel's, and best combines several. "
+    "auto is best for files. A live source gets balanced, or realtime on a CPU."
 )
 
 

@@ -161,3 +161,19 @@ def test_what_cannot_be_done_is_named(denoise, flags, cause):
     write_exr(Path("in.exr"), cycles())
     outcome = denoise(f"in.exr {flags}")
     assert outcome.status and cause in outcome.problems[0] and len(list(Path().iterdir())) == 1
+
+
+@pytest.mark.parametrize("flags", ["", "--temporal --motion none"])
+def test_embers_keep_their_light_and_the_comp_adds_up(denoise, flags):
+    Path("in").mkdir()
+    for number in (1, 2):
+        random, channels = np.random.default_rng(number), cycles(seed=10 * number)
+        embers = ((random.random((*SIZE, 1)) < 0.004) * random.uniform(2, 40, (*SIZE, 1)) * (1, 0.4, 0.1)).astype("f")
+        for name in ("Emission", "Combined", "Combined_key"):
+            channels |= named(f"V.{name}", np.dstack([channels[f"V.{name}.{part}"] for part in "RGB"]) + embers)
+        write_exr(Path(f"in/s.{number}.exr"), channels)
+    assert denoise(f"in -o out/ --passes {flags}").status == 0
+    Path("out/s.2.exr").rename("out.exr")
+    assert layer("Emission").sum() == pytest.approx(embers.sum(), rel=0.01)
+    assert_allclose(comp(), layer("Combined"), rtol=2e-3)
+    assert_allclose(layer("Combined_key") + layer("Combined_rest"), layer("Combined"), rtol=2e-3)

@@ -89,10 +89,9 @@ def test_positions_given_as_normals_are_reported():
     assert "does not look like normals" in with_normal(unit_vectors() * 40).warnings[0]
 
 
-def test_a_bright_albedo_is_a_note():
+def test_a_bright_albedo_is_ordinary():
     frame = frame_from_channels("a", named("", speckle() * 20) | named("albedo", np.full((12, 16, 3), 20)))
-    assert frame.warnings == ()
-    assert "albedo reaches 20" in frame.notices[0]
+    assert frame.warnings == frame.notices == ()
     assert_array_equal(frame.color, speckle() * 20)
 
 
@@ -103,21 +102,19 @@ def test_a_normal_without_albedo_is_a_note():
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
-def test_correlated_noise_is_reported_with_its_cure(scale):
+def test_correlated_noise_is_found(scale):
     noisy = np.random.default_rng(0).gamma(2, scale, (96, 96, 3))
-    assert frame_from_channels("a", named("", noisy)).warnings == ()
-    (warning,) = frame_from_channels("a", named("", splatted(noisy))).warnings
-    assert "correlated" in warning and "box" in warning
+    assert not frame_from_channels("a", named("", noisy)).has_shared_noise
+    assert frame_from_channels("a", named("", splatted(noisy))).has_shared_noise
 
 
 def test_correlated_noise_is_found_in_a_detailed_render(render):
-    frame = frame_from_channels("a", layered(render._make(map(splatted, render))))
-    assert ["correlated" in warning for warning in frame.warnings] == [True]
+    assert frame_from_channels("a", layered(render._make(map(splatted, render)))).has_shared_noise
 
 
 def test_a_fine_texture_is_not_taken_for_correlated_noise():
     texture = splatted(speckle(96, 96, 1).repeat(3, 2) ** 2)
-    assert frame_from_channels("a", named("", texture * 3) | named("albedo", texture)).warnings == ()
+    assert not frame_from_channels("a", named("", texture * 3) | named("albedo", texture)).has_shared_noise
 
 
 def test_a_jpeg_opens_with_a_warning(tmp_path):
@@ -128,4 +125,6 @@ def test_a_jpeg_opens_with_a_warning(tmp_path):
 
 def test_only_the_flawed_real_renders_raise_warnings(shared):
     paths = [path for path in (shared / "renders").rglob("*.*") if path.is_file() and "normal" not in path.name]
-    assert {path.name for path in paths if read_frame(path).warnings} == {"room.jpg", "cbox_aov_4spp_gaussian.exr"}
+    frames = [read_frame(path) for path in paths]
+    assert {frame.path.name for frame in frames if frame.warnings} == {"room.jpg"}
+    assert {frame.path.name for frame in frames if frame.has_shared_noise} == {"cbox_aov_4spp_gaussian.exr"}
