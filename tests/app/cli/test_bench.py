@@ -14,7 +14,7 @@ SMALL = ["bench", "--backend", "cpu", "--size", "64x48", "--rounds", "2"]
 def test_json_has_each_quality_beside_oidn(capsys):
     assert run([*SMALL, "--json"]) == 0
     cases = {case["quality"]: case for case in json.loads(capsys.readouterr().out)["cases"]}
-    assert list(cases) == ["realtime", "fast", "balanced", "high"]
+    assert list(cases) == ["realtime", "fast", "balanced", "high", "best"]
     assert cases["high"]["model"] == "rt_hdr_calb_cnrm_large"
     assert cases["realtime"]["oidn"]["quality"] == "fast"
     assert cases["realtime"]["oidn"]["max_relative_error"] > 1e-3

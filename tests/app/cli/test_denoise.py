@@ -44,7 +44,7 @@ def model_named(path):
 def test_an_ordinary_render_matches_oidn_with_no_warning(denoise, render, size):
     crop = render.crop(*size)
     write_exr(IN, layered(crop))
-    outcome = denoise("in.exr -o out.exr", quality="")
+    outcome = denoise("in.exr -o out.exr --quality balanced", quality="")
     assert (outcome.status, outcome.problems) == (0, [])
     assert "color: RGB, albedo: albedo, normal: normal" in outcome.out
     assert_matches(read_rgb(OUT), *crop[:3], quality="balanced")

@@ -13,7 +13,7 @@ def test_each_command_has_help(command, capsys):
     ("arguments", "status", "cause"),
     [
         (["--size", "0x9"], 2, "1280x720"),
-        (["bench", "--quality", "best"], 2, "best"),
+        (["bench", "--quality", "finest"], 2, "finest"),
         (["inspect", "no\nsuch\x1b[2J.exr"], 1, "such"),
     ],
 )
