@@ -65,10 +65,10 @@ def read_parts(path, level=0):
     image, parts = oiio.ImageInput.open(str(path), config), []
     while image.seek_subimage(len(parts), level):
         spec = oiio.ImageSpec(image.spec())
-        channels = {
-            name: image.read_image(len(parts), level, index, index + 1, spec.channelformat(index))[..., 0]
-            for index, name in enumerate(spec.channelnames)
-        }
+        # Each read decompresses every channel, so there is one for each type, not for each channel.
+        stored = [str(spec.channelformat(index)) for index in range(spec.nchannels)]
+        pixels = {kind: image.read_image(len(parts), level, 0, spec.nchannels, kind) for kind in set(stored)}
+        channels = {name: pixels[stored[index]][..., index].copy() for index, name in enumerate(spec.channelnames)}
         parts.append((spec, channels))
     image.geterror()
     image.close()
