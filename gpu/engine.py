@@ -33,6 +33,7 @@ class Job:
     half_sums: bool = False  # the quality allows a convolution to add up in float16
     report: Report | None = None  # to be called now and then, on the caller's thread, with a fraction under 1
     is_main: bool = True  # false for the other passes of `best`, which leave the engine's times as they are
+    held_bytes: int = 0  # of the images that `best` keeps between its passes; the CPU engine leaves room for them
 
 
 class Engine(Protocol):

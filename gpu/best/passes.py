@@ -12,6 +12,8 @@ from ..transfer import FLOAT_MAX, Curve, Encoding
 from . import combiner
 from .combiner import Candidates, Guides
 
+_HELD_BYTES_A_PX = 8 * 12  # four candidates, three images of features, and the shares
+
 
 class Model(NamedTuple):
     network: Network
@@ -83,6 +85,7 @@ class BestPicture:
         """`job` is the main pass, with the guides as they came."""
         reports = _reports(job.report, helpers.in_order(job.network))
         with self.steps.call(job) as job:
+            job = replace(job, held_bytes=_HELD_BYTES_A_PX * job.image.shape[0] * job.image.shape[1])
             candidates, guides = self.candidates(job, helpers, reports)
             shares = None
             if helpers.combiner:
@@ -136,6 +139,7 @@ class BestPicture:
                 stream=job.stream,
                 report=report,
                 is_main=False,
+                held_bytes=job.held_bytes,
                 **options,
             )
         )

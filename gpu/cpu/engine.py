@@ -17,6 +17,7 @@ from .threads import Threads
 from .weights import pack_network
 
 WORKING_BYTES = 1_100_000_000
+_MOST_YIELDED_BYTES = 200_000_000  # to a job's other images; with less room, steps get too short to share out
 _KEPT_PLANS = 7  # `best` runs six networks in turn, and one more for an alpha
 
 
@@ -37,12 +38,12 @@ class CpuEngine(HostEngine):
         """Where the rings of rows would be too large, steps are made shorter; only then is the image tiled."""
         height, width = job.image.shape[:2]
         max_tile_px = min(self.max_tile_px, 2 * (height + 16) * (width + 16))
-        step_threads = self.threads.count
+        step_threads, room_bytes = self.threads.count, WORKING_BYTES - min(job.held_bytes, _MOST_YIELDED_BYTES)
         while True:
             tiles = plan_tiles(height, width, job.network.tile_overlap_px, max_tile_px)
             size = tiles[0].rows.padded_px, tiles[0].columns.padded_px
             schedule = Schedule(job.network, *size, step_threads, stop_at)
-            if ring_bytes(schedule, self.kernels.lanes) <= WORKING_BYTES or max_tile_px == 0:
+            if ring_bytes(schedule, self.kernels.lanes) <= room_bytes or max_tile_px == 0:
                 return tiles, schedule
             if step_threads > 1:
                 step_threads //= 2
@@ -56,7 +57,7 @@ class CpuEngine(HostEngine):
             size_bytes = ring_bytes(schedule, self.kernels.lanes)
             while self._plans and (
                 len(self._plans) >= _KEPT_PLANS
-                or size_bytes + sum(kept[2] for kept in self._plans.values()) > WORKING_BYTES
+                or job.held_bytes + size_bytes + sum(kept[2] for kept in self._plans.values()) > WORKING_BYTES
             ):
                 del self._plans[next(iter(self._plans))]
             self._plans[key] = tiles, Plan(schedule, self._packed(job.network), self.kernels, self.threads), size_bytes

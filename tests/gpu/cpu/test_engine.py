@@ -88,6 +88,18 @@ def test_large_images_fit_the_memory_budget_without_tiles(thread_count, size):
     assert ring_bytes(schedule, engine.kernels.lanes) < 1.2e9
 
 
+def test_buffers_are_not_kept_in_the_room_of_bests_images(render, monkeypatch):
+    images = render.crop(48, 64)[:3]
+    with Denoiser(quality="best", backend="cpu") as denoiser:
+        whole = denoiser(*images)
+        sizes = [size for _, _, size in denoiser.engine._plans.values()]
+    assert len(sizes) == 6
+    monkeypatch.setattr(cpu_engine, "WORKING_BYTES", sum(sizes))
+    with Denoiser(quality="best", backend="cpu") as denoiser:
+        np.testing.assert_array_equal(denoiser(*images), whole)
+        assert len(denoiser.engine._plans) == 5
+
+
 def test_an_image_too_wide_for_the_memory_budget_is_tiled(render, monkeypatch):
     images = render.mirrored_to(64, 2000)[:3]
     with Denoiser(quality="fast", backend="cpu") as denoiser:
