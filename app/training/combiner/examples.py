@@ -24,8 +24,7 @@ FEATURES, CANDIDATES, TARGET, WEIGHT = slice(0, 9), slice(9, 21), slice(21, 24),
 
 SLOPE_ABOVE_WHITE = 0.15  # there a display shows no more, but a compositor may darken the picture
 
-_LARGEST_NOISE = 4.0  # of a target, over the clean value; a firefly would outweigh a whole batch
-_DARK = 0.01
+_RENDERED_WEIGHT = 1.6  # real renders come first, though far less is to be gained on them
 _LEAST_ERROR = 0.004  # as displayed: nobody sees less
 
 
@@ -36,10 +35,9 @@ def _shown(root: Image) -> Image:
 def _shown_truth(shot: Shot, is_srgb: bool) -> tuple[Image, Image]:
     """The clean picture and the target. The curve is straightened at the first, or noise would darken the second."""
     clean = shot.clean.clip(0)
-    noise = np.minimum(shot.target - clean, _LARGEST_NOISE * (clean + _DARK))
     root = srgb_encode(clean) if is_srgb else np.sqrt(clean)
     slope = np.where(clean > 1, SLOPE_ABOVE_WHITE, root + 0.03) / ((2.3 if is_srgb else 2) * (clean + 1e-3))
-    return _shown(root), np.asarray(_shown(root) + noise * slope, np.float32)
+    return _shown(root), np.asarray(_shown(root) + (shot.target - shot.clean) * slope, np.float32)
 
 
 class ExampleMaker:
@@ -66,7 +64,11 @@ class ExampleMaker:
         clean, target = _shown_truth(shot, is_srgb)
         # So each example counts by its gain in decibels, however noisy it is.
         errors = [np.sqrt(np.mean((_shown(root) - clean) ** 2)) for root in roots]
-        weight = np.full(color.shape[:2], 1 / np.hypot(np.sqrt(min(errors) * errors[0]), _LEAST_ERROR))
+        usual = np.hypot(np.sqrt(min(errors) * errors[0]), _LEAST_ERROR)
+        if target_noise := np.mean((target - clean) ** 2):
+            # The noisier a target, the less it teaches.
+            usual *= (1 + target_noise / (2 * usual) ** 2) ** 0.25 / _RENDERED_WEIGHT
+        weight = np.full(color.shape[:2], 1 / usual)
         planes = np.moveaxis(as_network_takes(features(candidates, seen, is_srgb)), 0, 2)
         planes[..., 6:] = planes[..., 6:] / 2 + 0.5  # as an engine maps a normal
         return np.asarray(np.dstack([planes, *roots, target, weight]).clip(-6e4, 6e4), np.float16)

@@ -11,8 +11,9 @@ from ..parameters import Normalisation
 from ..schedule import Schedule
 from .examples import CANDIDATES, FEATURES, SLOPE_ABOVE_WHITE, TARGET, WEIGHT
 
-_CROPS = ((48, 12), (64, 8), (48, 12), (96, 4))  # side and count
+_CROPS = ((48, 12), (64, 8), (64, 8), (96, 4))  # side and count
 _STRAY_LOSS_SHARE = 0.002
+_ROUGH_LOSS_SHARE = 0.5  # shares that jump from pixel to pixel leave specks
 _ROBUST_ERROR = 25.0  # in units of an example's usual error; a larger one counts in proportion, not as its square
 
 
@@ -48,4 +49,5 @@ class Combining:
         shown = mixed.clamp(max=1) + SLOPE_ABOVE_WHITE * mixed.clamp(min=1).log()
         error = (shown - batch[:, TARGET]) * batch[:, WEIGHT]
         fit = torch.nn.functional.huber_loss(error, torch.zeros_like(error), delta=_ROBUST_ERROR)
-        return fit + _STRAY_LOSS_SHARE * (raw - clamped).square().mean()
+        rough = sum(shares.diff(dim=axis).square().mean() for axis in (2, 3))
+        return fit + _ROUGH_LOSS_SHARE * rough + _STRAY_LOSS_SHARE * (raw - clamped).square().mean()

@@ -17,6 +17,8 @@ from .effects import COLOR
 
 PLAN = Plan(128, (1, 1, 2, 4, 8, 16, 64))
 _INPUTS = ((0,), (1,), (2,), (3,), (0, 1, 2), (4,), (5,), (0, 1, 2, 3, 4), (4, 5), (0, 1, 2, 3, 4, 5), (6,))
+_LARGEST_NOISE, _DARK = 4.0, 0.01  # over the clean value; a firefly would outweigh a whole batch
+_SPREAD = np.outer(*[np.hanning(13)[1:-1].astype(np.float32)] * 2)
 
 
 class Shot(NamedTuple):
@@ -35,27 +37,35 @@ def _halved(picture: Image) -> Image:
     return np.asarray((picture[::2, ::2] + picture[1::2, ::2] + picture[::2, 1::2] + picture[1::2, 1::2]) / 4)
 
 
+def _target(clean: Image, others: Image, share: float) -> Image:
+    """Fireflies are spread, not cut: without their light, the combiner learns to pick the darkest pixel of a caustic."""
+    most = _LARGEST_NOISE * (clean.clip(0) + _DARK)
+    noise = np.minimum(others - clean, most)
+    spread = np.minimum(effects.filtered(others - clean - noise, _SPREAD), most / 2)
+    return np.asarray(clean + share * noise + spread, np.float32)
+
+
 def _rendered(rng: Generator, layers: Image) -> Shot:
     chosen = list(_INPUTS[rng.integers(len(_INPUTS))])
     others = [index for index in range(len(PLAN.pass_samples)) if index not in chosen]
     # Beside an input of few samples the denoised mean is near enough to the truth, and far less noisy.
     clean, share = layers[-1][COLOR], min(sum(PLAN.pass_samples[index] for index in chosen) / 16, 1) ** 0.5
-    shot = Shot(_mean(layers, chosen), clean, clean + np.float32(share) * (_mean(layers, others)[COLOR] - clean))
+    shot = Shot(_mean(layers, chosen), clean, _target(clean, _mean(layers, others)[COLOR], share))
     return Shot(*map(_halved, shot)) if rng.random() < 0.4 else shot
 
 
 def _made_up(rng: Generator, layers: Image) -> Shot:
     clean, take = layers[-1].copy(), layers[rng.integers(3, len(PLAN.pass_samples))]
     side_px, noise = len(clean), log_uniform(rng, 0.01, 0.7)
-    if keeps_real_noise := rng.random() < 0.4:
+    if keeps_real_noise := rng.random() < 0.3:
         gain = (take[COLOR] + 0.003) / (clean[COLOR] + 0.003)
-        gain = 1 + (gain - 1) * min(noise / (1.25 * np.abs(gain - 1).mean() + 1e-6), 1)
+        gain = np.minimum(1 + (gain - 1) * min(noise / (1.25 * np.abs(gain - 1).mean() + 1e-6), 1), 1 + _LARGEST_NOISE)
     else:
         shape = side_px, side_px, 1 if rng.random() < 0.75 else 3
         gain = rng.gamma(noise**-2, noise**2, shape)
     if rng.random() < 0.5:
         clean[..., 3:] = take[..., 3:]
-    effect = rng.choice(5, p=[0.3, 0.1, 0.1, 0.3, 0.2] if keeps_real_noise else [0.1, 0.27, 0.22, 0.35, 0.06])
+    effect = rng.choice(5, p=[0.4, 0.05, 0.05, 0.3, 0.2] if keeps_real_noise else [0.06, 0.34, 0.24, 0.32, 0.04])
     if effect == 1:
         effects.out_of_focus(rng, clean)
     elif effect == 2:
