@@ -37,7 +37,7 @@ def pixel_filter(side_weight: float) -> Image:
 
 def out_of_focus(rng: Generator, picture: Image) -> None:
     """By a lens or by motion, while the guides stay sharp."""
-    radius = log_uniform(rng, 1.5, 8)
+    radius = rng.uniform(2, 8)
     y, x = np.indices((17, 17)) - 8
     angle, kernel = rng.uniform(0, np.pi), np.hypot(y, x) <= radius
     if rng.random() < 0.25:
@@ -64,8 +64,13 @@ def plain_wall(rng: Generator, picture: Image) -> None:
     _flat_guides(rng, picture, where, albedo)
 
 
+def _standardised(detail: Image) -> Image:
+    """(H, W, 1), of zero mean and unit variance."""
+    return np.asarray((detail - np.mean(detail)) / (np.std(detail) + 1e-6), np.float32)[..., None]
+
+
 def _fine_detail(rng: Generator, side_px: int) -> Image:
-    """Of zero mean and unit variance: cloth, strands or a pattern."""
+    """Cloth, strands or a pattern."""
     y, x = np.indices((side_px, side_px))
     kind = rng.random()
     if kind < 0.25:
@@ -78,7 +83,16 @@ def _fine_detail(rng: Generator, side_px: int) -> Image:
         detail = np.sum([np.roll(specks, shift, (0, 1)) for shift in shifts], axis=0)
     else:
         detail = pattern(rng, side_px)
-    return np.asarray((detail - np.mean(detail)) / (np.std(detail) + 1e-6), np.float32)[..., None]
+    return _standardised(detail)
+
+
+def textured(rng: Generator, picture: Image) -> None:
+    """In the colour and the albedo alike."""
+    side_px = len(picture)
+    for _ in range(2):
+        detail = _fine_detail(rng, side_px) if rng.random() < 0.25 else _standardised(pattern(rng, side_px))
+        picture[..., :6] *= np.exp(rng.uniform(0.1, 0.6) * region(rng, side_px) * detail.clip(-2, 2))
+    picture[ALBEDO] = picture[ALBEDO].clip(0, 1)
 
 
 def hidden_detail(rng: Generator, side_px: int, noise: float) -> Image:

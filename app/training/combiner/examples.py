@@ -24,7 +24,6 @@ FEATURES, CANDIDATES, TARGET, WEIGHT = slice(0, 9), slice(9, 21), slice(21, 24),
 
 SLOPE_ABOVE_WHITE = 0.15  # there a display shows no more, but a compositor may darken the picture
 
-_RENDERED_WEIGHT = 1.6  # real renders come first, though far less is to be gained on them
 _LEAST_ERROR = 0.004  # as displayed: nobody sees less
 
 
@@ -48,11 +47,11 @@ class ExampleMaker:
     def example(self, rng: Generator, shot: Shot) -> Image:
         gain = np.float32(1 / log_uniform(rng, 0.7, 3))  # the scenes are exposed for middle grey
         color, albedo, normal = np.split(shot.noisy.copy(), 3, axis=2)
-        color, shot = color * gain, Shot(shot.noisy, shot.clean * gain, shot.target * gain)
+        color, shot = color * gain, shot.changed(lambda picture: picture * gain)
         # Clipping takes light from a noisy picture, which no mix can give back.
         is_srgb = bool(rng.random() < 0.12 and (color > 1).mean() < 0.03)
         if is_srgb:
-            color, shot = srgb_encode(color.clip(0, 1)), Shot(shot.noisy, shot.clean.clip(0, 1), shot.target.clip(0, 1))
+            color, shot = srgb_encode(color.clip(0, 1)), shot.changed(lambda picture: picture.clip(0, 1))
         count = int(rng.choice(3, p=[0.16, 0.06, 0.78]))
         _, model, helpers = self._models.choose(Mode("color", not is_srgb, is_srgb, rng.random() < 0.03, count))
         assert helpers
@@ -65,10 +64,8 @@ class ExampleMaker:
         # So each example counts by its gain in decibels, however noisy it is.
         errors = [np.sqrt(np.mean((_shown(root) - clean) ** 2)) for root in roots]
         usual = np.hypot(np.sqrt(min(errors) * errors[0]), _LEAST_ERROR)
-        if target_noise := np.mean((target - clean) ** 2):
-            # The noisier a target, the less it teaches.
-            usual *= (1 + target_noise / (2 * usual) ** 2) ** 0.25 / _RENDERED_WEIGHT
-        weight = np.full(color.shape[:2], 1 / usual)
+        doubt = (1 + np.mean((target - clean) ** 2) / (2 * usual) ** 2) ** 0.25  # a noisy target teaches less
+        weight = np.full(color.shape[:2], shot.weight / (usual * doubt))
         planes = np.moveaxis(as_network_takes(features(candidates, seen, is_srgb)), 0, 2)
         planes[..., 6:] = planes[..., 6:] / 2 + 0.5  # as an engine maps a normal
         return np.asarray(np.dstack([planes, *roots, target, weight]).clip(-6e4, 6e4), np.float16)

@@ -19,12 +19,20 @@ def layers(render):
 def test_a_targets_noise_is_unrelated_to_the_inputs(layers):
     found = []
     for seed in range(60):
-        noisy, clean, target = shots.random_shot(np.random.default_rng(seed), layers)
+        noisy, clean, target, _ = shots.random_shot(np.random.default_rng(seed), layers)
         assert np.isfinite(noisy).all() and noisy.shape[:2] == clean.shape[:2] == target.shape[:2]
         if (target != clean).any():
             noises = [((image[..., :3] - clean) / (clean + 0.01)).ravel() for image in (noisy, target)]
             found.append(np.corrcoef(noises)[0, 1])
     assert 20 < len(found) < 50 and abs(np.mean(found)) < 0.05
+
+
+def test_a_target_keeps_a_fireflys_light_without_its_peak():
+    clean = np.full((32, 32, 3), 0.2, np.float32)
+    others = clean.copy()
+    others[16, 16] = 10
+    target = shots._target(clean, others, 1.0)
+    assert target.max() < 1.5 and target.sum() == pytest.approx(others.sum(), rel=1e-4)
 
 
 def test_examples_are_finite_and_in_the_engines_range(layers, tmp_path):
