@@ -45,7 +45,7 @@ def _halved(picture: Image) -> Image:
 
 
 def _target(clean: Image, others: Image, share: float) -> Image:
-    """Fireflies are spread, not cut: without their light, the combiner learns to pick the darkest pixel of a caustic."""
+    """Fireflies are spread, not cut: without their light, the combiner learns to pick a caustic's darkest pixels."""
     most = _LARGEST_NOISE * (clean.clip(0) + _DARK)
     noise = np.minimum(others - clean, most)
     spread = np.minimum(effects.filtered(others - clean - noise, _SPREAD), most / 2)

@@ -37,7 +37,7 @@ def test_a_file_is_denoised_at_once_and_again_when_the_download_ends(start, room
     assert app.denoised().info.model == "realtime"
     assert "built-in" in app.text and len(app.reports) == 1
     mirror.gate.set()
-    app.until(lambda: app.state.result.info.model == "rt_hdr_alb_nrm")
+    app.until(lambda: app.state.result.info.quality == "best")
     assert not app.state.result.info.notices
 
 
@@ -49,8 +49,8 @@ def test_a_failed_download_leaves_the_built_in_model(start, room, mirror):
     assert app.denoised().info.model == "realtime"
 
 
-def test_the_default_is_realtime_for_the_tracer_and_balanced_for_a_file(start, room):
+def test_the_default_is_realtime_for_the_tracer_and_best_for_a_file(start, room):
     app = start(quality=None)
     assert app.denoised().info.quality == "realtime"
     app.drop(room)
-    assert app.denoised("room.exr").info.quality == "balanced"
+    assert app.denoised("room.exr").info.quality == "best"

@@ -16,7 +16,7 @@ def test_with_no_card_every_part_runs_and_none_passes_for_one(cuda_extra, tmp_pa
     assert done.returncode == 1, done.stderr
     verdicts = dict(re.findall(r"^(.*): (passed|FAILED|skipped)", done.stdout, re.MULTILINE))
     optional = [verdicts.pop(title) for title in ("PyTorch tensors", "Race check")]
-    assert list(verdicts.values()) == ["passed"] * 2 + ["FAILED"] * 10 and "passed" not in optional
+    assert list(verdicts.values()) == ["passed"] * 2 + ["FAILED"] * 11 and "passed" not in optional
     for section in report.read_text(encoding="utf-8").split("\n## ")[3:]:
         assert "no NVIDIA driver" in section or "no usable card" in section, section
 

@@ -295,9 +295,8 @@ def test_the_built_in_model_through_the_denoiser(card, render, options):
     with Denoiser(quality="realtime", backend="cuda") as denoiser:
         on_host = denoiser(*images[:3], **options)
         from_card = denoiser(*on_card(card, images)[:3], **options).get()
-        wanted = work_out(
-            job_for(images, *denoiser._models.choose(Mode("color", options.get("hdr", True), False, False, 2)))
-        )
+        model = denoiser._models.choose(Mode("color", options.get("hdr", True), False, False, 2)).model
+        wanted = work_out(job_for(images, *model))
         assert list(denoiser.timings) == [layer.name for layer in denoiser.network.layers]
     assert min(psnr_db(on_host, wanted), psnr_db(from_card, wanted)) >= FP16_FLOOR_DB
 
