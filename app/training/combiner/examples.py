@@ -21,6 +21,7 @@ from .shots import Shot, random_shot
 
 # An example is (H, W, channels). Colours are square roots, or sRGB values, in units of a display's white.
 FEATURES, CANDIDATES, TARGET, WEIGHT = slice(0, 9), slice(9, 21), slice(21, 24), slice(24, 25)
+IS_RENDERED = slice(25, 26)  # 1 where the target has noise
 
 SLOPE_ABOVE_WHITE = 0.15  # there a display shows no more, but a compositor may darken the picture
 
@@ -68,7 +69,8 @@ class ExampleMaker:
         weight = np.full(color.shape[:2], shot.weight / (usual * doubt))
         planes = np.moveaxis(as_network_takes(features(candidates, seen, is_srgb)), 0, 2)
         planes[..., 6:] = planes[..., 6:] / 2 + 0.5  # as an engine maps a normal
-        return np.asarray(np.dstack([planes, *roots, target, weight]).clip(-6e4, 6e4), np.float16)
+        is_rendered = np.full_like(weight, doubt > 1)
+        return np.asarray(np.dstack([planes, *roots, target, weight, is_rendered]).clip(-6e4, 6e4), np.float16)
 
 
 def make_examples(folder: Path, scenes: Sequence[Path], seed: int, count: int) -> Iterator[Path]:

@@ -9,11 +9,13 @@ import torch
 
 from ..parameters import Normalisation
 from ..schedule import Schedule
-from .examples import CANDIDATES, FEATURES, SLOPE_ABOVE_WHITE, TARGET, WEIGHT
+from .examples import CANDIDATES, FEATURES, IS_RENDERED, SLOPE_ABOVE_WHITE, TARGET, WEIGHT
 
 _CROPS = ((48, 12), (64, 8), (64, 8), (96, 4))  # side and count
 _STRAY_LOSS_SHARE = 0.002
-_ROUGH_LOSS_SHARE = 0.5  # shares that jump from pixel to pixel leave specks
+_ROUGH_LOSS_SHARE = 1.5  # shares that jump from pixel to pixel leave specks
+# A rendered target is noisy and partly OIDN's, so it flatters the unguided candidate. A pull to these shares offsets that.
+_USUAL_SHARES, _UNUSUAL_LOSS_SHARES = torch.tensor([[0.08, 0.12, 0.0], [0.7, 0.15, 0.15]])[..., None, None]
 _ROBUST_ERROR = 25.0  # in units of an example's usual error; a larger one counts in proportion, not as its square
 
 
@@ -50,4 +52,5 @@ class Combining:
         error = (shown - batch[:, TARGET]) * batch[:, WEIGHT]
         fit = torch.nn.functional.huber_loss(error, torch.zeros_like(error), delta=_ROBUST_ERROR)
         rough = sum(shares.diff(dim=axis).square().mean() for axis in (2, 3))
-        return fit + _ROUGH_LOSS_SHARE * rough + _STRAY_LOSS_SHARE * (raw - clamped).square().mean()
+        unusual = (batch[:, IS_RENDERED] * _UNUSUAL_LOSS_SHARES * (shares - _USUAL_SHARES).square()).sum(1).mean()
+        return fit + unusual + _ROUGH_LOSS_SHARE * rough + _STRAY_LOSS_SHARE * (raw - clamped).square().mean()

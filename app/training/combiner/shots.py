@@ -19,8 +19,8 @@ from .effects import COLOR
 PLAN = Plan(128, (1, 1, 2, 4, 8, 16, 64))
 _INPUTS = ((0,), (1,), (2,), (3,), (0, 1, 2), (4,), (5,), (0, 1, 2, 3, 4), (4, 5), (0, 1, 2, 3, 4, 5), (6,))
 _LARGEST_NOISE, _DARK = 4.0, 0.01  # over the clean value; a firefly would outweigh a whole batch
-_RENDERED_WEIGHT = 1.6  # real renders come first, though far less is to be gained on them
-_EFFECT_WEIGHTS = 1.0, 2.6, 2.0, 1.3, 1.0  # guides that mislead leave plain signs, so stressing them harms little else
+_RENDERED_WEIGHT = 2.0  # real renders come first, though far less is to be gained on them
+_EFFECT_WEIGHTS = 0.7, 2.2, 3.0, 0.6, 0.7  # none, out of focus, behind a pane, hidden detail, sky
 _SPREAD = np.outer(*[np.hanning(13)[1:-1].astype(np.float32)] * 2)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from grainless.app.training.combiner import examples, shots
+from grainless.app.training.combiner import examples, export, shots
 from grainless.app.training.cycles_scenes import random_scene
 
 
@@ -41,6 +41,13 @@ def test_examples_are_finite_and_in_the_engines_range(layers, tmp_path):
         example = np.load(path)
         assert np.isfinite(example).all() and example[..., examples.WEIGHT].min() > 0
         assert 0 <= example[..., examples.FEATURES].min() < example[..., examples.FEATURES].max() <= 1
+
+
+def test_a_faint_share_of_the_noisy_picture_becomes_none_and_a_large_one_all():
+    tensors = {"dec_conv0.weight": np.ones((3, 1, 1, 1), np.float16), "dec_conv0.bias": np.zeros(3, np.float16)}
+    weight, bias = (tensor.ravel() for tensor in export.with_firmer_shares(tensors).values())
+    np.testing.assert_allclose(np.array([0.15, 0.75]) * weight[2] + bias[2], (0, 1), atol=1e-3)
+    assert (weight[1], bias[1]) == (1, 0)
 
 
 def test_fur_has_thousands_of_strands():

@@ -52,9 +52,9 @@ def packing_us(stand_in, kernels):
         with mock.patch.object(launch, "enqueue_on", spy), mock.patch.object(past, "enqueue_on", spy):
             denoiser(*images, out=out, history=history)
     launched = [each for call in spy.call_args_list for each in call.args[1]]
-    for names in (launch.ARGUMENTS, past.ARGUMENTS):
+    for names, count in ((launch.ARGUMENTS, 4), (past.ARGUMENTS, 7)):
         full = [(kernels[each.name], each.arguments) for each in launched if each.name in names]
-        assert len(full) == 4
+        assert len(full) == count
         bare = [(function, ()) for function, _ in full]
         yield statistics.median(_launches_us(full) - _launches_us(bare) for _ in range(_ROUNDS))
 
