@@ -24,6 +24,6 @@ def with_light_of(noisy: Image, clean: Image) -> Image:
     noisy, result = repair_image(noisy), np.empty_like(clean)
     counts = around(np.ones(clean.shape[:2], np.float32))
     for channel in range(3):
-        shape = clean[..., channel].astype(np.float64) + _DARKEST
+        shape = (clean[..., channel].astype(np.float64) + _DARKEST) / counts  # fewer squares reach a border's pixels
         result[..., channel] = shape * around(around(np.maximum(noisy[..., channel], 0) / counts) / around(shape))
     return result
