@@ -1,6 +1,6 @@
 """Denoises one frame, as the Frame's own facts and the recipe decide."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ...gpu import Denoiser
 from ...gpu.history import History
 from ...gpu.models import BEST, REALTIME
+from ...gpu.network import Network
 from ...gpu.repair import repair_image
 from ...gpu.transfer import DARKEST, Image, auto_exposure, srgb_decode, srgb_encode
 from ..frame import Frame
@@ -29,6 +30,8 @@ class Denoised:
     notes: tuple[str, ...]
     layer_ms: dict[str, float]  # of the colour's call, if they were asked for
     denoise_ms: float | None  # every call together; on CUDA those of the newest finished calls, or None
+    network: Network | None = None  # the colour's; the denoiser's own may be the alpha's by now
+    layer_kernels: dict[str, str] = field(default_factory=dict)
 
 
 def denoise(
@@ -56,7 +59,7 @@ def denoise(
     if recipe.kind != "color" and frame.srgb:
         color[...] = srgb_encode(color)
     model, layer_ms, notes = str(denoiser.model), call.layer_ms, _notes(denoiser, frame, recipe)
-    alpha = None
+    network, kernels, alpha = denoiser.network, denoiser.layer_kernels, None
     if frame.alpha is not None:
         if recipe.alpha:
             alpha = denoise_alpha(call, frame.alpha)
@@ -64,9 +67,8 @@ def denoise(
             alpha = denoise_alpha_where_noisy(call, frame.alpha)
         if (empty := empty_pixels(frame.color, frame.alpha, has_noise=recipe.kind == "color")) is not None:
             color[empty if alpha is None else empty & (alpha == 0)] = 0
-    return Denoised(
-        picture_of(color), None if alpha is None else picture_of(alpha), model, notes, layer_ms, call.total_ms
-    )
+    alpha_picture = None if alpha is None else picture_of(alpha)
+    return Denoised(picture_of(color), alpha_picture, model, notes, layer_ms, call.total_ms, network, kernels)
 
 
 def _denoise_wrapped(denoiser: Denoiser, frame: Frame, recipe: Recipe, **options: Any) -> Denoised:

@@ -6,7 +6,7 @@ from typing import Any
 from ...gpu import Denoiser
 from ...gpu.arrays import is_on_card
 from ...gpu.history import History
-from ..denoising import Recipe, denoise
+from ..denoising import Denoised, Recipe, denoise
 from ..picture import picture_of
 from ..state.results import Arrival, ModelInfo, Result, Settings
 
@@ -15,19 +15,19 @@ def recipe_of(settings: Settings) -> Recipe:
     return Recipe(prefilter=settings.prefilter)
 
 
-def model_info(denoiser: Denoiser, model: str, notes: tuple[str, ...]) -> ModelInfo:
-    assert denoiser.network is not None
+def model_info(denoiser: Denoiser, done: Denoised) -> ModelInfo:
+    assert done.network is not None
     return ModelInfo(
-        model=model,
+        model=done.model,
         quality=denoiser.quality,
         backend=denoiser.backend,
         device_name=denoiser.device_name,
-        network=denoiser.network,
-        layer_kernels=denoiser.layer_kernels,
+        network=done.network,
+        layer_kernels=done.layer_kernels,
         is_tuning=getattr(denoiser.engine, "is_tuning", False),
         # The notice of a fall-back outlives it, once Intel's weights have arrived.
         notices=tuple(text for text in denoiser.notices if denoiser.missing_models or "weights fetch" not in text),
-        notes=notes,
+        notes=done.notes,
         missing_models=denoiser.missing_models,
     )
 
@@ -57,7 +57,7 @@ def denoised(
         arrival,
         settings,
         done.color,
-        model_info(denoiser, done.model, done.notes),
+        model_info(denoiser, done),
         started_s,
         done.denoise_ms,
         done.layer_ms,

@@ -1,5 +1,6 @@
 """The network's layers with their times. Clicking one shows its feature maps."""
 
+from ....gpu.models import BEST
 from ....gpu.network import Layer, padded_px
 from ...state.results import Result
 from ...state.viewer import ViewerState
@@ -80,11 +81,12 @@ def draw_layers(ui: Ui, state: ViewerState) -> None:
             ui.text("temporal")
         if result.denoise_ms is not None:
             pixels = padded_px(result.frame.width) * padded_px(result.frame.height)
+            is_best = result.info.quality == BEST  # its call runs more networks than this one
             cells = [
                 "",
                 _milliseconds(result.denoise_ms),
                 "",
-                _rate(network.multiply_adds_per_px * pixels, result.denoise_ms),
+                "" if is_best else _rate(network.multiply_adds_per_px * pixels, result.denoise_ms),
             ]
             _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, cells, theme.ACCENT)
             ui.text("whole call", theme.ACCENT)

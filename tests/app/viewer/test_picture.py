@@ -115,6 +115,13 @@ def test_premultiplied_alpha_lies_over_a_checkerboard(start, tmp_path):
         assert_shows([rows.min(), rows.max()], bytes_of(light + behind * np.array([0.05, 0.1])))
 
 
+def test_the_layer_table_is_the_colours_when_an_alpha_is_denoised_after_it(start, tmp_path):
+    alpha = np.random.default_rng(0).binomial(4, 0.5, (24, 32)).astype(np.float32) / 4
+    app = start(write_exr(tmp_path / "smoke.exr", flat(0.5) * alpha[..., None], alpha=alpha), quality="best")
+    result = app.denoised()
+    assert result.info.network.name == result.info.model == "rt_hdr"
+
+
 @pytest.mark.parametrize("origin", [(20, 10), (-12, -8), (70, 50)])
 def test_a_data_window_is_drawn_in_place(start, tmp_path, origin):
     app = start(write_exr(tmp_path / "crop.exr", flat(0.5), origin=origin, display=(64, 48)), headless=True)
