@@ -54,7 +54,7 @@ def _best_models(mode: Mode) -> list[tuple[Mode, str]]:
     main = replace(mode, clean_aux=True), "high"
     if mode.kind != "color":
         return [main]
-    # The large prefilters take twice as long, and gain nothing.
+    # The large prefilters take over twice as long, and seldom gain.
     roles = () if mode.clean_aux else ("albedo", "normal")[: mode.guide_count]
     prefilters = [(Mode(role, False, False, False, 0), "balanced") for role in roles]
     return [main, (replace(mode, guide_count=0), "balanced"), *prefilters]

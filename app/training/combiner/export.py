@@ -4,8 +4,8 @@ import numpy as np
 
 from ....weights.tza import Tensors
 
-# For the unguided, built-in and noisy candidates. Training hedges: it stops short of a whole share where one is due, and
-# lets in a little of the noisy picture, which keeps more of fine hair but costs a render with caustics up to 0.25 dB.
+# For the unguided, built-in and noisy candidates. Training hedges: it stops short of a whole share where one is due.
+# It also lets in a little of the noisy picture, which keeps more of fine hair but costs caustics up to 0.25 dB.
 _LEAST, _MOST = np.array([[0.05, 0.0, 0.15], [0.92, 1.0, 0.75]], np.float32)
 
 

@@ -14,7 +14,7 @@ from .examples import CANDIDATES, FEATURES, IS_RENDERED, SLOPE_ABOVE_WHITE, TARG
 _CROPS = ((48, 12), (64, 8), (64, 8), (96, 4))  # side and count
 _STRAY_LOSS_SHARE = 0.002
 _ROUGH_LOSS_SHARE = 1.5  # shares that jump from pixel to pixel leave specks
-# A rendered target is noisy and partly OIDN's, so it flatters the unguided candidate. A pull to these shares offsets that.
+# A rendered target is noisy and partly OIDN's, so real renders are also pulled towards these shares.
 _USUAL_SHARES, _UNUSUAL_LOSS_SHARES = torch.tensor([[0.08, 0.12, 0.0], [0.7, 0.15, 0.15]])[..., None, None]
 _ROBUST_ERROR = 25.0  # in units of an example's usual error; a larger one counts in proportion, not as its square
 
