@@ -48,11 +48,12 @@ class ExampleMaker:
     def example(self, rng: Generator, shot: Shot) -> Image:
         gain = np.float32(1 / log_uniform(rng, 0.7, 3))  # the scenes are exposed for middle grey
         color, albedo, normal = np.split(shot.noisy.copy(), 3, axis=2)
-        color, shot = color * gain, shot.changed(lambda picture: picture * gain)
+        color, shot = color * gain, shot._replace(clean=shot.clean * gain, target=shot.target * gain)
         # Clipping takes light from a noisy picture, which no mix can give back.
         is_srgb = bool(rng.random() < 0.12 and (color > 1).mean() < 0.03)
         if is_srgb:
-            color, shot = srgb_encode(color.clip(0, 1)), shot.changed(lambda picture: picture.clip(0, 1))
+            color = srgb_encode(color.clip(0, 1))
+            shot = shot._replace(clean=shot.clean.clip(0, 1), target=shot.target.clip(0, 1))
         count = int(rng.choice(3, p=[0.16, 0.06, 0.78]))
         _, model, helpers = self._models.choose(Mode("color", not is_srgb, is_srgb, rng.random() < 0.03, count))
         assert helpers
