@@ -37,7 +37,7 @@ def test_a_file_is_denoised_at_once_and_again_when_the_download_ends(start, room
     assert app.denoised().info.model == "realtime"
     assert "built-in" in app.text and len(app.reports) == 1
     mirror.gate.set()
-    app.until(lambda: app.state.result.info.quality == "best")
+    app.until(lambda: app.state.result.info.model == "rt_hdr_calb_cnrm_large")
     assert not app.state.result.info.notices
 
 
