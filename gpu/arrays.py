@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .cuda.lent import LentTensor
+from .cuda.runtime.lent import LentTensor
 
 # DLPack's device types.
 _IN_HOST_MEMORY = (1, 3)  # ordinary, and pinned by CUDA
@@ -126,7 +126,7 @@ def own_copy(array: Any) -> Any:
     if not is_on_card(array):
         with np.errstate(over="ignore"):
             return np.array(array, np.float32, order="C")
-    from .cuda.libraries import cupy
+    from .cuda.runtime.libraries import cupy
 
     # CuPy first waits for the stream that the array names.
     copy = cupy().array(array, dtype=np.float32, order="C")
@@ -136,8 +136,8 @@ def own_copy(array: Any) -> Any:
 
 def host_copy(array: Any, stream: Any = None) -> Any:
     """Of a CUDA array, once the work on that stream is done."""
-    from .cuda.images import caller_stream
-    from .cuda.runtime import call
+    from .cuda.runtime.api import call
+    from .cuda.runtime.arrays import caller_stream
 
     call("cudaStreamSynchronize", caller_stream(stream))
     return own_copy(array).get()

@@ -16,7 +16,7 @@ from .arrays import as_array, checked_input, checked_output, is_on_card, shape_o
 from .backends import open_best, open_engine
 from .best.passes import BestPicture, Helpers
 from .choices import BACKENDS, KINDS, QUALITIES, check_choice
-from .cuda.lent import wait_unless_ordered
+from .cuda.runtime.lent import wait_unless_ordered
 from .engine import Engine, Job
 from .history import History
 from .models import BEST, REALTIME, Mode, Models

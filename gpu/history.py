@@ -9,8 +9,8 @@ import numpy as np
 
 from .arrays import is_on_card, shape_of
 from .blend import MOST_PAST_FRAMES
-from .blenders import Blender, host_blender
 from .engine import Engine, Job
+from .temporal_backends import Blender, host_blender
 
 if TYPE_CHECKING:
     from .cuda.blend_memory import BlendMemory
@@ -87,7 +87,7 @@ class History:
 
     def _cuda_past(self, engine: Engine, shape: tuple[int, ...]) -> Past:
         from .cuda.blend_memory import BlendMemory
-        from .cuda.past import CudaPast
+        from .cuda.temporal import CudaPast
 
         if self._card_memory is None or self._card_memory[0] is not engine:
             self._card_memory = engine, BlendMemory()
@@ -99,7 +99,7 @@ def chain_motion(newer: Any, older: Any, threads: int | None = None) -> Any:
     if newer is None or older is None:
         return older if newer is None else newer
     if is_on_card(newer) or is_on_card(older):
-        from .cuda.past import chain
+        from .cuda.temporal import chain
 
         return chain(newer, older)
     return host_blender(threads).chain(*(np.asarray(motion, np.float32) for motion in (newer, older)))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from .arrays import checked_input
-from .blenders import host_blender
 from .history import chain_motion
+from .temporal_backends import host_blender
 from .transfer import Image
 
 REACH = 3

@@ -33,7 +33,7 @@ class RunningMean:
 
 def _with_one_more(mean: Any, image: Any, count: int) -> Any:
     if is_on_card(image):
-        from .cuda.past import add_to_mean
+        from .cuda.temporal import add_to_mean
 
         return add_to_mean(mean, image, count)
     image = repair_image(image.astype("float32"))

@@ -7,15 +7,15 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
-from grainless.gpu.cuda.compiler import compile_cubin
 from grainless.gpu.cuda.engine import CudaEngine
-from grainless.gpu.cuda.launch import Kernels
-from grainless.gpu.cuda.own import OwnKernel
-from grainless.gpu.cuda.policy import PipelineKey
+from grainless.gpu.cuda.ops.launch import Kernels
+from grainless.gpu.cuda.ops.layer_plan import Queue
+from grainless.gpu.cuda.ops.mma_conv import OwnKernel
+from grainless.gpu.cuda.ops.policy import PipelineKey
 from grainless.gpu.cuda.probe import describe
-from grainless.gpu.cuda.runtime import find_card, on_device
-from grainless.gpu.cuda.stage import Queue
-from grainless.gpu.cuda.trial import is_right
+from grainless.gpu.cuda.runtime.api import find_card, on_device
+from grainless.gpu.cuda.runtime.nvrtc import compile_cubin
+from grainless.gpu.cuda.selection.sandbox_child import is_right
 from grainless.weights.errors import GrainlessError
 from grainless.weights.importer import import_weights
 from grainless.weights.store import WeightStore

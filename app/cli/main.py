@@ -71,7 +71,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
 @logging_to_terminal()
 def _finish_kernel_trials(wait: bool) -> None:
     # Looked up and not imported, since `--help` should not wait for NumPy.
-    if trials := sys.modules.get("grainless.gpu.cuda.trial_threads"):
+    if trials := sys.modules.get("grainless.gpu.cuda.selection.sandbox_threads"):
         if wait and trials.are_worth_waiting_for():
             _log.info("trying grainless's own CUDA kernels on this GPU, once, so that later runs are faster")
         trials.finish(wait)

@@ -9,10 +9,10 @@ import numpy as np
 from OpenGL import GL
 from OpenGL.raw.GL.VERSION import GL_1_0 as raw_gl
 
-from ...gpu.cuda import libraries
-from ...gpu.cuda.images import DeviceImage
 from ...gpu.cuda.interop import RGBA_BYTES, InteropUnavailableError, SharedBuffer, device_of_gl_context
-from ...gpu.cuda.runtime import CudaError, Stream, on_device
+from ...gpu.cuda.runtime import libraries
+from ...gpu.cuda.runtime.api import CudaError, Stream, on_device
+from ...gpu.cuda.runtime.arrays import DeviceImage
 from ...gpu.engine import EngineUnavailableError
 from .objects import FORMAT_OF_CHANNELS, Texture
 

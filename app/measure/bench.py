@@ -84,7 +84,7 @@ def difference(ours: Image, theirs: Image) -> tuple[float, float | None]:
 def _array_module(denoiser: Denoiser) -> Any:
     if denoiser.backend != "cuda":
         return np
-    from ...gpu.cuda.libraries import cupy
+    from ...gpu.cuda.runtime.libraries import cupy
 
     return cupy()
 

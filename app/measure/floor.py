@@ -75,7 +75,7 @@ def floor_of(backend: str, networks: Sequence[Network], size: tuple[int, int], p
     moved_bytes = width * height * _IMAGE_BYTES_PER_PX
     if backend == "cuda":
         from ...gpu.cuda.costs import network_cost
-        from ...gpu.cuda.steps import Form
+        from ...gpu.cuda.ops.steps import Form
 
         costs = [network_cost(network, Form.TRANSPOSED, height, width) for network in networks]
         multiply_adds = float(sum(cost.multiply_adds for cost in costs))

@@ -179,6 +179,6 @@ class FrameClock:
 def _card_memory_mb(result: Result) -> float | None:
     if result.info is None or result.info.backend != "cuda" or result.settings is None:
         return None
-    from ...gpu.cuda.runtime import used_bytes
+    from ...gpu.cuda.runtime.api import used_bytes
 
     return used_bytes(result.settings.denoiser.device or 0) / 2**20

@@ -11,8 +11,8 @@ from ..transfer import Image
 from .binding import instruction_sets
 from .cores import allowed_cores, cpu_name
 from .plan import Plan, ring_bytes
+from .pre_post import describe_frame, select_tile
 from .schedule import Schedule
-from .stages import describe_frame, select_tile
 from .threads import Threads
 from .weights import pack_network
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from ...weights.errors import GrainlessError
 from ..exclusive import CancelledError
-from .launch import Kernels
+from .ops.launch import Kernels
+from .ops.layer_plan import Queue
 from .pipeline import Pipeline
-from .runtime import Arena, Card, on_device
-from .selection import Workbench
-from .stage import Queue
+from .runtime.api import Arena, Card, on_device
+from .selection.candidates import Workbench
 
 
 class BackgroundBuild:

@@ -13,14 +13,14 @@ from ..best.combiner import Candidates, Guides
 from ..best.passes import ceiling, is_srgb
 from ..engine import Job
 from ..transfer import Curve
-from . import launch
-from .call_arrays import CallArrays
 from .engine import CudaEngine
-from .frame import measuring, measuring_bytes
-from .images import ABSENT, DeviceImage
-from .launch import FRAME, IMAGE, Kernels, Launch, enqueue_all, struct
-from .runtime import Arena, OutOfMemoryError, on_device
-from .stopwatch import Stopwatch
+from .ops import launch
+from .ops.launch import FRAME, IMAGE, Kernels, Launch, enqueue_all, struct
+from .ops.pre_post import measuring, measuring_bytes
+from .runtime.api import Arena, OutOfMemoryError, on_device
+from .runtime.arrays import ABSENT, DeviceImage
+from .runtime.call_arrays import CallArrays
+from .runtime.timers import Stopwatch
 
 _SIZE = {"height": np.int32, "width": np.int32}
 _CANDIDATES = struct(**dict.fromkeys(Candidates._fields, IMAGE), is_srgb=np.int32)

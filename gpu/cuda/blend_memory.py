@@ -7,9 +7,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .call_arrays import new_array
-from .images import DeviceImage
-from .runtime import Arena, Event
+from .runtime.api import Arena, Event
+from .runtime.arrays import DeviceImage
+from .runtime.call_arrays import new_array
 
 
 class BlendMemory:

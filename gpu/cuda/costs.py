@@ -9,9 +9,9 @@ from pathlib import Path
 from ...weights.errors import GrainlessError
 from ...weights.tza import read_tza
 from ..network import Network, build_network, padded_px
-from .frame import surrounding_bytes
-from .layout import Layout
-from .steps import Form, layer_steps
+from .ops.memory_plan import Layout
+from .ops.pre_post import surrounding_bytes
+from .ops.steps import Form, layer_steps
 
 _SIZE_PX = 1080, 1920
 

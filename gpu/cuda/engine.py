@@ -12,19 +12,19 @@ from ..engine import EngineUnavailableError, Job
 from ..network import Network
 from ..tiles import plan_tiles
 from ..transfer import Image
-from . import cudnn, libraries
-from .call_arrays import CallArrays
-from .frame import Frame
-from .launch import Kernels, enqueue_all
-from .pinned import PinnedCopier
+from .ops.launch import Kernels, enqueue_all
+from .ops.layer_plan import Queue
+from .ops.policy import PipelineKey, allows_half_sums, chosen_kernels
+from .ops.pre_post import Frame
+from .ops.steps import padded_channels
 from .pipeline import Pipeline
 from .pipeline_cache import PIPELINES_KEPT, PipelineCache, add_once
-from .policy import PipelineKey, allows_half_sums, chosen_kernels
-from .runtime import Arena, Card, CudaError, OutOfMemoryError, Stream, find_card, on_device
-from .stage import Queue
-from .steps import padded_channels
-from .stopwatch import Lap, Stopwatch
-from .turns import Turns
+from .runtime import cudnn, libraries
+from .runtime.api import Arena, Card, CudaError, OutOfMemoryError, Stream, find_card, on_device
+from .runtime.call_arrays import CallArrays
+from .runtime.pinned import PinnedCopier
+from .runtime.timers import Lap, Stopwatch
+from .runtime.turns import Turns
 
 # In a row, at one size. Tuning takes memory and many seconds, which a short job or a passing size would not repay.
 CALLS_BEFORE_TUNING = 100

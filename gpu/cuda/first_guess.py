@@ -1,15 +1,15 @@
 """Builds a pipeline with no timing: from the tuner's kept choice, or else from the best guess for each layer."""
 
 from ..transfer import Encoding
-from .choices import ChoiceFile
-from .kernel_store import KernelStore
-from .layout import Layout
+from .ops.layer_plan import Stage
+from .ops.memory_plan import Layout
+from .ops.policy import PipelineKey, favours_own_kernels
+from .ops.steps import Form, forms_of, layer_steps
+from .ops.tile_shapes import Shape
 from .pipeline import Pipeline
-from .policy import PipelineKey, favours_own_kernels
-from .selection import LayerSearch, Workbench, first_sound_stages, trusted_stages
-from .shapes import Shape
-from .stage import Stage
-from .steps import Form, forms_of, layer_steps
+from .selection.candidates import LayerSearch, Workbench, first_sound_stages, trusted_stages
+from .selection.kernel_cache import KernelStore
+from .selection.tuning_cache import ChoiceFile
 
 
 def _recalled_stages(bench: Workbench, store: KernelStore, key: PipelineKey) -> list[Stage] | None:

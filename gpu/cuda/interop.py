@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from . import libraries
-from .images import DeviceImage, caller_stream
-from .runtime import CudaError, Stream, call, find_card
+from .runtime import libraries
+from .runtime.api import CudaError, Stream, call, find_card
+from .runtime.arrays import DeviceImage, caller_stream
 
 RGBA_BYTES = 16
 

@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 
 from ..network import INPUT, Layer, Network
-from .launch import Kernels
-from .policy import PipelineKey
-from .runtime import Arena, Work, find_card, on_device
-from .selection import LayerSearch, Workbench
-from .stage import Queue, Stage
-from .steps import Form
-from .turns import time_ms
+from .ops.launch import Kernels
+from .ops.layer_plan import Queue, Stage
+from .ops.policy import PipelineKey
+from .ops.steps import Form
+from .runtime.api import Arena, Work, find_card, on_device
+from .runtime.turns import time_ms
+from .selection.candidates import LayerSearch, Workbench
 
 # Wide enough that arithmetic is the limit, and a copy far larger than any card's cache.
 CHANNELS, SIDE_PX = 512, 256

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from ..transfer import Encoding
-from .choices import Choice
-from .layout import Layout
-from .policy import PipelineKey
-from .runtime import Event, Graph, Work
-from .stage import Queue, Stage
-from .steps import Tensor
+from .ops.layer_plan import Queue, Stage
+from .ops.memory_plan import Layout
+from .ops.policy import PipelineKey
+from .ops.steps import Tensor
+from .runtime.api import Event, Graph, Work
+from .selection.tuning_cache import Choice
 
 Marks = Sequence[Event]  # to be recorded before the first layer and after each; none if the layers are not timed
 

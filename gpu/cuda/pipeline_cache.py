@@ -6,17 +6,17 @@ from collections.abc import Callable
 from functools import partial
 
 from ..transfer import Encoding
+from .autotune import Tuner
 from .background import BackgroundBuild
 from .first_guess import build_pipeline
-from .kernel_store import KernelStore
+from .ops.layer_plan import Queue
+from .ops.policy import PipelineKey
 from .pipeline import Pipeline
-from .policy import PipelineKey
-from .runtime import Arena, Card, CudaError
-from .selection import Workbench
-from .stage import Queue
-from .stopwatch import Lap
-from .tuning import Tuner
-from .turns import Turns
+from .runtime.api import Arena, Card, CudaError
+from .runtime.timers import Lap
+from .runtime.turns import Turns
+from .selection.candidates import Workbench
+from .selection.kernel_cache import KernelStore
 
 # A viewport's four sizes, each with the colour's model and the two that prefilter, and some to spare.
 PIPELINES_KEPT = 16

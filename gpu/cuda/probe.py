@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from . import cudnn, libraries
-from .runtime import call, find_card
+from .runtime import cudnn, libraries
+from .runtime.api import call, find_card
 
 
 def _driver() -> str | None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..cpu.binding import Kernels
-from ..cpu.stages import describe_frame, select_tile
+from ..cpu.pre_post import describe_frame, select_tile
 from ..cpu.threads import Threads
 from ..engine import Job
 from ..repair import repair_image

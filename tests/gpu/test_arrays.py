@@ -7,7 +7,7 @@ import pytest
 
 from grainless.gpu import Denoiser
 from grainless.gpu.arrays import as_array, own_copy
-from grainless.gpu.cuda import libraries
+from grainless.gpu.cuda.runtime import libraries
 from tests.support.tensor import Tensor
 
 

@@ -12,7 +12,7 @@ from tests.gpu.cuda.conftest import (  # noqa: F401
     real_card,
     real_cudnn,
     stand_in,
-    tuning_cache,
+    tuning_folder,
 )
 from tests.support.oracle import oidn_denoise
 

@@ -8,9 +8,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from grainless.gpu.cuda import choices, libraries, trial_threads
 from grainless.gpu.cuda.engine import CudaEngine
-from grainless.gpu.cuda.runtime import find_card
+from grainless.gpu.cuda.runtime import libraries
+from grainless.gpu.cuda.runtime.api import find_card
+from grainless.gpu.cuda.selection import sandbox_threads, tuning_cache
 from grainless.gpu.engine import EngineUnavailableError
 
 from .stand_in import install
@@ -37,8 +38,8 @@ if not HAS_OIDN:
 
 
 @pytest.fixture(autouse=True)
-def tuning_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(choices, "cache_folder", lambda: tmp_path)
+def tuning_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(tuning_cache, "cache_folder", lambda: tmp_path)
     return tmp_path / "cuda"
 
 
@@ -52,7 +53,7 @@ def only_cudnn(monkeypatch):
 @pytest.fixture
 def install_stand_in(real_cudnn, monkeypatch):
     yield functools.partial(install, monkeypatch.setattr)
-    trial_threads.finish(wait=False)
+    sandbox_threads.finish(wait=False)
     gc.collect()
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from grainless.gpu.cuda.shapes import shapes_for
+from grainless.gpu.cuda.ops.tile_shapes import shapes_for
 
 from .counts.machine_code import usage
 from .stand_in.cudnn import ARCHITECTURES

@@ -10,7 +10,7 @@ from importlib.machinery import ExtensionFileLoader
 from types import SimpleNamespace
 from unittest import mock
 
-from grainless.gpu.cuda import libraries
+from grainless.gpu.cuda.runtime import libraries
 
 _OBJECT, _POINTER, _INT = ctypes.py_object, ctypes.c_ssize_t, ctypes.c_int
 _name_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, _OBJECT)(("PyCapsule_GetName", ctypes.pythonapi))

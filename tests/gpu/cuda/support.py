@@ -5,7 +5,8 @@ import importlib.util
 import numpy as np
 import pytest
 
-from grainless.gpu.cuda import policy, selection, steps
+from grainless.gpu.cuda.ops import policy, steps
+from grainless.gpu.cuda.selection import candidates
 from grainless.gpu.engine import Job
 from grainless.gpu.known_answer import small_job, work_out
 from grainless.gpu.network import build_network
@@ -59,7 +60,7 @@ def assert_right(result, job):
 
 
 def force_form(monkeypatch, form):
-    for module in (policy, selection):
+    for module in (policy, candidates):
         monkeypatch.setattr(module, "forms_of", lambda layer: (form,) if layer.skip else steps.forms_of(layer))
 
 

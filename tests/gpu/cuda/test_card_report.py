@@ -51,7 +51,7 @@ def test_the_table_sets_the_kernels_side_by_side(cuda_extra):
     bench = (
         "grainless.app.cli.main bench --backend cuda --size 16x16 --quality realtime --rounds 1 --no-overheads --json"
     )
-    quick = "from grainless.gpu.cuda import peak, tuning; peak.SIDE_PX = peak.CHANNELS = peak.COPY_BYTES = 16"
-    quick += "; tuning.ENGINES_TIMED = 1; import tests.gpu.cuda.stand_in.__main__"
+    quick = "from grainless.gpu.cuda import autotune, peak; peak.SIDE_PX = peak.CHANNELS = peak.COPY_BYTES = 16"
+    quick += "; autotune.ENGINES_TIMED = 1; import tests.gpu.cuda.stand_in.__main__"
     outcome = script["run"](script["Part"]("bench", 0, ["-c", quick, *bench.split()], "cudnn"), 120, dict(os.environ))
     assert list(script["benchmark_rows"]([outcome]))[-1].startswith("| realtime | cudnn | float | 0 | "), outcome.output

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from grainless.gpu.cuda import costs
-from grainless.gpu.cuda.convolution import WORKSPACE_BYTES
 from grainless.gpu.cuda.engine import largest_tile_px
-from grainless.gpu.cuda.layout import Layout
-from grainless.gpu.cuda.steps import Form, forms_of, layer_steps
+from grainless.gpu.cuda.ops.cudnn_conv import WORKSPACE_BYTES
+from grainless.gpu.cuda.ops.memory_plan import Layout
+from grainless.gpu.cuda.ops.steps import Form, forms_of, layer_steps
 from grainless.gpu.network import build_network
 from grainless.weights.store import WeightStore
 from grainless.weights.tza import read_tza

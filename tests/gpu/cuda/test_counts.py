@@ -2,8 +2,8 @@
 
 import pytest
 
-from grainless.gpu.cuda.shapes import Shape, Tiling
-from grainless.gpu.cuda.steps import fused_step
+from grainless.gpu.cuda.ops.steps import fused_step
+from grainless.gpu.cuda.ops.tile_shapes import Shape, Tiling
 
 from .counts import frames
 from .counts.machine_code import card_of, costliest_tilings, count_instructions, machine_code

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 from grainless.gpu import Denoiser, backends
-from grainless.gpu.cuda import libraries, peak
+from grainless.gpu.cuda import peak
 from grainless.gpu.cuda.engine import CudaEngine
-from grainless.gpu.cuda.images import DeviceImage, stream_handle
 from grainless.gpu.cuda.pipeline_cache import PIPELINES_KEPT
-from grainless.gpu.cuda.runtime import OutOfMemoryError
+from grainless.gpu.cuda.runtime import libraries
+from grainless.gpu.cuda.runtime.api import OutOfMemoryError
+from grainless.gpu.cuda.runtime.arrays import DeviceImage, stream_handle
 from grainless.gpu.engine import EngineUnavailableError
 from grainless.gpu.known_answer import activate, convolve, work_out
 from grainless.gpu.models import Mode

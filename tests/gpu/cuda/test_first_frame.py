@@ -10,9 +10,9 @@ import pytest
 
 from grainless.gpu import Denoiser
 from grainless.gpu.cuda import engine as cuda_engine
-from grainless.gpu.cuda import selection, trial_threads, trials
-from grainless.gpu.cuda.policy import PipelineKey, allows_half_sums, favours_own_kernels
-from grainless.gpu.cuda.runtime import find_card
+from grainless.gpu.cuda.ops.policy import PipelineKey, allows_half_sums, favours_own_kernels
+from grainless.gpu.cuda.runtime.api import find_card
+from grainless.gpu.cuda.selection import candidates, sandbox, sandbox_threads
 from grainless.gpu.history import History
 from grainless.weights.errors import GrainlessError
 from tests.support.oracle import FP16_FLOOR_DB, oidn_denoise, psnr_db
@@ -53,7 +53,7 @@ def test_a_render_and_the_live_tracer_run_on_our_kernels_and_match_oidn(card, su
         with Denoiser(quality="balanced", backend="cuda") as denoiser:
             result, report = denoiser(*images), denoiser.engine.report()
             assert kernels_of(denoiser.engine) == {wanted} and denoiser.notices == [] and not report["tuned"]
-        trial_threads.finish(wait=True)
+        sandbox_threads.finish(wait=True)
         print(f"{wanted}, {sums} sums: {(from_oidn_db := psnr_db(result, oidn_denoise(*images))):.1f} dB from OIDN")
         assert from_oidn_db >= FP16_FLOOR_DB
     assert ("half" in report["layers"]["dec_conv1a"]["engines"][0]) == (sums == "half")
@@ -74,7 +74,7 @@ def test_frames_go_on_during_the_trial_and_then_move_to_our_kernels(stand_in, op
     assert kernels_of(engine) == {"cudnn"} and "cuModuleLoadData" not in stand_in.machine.log
     engine.run(job)
     assert engine.is_tuning
-    trial_threads.finish(wait=True)
+    sandbox_threads.finish(wait=True)
     for _ in range(5000):
         assert_right(engine.run(job), job)
         if not engine.is_tuning:
@@ -83,20 +83,20 @@ def test_frames_go_on_during_the_trial_and_then_move_to_our_kernels(stand_in, op
 
 
 def test_a_new_size_starts_on_our_kernels_and_plans_nothing_with_cudnn(stand_in, open_engine, render, monkeypatch):
-    monkeypatch.setattr("grainless.gpu.cuda.picture_check._COMPARED_ROWS", 16)
-    monkeypatch.setattr("grainless.gpu.cuda.picture_check._SIDE_PX", 26)
+    monkeypatch.setattr("grainless.gpu.cuda.selection.network_check._COMPARED_ROWS", 16)
+    monkeypatch.setattr("grainless.gpu.cuda.selection.network_check._SIDE_PX", 26)
     first = open_engine()
     first.run(job_for(render.crop(16, 32)))
     first.finish_trials()
     assert first.report()["psnr_db_from_cudnn"] >= FP16_FLOOR_DB
-    monkeypatch.setattr(trials, "COMMAND", [sys.executable, "-c", "raise SystemExit('it was tried again')"])
+    monkeypatch.setattr(sandbox, "COMMAND", [sys.executable, "-c", "raise SystemExit('it was tried again')"])
     for engine, size in ((first, (40, 50)), (open_engine(), (17, 90))):
         stand_in.machine.log.clear()
         assert_right(engine.run(job := job_for(render.crop(*size))), job)
         assert kernels_of(engine) == {"own"} and engine.notices == []
         assert "cuDNN plans" not in stand_in.machine.log and "kernel compare" in stand_in.machine.log
     # What the check found is held to the floor each time.
-    monkeypatch.setattr(selection, "FLOOR_DB", 500)
+    monkeypatch.setattr(candidates, "FLOOR_DB", 500)
     assert_right(first.run(job := job_for(render.crop(50, 30))), job)
     assert kernels_of(first) == {"cudnn"} and "dB from cuDNN" in first.notices[0]
 
@@ -121,29 +121,29 @@ engine.close()
 def test_the_command_says_why_it_waits_and_does_not_after_ctrl_c(monkeypatch, capsys, status, note):
     from grainless.app.cli import main
 
-    monkeypatch.setattr(trial_threads, "EXIT_LIMIT_S", 0.1 if note else 600)
+    monkeypatch.setattr(sandbox_threads, "EXIT_LIMIT_S", 0.1 if note else 600)
     monkeypatch.setattr(main, "run", lambda: status)
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
-    trial = trial_threads.TrialThread(threading.Event.wait, is_kept=True)
+    trial = sandbox_threads.TrialThread(threading.Event.wait, is_kept=True)
     with pytest.raises(SystemExit, match=str(status)):
         main.main()
     assert ("own CUDA kernels" in capsys.readouterr().err) == note and not trial.is_alive()
 
 
-def test_nobody_waits_for_a_trial_that_cannot_be_kept(stand_in, open_engine, job, tuning_cache, monkeypatch):
-    tuning_cache.write_text("a file where the folder should be")
-    monkeypatch.setattr(trials, "COMMAND", [sys.executable, "-c", "import time; time.sleep(600)"])
+def test_nobody_waits_for_a_trial_that_cannot_be_kept(stand_in, open_engine, job, tuning_folder, monkeypatch):
+    tuning_folder.write_text("a file where the folder should be")
+    monkeypatch.setattr(sandbox, "COMMAND", [sys.executable, "-c", "import time; time.sleep(600)"])
     engine = open_engine()
     assert_right(engine.run(job), job)
     engine.close()
     assert "grainless-trial" in [thread.name for thread in threading.enumerate()]
-    assert not trial_threads.are_worth_waiting_for()
-    trial_threads.finish(wait=True)
+    assert not sandbox_threads.are_worth_waiting_for()
+    sandbox_threads.finish(wait=True)
     assert "grainless-trial" not in [thread.name for thread in threading.enumerate()]
 
 
 def test_a_trial_that_cannot_run_costs_one_notice_and_is_given_up(stand_in, open_engine, job, monkeypatch):
-    monkeypatch.setattr(trials, "COMMAND", [sys.executable, "-c", "raise SystemExit('no room')"])
+    monkeypatch.setattr(sandbox, "COMMAND", [sys.executable, "-c", "raise SystemExit('no room')"])
     engine = open_engine()
     engine.run(job)
     engine.finish_trials()
@@ -160,7 +160,7 @@ def test_where_the_model_does_not_favour_them_they_wait_for_the_tuner(install_st
     engine.run(job)
     engine.finish_trials()
     engine.run(job)
-    assert kernels_of(engine) == {"cudnn"} and not trial_threads.are_worth_waiting_for()
+    assert kernels_of(engine) == {"cudnn"} and not sandbox_threads.are_worth_waiting_for()
 
 
 def test_one_trial_serves_every_size():

@@ -8,8 +8,8 @@ import pytest
 
 from grainless.gpu import Denoiser
 from grainless.gpu.arrays import own_copy
-from grainless.gpu.cuda import tuning
-from grainless.gpu.cuda.runtime import Stream
+from grainless.gpu.cuda import autotune
+from grainless.gpu.cuda.runtime.api import Stream
 from grainless.gpu.known_answer import agrees
 
 from .support import job_for, random_network, write_network
@@ -40,7 +40,7 @@ def textures(gl_context):
 
 @pytest.fixture
 def weights(tmp_path, monkeypatch):
-    monkeypatch.setattr(tuning, "ENGINES_TIMED", 1)
+    monkeypatch.setattr(autotune, "ENGINES_TIMED", 1)
     write_network(tmp_path / "random.tza", random_network())
     return tmp_path / "random.tza"
 

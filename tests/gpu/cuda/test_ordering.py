@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 from grainless.gpu import exclusive
-from grainless.gpu.cuda import libraries, tuning
-from grainless.gpu.cuda.images import DeviceImage
-from grainless.gpu.cuda.runtime import Buffer, Stream
-from grainless.gpu.cuda.turns import Turns
+from grainless.gpu.cuda import autotune
+from grainless.gpu.cuda.runtime import libraries
+from grainless.gpu.cuda.runtime.api import Buffer, Stream
+from grainless.gpu.cuda.runtime.arrays import DeviceImage
+from grainless.gpu.cuda.runtime.turns import Turns
 from grainless.gpu.exclusive import CancelledError, exclusive_gpu
 
 from .support import assert_right, job_for
@@ -82,7 +83,7 @@ def test_another_thread_may_allocate_during_a_capture(stand_in):
 
 
 def test_the_old_plans_outlive_their_last_frame(stand_in, open_engine, small, monkeypatch):
-    monkeypatch.setattr(tuning, "ENGINES_TIMED", 1)
+    monkeypatch.setattr(autotune, "ENGINES_TIMED", 1)
     engine, stand_in.machine.free_waits = open_engine(tune=True), False
     images = small._make(stand_in.cupy.asarray(np.ascontiguousarray(image)) for image in small)
     engine.run(job_for(images))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from grainless.gpu import Denoiser
-from grainless.gpu.cuda import convolution, launch
-from grainless.gpu.cuda.steps import Form
+from grainless.gpu.cuda.ops import cudnn_conv, launch
+from grainless.gpu.cuda.ops.steps import Form
 from grainless.gpu.engine import EngineUnavailableError
 from grainless.gpu.known_answer import work_out
 from grainless.gpu.transfer import Curve, Encoding
@@ -99,15 +99,15 @@ class TestTheProofCanFail:
     """Each plants a bug that cuDNN and the compilers accept."""
 
     def test_a_wrong_stride(self, stand_in, open_engine, render, monkeypatch):
-        sound = convolution.Descriptor
+        sound = cudnn_conv.Descriptor
 
         def with_filter_rows_and_columns_swapped(kind, **attributes):
-            if attributes.get("TENSOR_UNIQUE_ID") == convolution.Operand.WEIGHT:
+            if attributes.get("TENSOR_UNIQUE_ID") == cudnn_conv.Operand.WEIGHT:
                 count, channel, row, column = attributes["TENSOR_STRIDES"]
                 attributes["TENSOR_STRIDES"] = [count, channel, column, row]
             return sound(kind, **attributes)
 
-        monkeypatch.setattr(convolution, "Descriptor", with_filter_rows_and_columns_swapped)
+        monkeypatch.setattr(cudnn_conv, "Descriptor", with_filter_rows_and_columns_swapped)
         with pytest.raises(EngineUnavailableError, match="gives a wrong result"):
             open_engine()
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from grainless.gpu.cuda.interop import SharedBuffer
-from grainless.gpu.cuda.runtime import Buffer, used_bytes
+from grainless.gpu.cuda.runtime.api import Buffer, used_bytes
 
 SHAPE = (5, 7, 3)
 

@@ -8,11 +8,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from grainless.gpu.cuda.compiler import compile_cubin
-from grainless.gpu.cuda.policy import PipelineKey, allows_half_sums
-from grainless.gpu.cuda.runtime import Card
-from grainless.gpu.cuda.shapes import tilings_for
-from grainless.gpu.cuda.steps import fused_step
+from grainless.gpu.cuda.ops.policy import PipelineKey, allows_half_sums
+from grainless.gpu.cuda.ops.steps import fused_step
+from grainless.gpu.cuda.ops.tile_shapes import tilings_for
+from grainless.gpu.cuda.runtime.api import Card
+from grainless.gpu.cuda.runtime.nvrtc import compile_cubin
 
 from ..stand_in.cudnn import ARCHITECTURES
 from ..support import PLAIN_WIDTHS, random_network

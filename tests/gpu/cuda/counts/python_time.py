@@ -9,7 +9,9 @@ from types import SimpleNamespace
 from unittest import mock
 
 from grainless.gpu import Denoiser
-from grainless.gpu.cuda import launch, libraries, past
+from grainless.gpu.cuda import temporal
+from grainless.gpu.cuda.ops import launch
+from grainless.gpu.cuda.runtime import libraries
 
 _SHAPE, _CALLS, _ROUNDS = (32, 48, 3), 200, 51
 
@@ -31,7 +33,7 @@ class _Array:
 def real_kernels(driver):
     """By name, from `real_cupy.load()`. To be called before the stand-in takes CuPy's place."""
     assert libraries.cupy() is driver.cupy
-    return launch.Kernels()._functions | launch.Kernels(past.source_text(), past.ARGUMENTS)._functions
+    return launch.Kernels()._functions | launch.Kernels(temporal.source_text(), temporal.ARGUMENTS)._functions
 
 
 def _launches_us(launches):
@@ -49,10 +51,10 @@ def packing_us(stand_in, kernels):
         history = denoiser.history()
         denoiser(*images, out=out, history=history)
         spy = mock.Mock(wraps=launch.enqueue_on)
-        with mock.patch.object(launch, "enqueue_on", spy), mock.patch.object(past, "enqueue_on", spy):
+        with mock.patch.object(launch, "enqueue_on", spy), mock.patch.object(temporal, "enqueue_on", spy):
             denoiser(*images, out=out, history=history)
     launched = [each for call in spy.call_args_list for each in call.args[1]]
-    for names, count in ((launch.ARGUMENTS, 4), (past.ARGUMENTS, 7)):
+    for names, count in ((launch.ARGUMENTS, 4), (temporal.ARGUMENTS, 7)):
         full = [(kernels[each.name], each.arguments) for each in launched if each.name in names]
         assert len(full) == count
         bare = [(function, ()) for function, _ in full]

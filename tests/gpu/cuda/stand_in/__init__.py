@@ -4,7 +4,8 @@ import sys
 from types import SimpleNamespace
 
 from grainless.gpu import backends
-from grainless.gpu.cuda import libraries, trials
+from grainless.gpu.cuda.runtime import libraries
+from grainless.gpu.cuda.selection import sandbox
 
 from .cudart import Cudart
 from .cudnn import Cudnn
@@ -29,5 +30,5 @@ def install(patch, architecture=86, name="Stand-in"):
         patch(libraries, library, lambda part=part: part)
     patch(backends, "has_nvidia_card", lambda: True)
     card = [f"--architecture={architecture}", f"--name={name}"]
-    patch(trials, "COMMAND", [sys.executable, "-m", __name__, *card, f"{trials.__package__}.trial"])
+    patch(sandbox, "COMMAND", [sys.executable, "-m", __name__, *card, f"{sandbox.__package__}.sandbox_child"])
     return SimpleNamespace(machine=machine, **parts)

@@ -1,0 +1,170 @@
+"""The temporal blend on the card. Nothing here makes the host wait, unless the caller's arrays are NumPy's."""
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import blend
+from ..arrays import is_on_card, shape_of
+from ..engine import Job
+from .blend_memory import BlendMemory
+from .ops.launch import IMAGE, Kernels, Launch, enqueue_on, kernel_text, struct
+from .ops.steps import HALF_MAX
+from .runtime import libraries
+from .runtime.api import call, on_device
+from .runtime.arrays import ABSENT, DeviceImage, caller_stream, check_card
+from .runtime.call_arrays import new_array
+
+_SIZE = {"height": np.int32, "width": np.int32}
+
+
+def _each(kind: Any, names: str) -> dict[str, Any]:
+    return dict.fromkeys(names.split(), kind)
+
+
+ARGUMENTS = {
+    "prepare": struct(**_each(IMAGE, "noisy denoised albedo normal"), **_each(np.uint64, "now guides"), **_SIZE),
+    "warp": struct(
+        motion=IMAGE,
+        **_each(np.uint64, "now past guides past_guides difference match worth"),
+        most_frames=np.float32,
+        **_SIZE,
+    ),
+    **_each(struct(**_each(np.uint64, "now difference match sums gains"), **_SIZE), "sum_light find_gains relight"),
+    "find_change": struct(**_each(np.uint64, "difference change"), **_SIZE),
+    "mix": struct(
+        **_each(np.uint64, "now difference change match worth rejected"), out=IMAGE, change_gain=np.float32, **_SIZE
+    ),
+    "chain": struct(**_each(IMAGE, "newer older"), out=np.uint64, **_SIZE),
+    "add_to_mean": struct(**_each(IMAGE, "mean image out"), share=np.float32, **_SIZE),
+}
+_PIXEL_BYTES = _each(16, "now past difference") | _each(4, "guides past_guides match worth change") | {"denoised": 12}
+_BLOCK_BYTES = {"sums": 28, "gains": 16}
+_ON_BLOCKS = ("sum_light", "find_gains")
+_BLEND = ("prepare", "warp", *_ON_BLOCKS, "relight", "find_change", "mix")
+
+
+def source_text() -> str:
+    constants = {name: value for name, value in vars(blend).items() if name.isupper()}
+    return kernel_text(constants | {"FLOAT_MAX": float(np.finfo("f").max), "HALF_MAX": float(HALF_MAX)}, ["blend.cu"])
+
+
+@functools.cache
+def _kernels(_cupy: object, _device: int) -> Kernels:
+    return Kernels(source_text(), ARGUMENTS)
+
+
+def _block_count(shape: tuple[int, ...]) -> int:
+    return -(-shape[0] // blend.BLOCK_PX) * -(-shape[1] // blend.BLOCK_PX)
+
+
+def _packed(name: str, shape: tuple[int, ...], **arguments: Any) -> Launch:
+    """For the current device."""
+    kernels = _kernels(libraries.cupy(), call("cudaGetDevice"))
+    threads = _block_count(shape) if name in _ON_BLOCKS else shape[0] * shape[1]
+    return kernels.pack(name, threads, **arguments, height=shape[0], width=shape[1])
+
+
+def _on_card(array: Any) -> Any:
+    return array if array is None or is_on_card(array) else libraries.cupy().asarray(np.ascontiguousarray(array))
+
+
+def _argument(array: Any) -> tuple[int, ...]:
+    return ABSENT if array is None else DeviceImage.of(array).argument
+
+
+def _address(array: Any) -> int:
+    return int(array.__cuda_array_interface__["data"][0])
+
+
+def _streams(arrays: Iterable[Any]) -> set[int]:
+    named = (array.__cuda_array_interface__.get("stream") for array in arrays if array is not None)
+    return set(filter(None, named))
+
+
+class CudaPast:
+    """`memory` may come from an earlier past on the same engine, which is then lost."""
+
+    def __init__(self, engine: Any, shape: tuple[int, ...], memory: BlendMemory) -> None:
+        self._engine, self._shape, self._memory, self._frames = engine, shape, memory, 0
+        self.rejected: Any = None
+        self.blend_ms: float | None = None  # of the newest timed call that has finished
+        self._is_timing = False
+        sizes = {name: shape[0] * shape[1] * size for name, size in _PIXEL_BYTES.items()}
+        sizes |= {name: _block_count(shape) * size for name, size in _BLOCK_BYTES.items()}
+        with on_device(engine.card.ordinal):
+            self._at = memory.planes.reserve_parts(sizes)
+
+    def run(self, denoise: Callable[[Job], Any], job: Job, motion: Any, most_frames: float) -> Any:
+        with on_device(self._engine.card.ordinal):
+            if is_on_card(job.image):
+                return self._run(denoise, job, motion, most_frames)
+            out = np.empty(self._shape, np.float32) if job.out is None else job.out
+            given = {"image": job.image, "albedo": job.albedo, "normal": job.normal, "motion": motion}
+            inputs = {role: array for role, array in given.items() if array is not None}
+            staged = self._memory.staged(inputs | {"out": out})
+            with self._engine.lock:
+                for role, array in inputs.items():
+                    self._engine.copier.upload(staged[role].address, array)
+            motion = staged.pop("motion", None)
+            self._run(denoise, replace(job, **staged), motion, most_frames)
+            with self._engine.lock:
+                self._engine.copier.download(staged["out"].address, out)
+        return out
+
+    def _run(self, denoise: Callable[[Job], Any], job: Job, motion: Any, most_frames: float) -> Any:
+        at, shape, stream = self._at, self._shape, self._engine.stream
+        out = new_array(shape) if job.out is None else job.out
+        check_card([_address(array) for array in (out, motion) if array is not None], self._engine.card.ordinal)
+        # The first frame is the denoiser's own result, bit for bit.
+        denoised = DeviceImage.packed(at["denoised"], shape, np.dtype(np.float32)) if self._frames else out
+        denoise(replace(job, out=denoised))
+        arrays = {"noisy": job.image, "denoised": denoised, "albedo": job.albedo, "normal": job.normal}
+        arrays |= {"motion": motion, "out": out}
+        arguments: dict[str, Any] = {**at, **{name: _argument(array) for name, array in arrays.items()}}
+        if self._frames:
+            self.rejected = None  # so that its memory is free for the next, unless somebody else holds it
+            self.rejected = self._memory.free_map(shape[0], shape[1])
+            arguments |= {"rejected": _address(self.rejected), "most_frames": most_frames * (self._frames > 1)}
+        arguments["change_gain"] = blend.change_gain(shape[0], shape[1])
+        launches = [_packed(name, shape, **arguments) for name in (_BLEND if self._frames else _BLEND[:1])]
+
+        start, stop = self._memory.events
+        if self._is_timing and stop.is_done:
+            self.blend_ms, self._is_timing = stop.ms_since(start), False
+        streams = {caller_stream(job.stream), caller_stream(), *_streams(arrays.values())}
+        with self._engine.lock, stream.in_line_with(streams):
+            if not self._is_timing:
+                stream.record(start)
+            enqueue_on(stream.cupy_stream, launches)
+            if not self._is_timing:
+                stream.record(stop)
+        at.update(now=at["past"], past=at["now"], guides=at["past_guides"], past_guides=at["guides"])
+        self._frames, self._is_timing = self._frames + 1, True
+        return out
+
+
+def _finish(launch: Launch) -> None:
+    """The result is complete on return, since another thread's stream may be the next to read it."""
+    stream = libraries.cupy().cuda.get_current_stream()
+    enqueue_on(stream, [launch])
+    stream.synchronize()
+
+
+def chain(newer: Any, older: Any) -> Any:
+    """Of arrays that are complete."""
+    newer, older, shape = _on_card(newer), _on_card(older), shape_of(newer)
+    out = new_array(shape)
+    _finish(_packed("chain", shape, newer=_argument(newer), older=_argument(older), out=_address(out)))
+    return out
+
+
+def add_to_mean(mean: Any, image: Any, count: int) -> Any:
+    """Of arrays that are complete."""
+    out = new_array(shape := shape_of(image))
+    images = {"mean": _argument(mean), "image": _argument(image), "out": _argument(out)}
+    _finish(_packed("add_to_mean", shape, **images, share=1 / count))
+    return out
