@@ -9,11 +9,11 @@ from ...gpu.transfer import Image
 from ..denoising import Denoised, Recipe, with_grain
 from ..denoising.layers import Passes
 from ..frame import Frame
+from ..images.aovs.passes import DENOISED_KINDS, PassKind, passes_of
 from ..images.exr_edits import Planes, exr_planes, input_layer, noisy_copy, put
-from ..images.exr_export import Edits
-from ..images.image_file import ImageFile
-from ..images.labels import RESULT, Labels
-from ..images.passes import DENOISED_KINDS, PassKind, passes_of
+from ..images.formats.exr_export import Edits
+from ..images.formats.image_file import ImageFile
+from ..images.formats.labels import RESULT, Labels
 from ..images.reader import read_in_turn
 from .loader import Loaded
 from .plan import Task

@@ -9,20 +9,20 @@ from pathlib import Path
 
 from ..denoising import Recipe, measure_exposure
 from ..frame import GUIDES, Frame
-from ..images import roles
+from ..images.aovs import roles
+from ..images.aovs.missing_guides import with_what_it_has
+from ..images.aovs.passes import passes_of
 from ..images.assembly import OTHER_EYES, OTHER_VIEW_LAYERS
 from ..images.conventions import Vectors
-from ..images.diagnosis import mean_brightness
+from ..images.diagnosis.checks import mean_brightness
 from ..images.errors import ImageError, MissingLayerError, OnlyDataError
-from ..images.frame_files import FrameFile
-from ..images.image_file import ImageFile
-from ..images.labels import read_labels
-from ..images.layers import Layer
-from ..images.missing_guides import with_what_it_has
+from ..images.formats.image_file import ImageFile
+from ..images.formats.labels import read_labels
+from ..images.formats.layers import Layer
 from ..images.motion import read_vectors
-from ..images.passes import passes_of
 from ..images.reader import ONLY_DATA, ReadOptions, read_frame
-from ..images.stamps import Stamp, stamp_of
+from ..images.sequences.frame_files import FrameFile
+from ..images.sequences.stamps import Stamp, stamp_of
 from .shots import Shots
 
 _MOST_WITNESSES = 3

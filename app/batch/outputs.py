@@ -5,9 +5,9 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Protocol
 
-from ..images.movie import DEFAULT_FPS, MovieWriter, frame_places
-from ..images.overwriting import CAREFUL, Guard
-from ..images.views import ViewTransform
+from ..images.formats.movie import DEFAULT_FPS, MovieWriter, frame_places
+from ..images.formats.overwriting import CAREFUL, Guard
+from ..images.formats.view_transforms import ViewTransform
 from ..images.writer import displayed, write_result
 from .finishing import Finished
 from .plan import Task

@@ -14,9 +14,9 @@ from ..denoising import Denoised, Recipe, denoise
 from ..frame import Frame
 from ..images.alignment import FLOW, NO_MOTION
 from ..images.errors import ImageError, IncompleteImageError
-from ..images.frame_files import FrameFile
-from ..images.labels import RESULT, scale_list
-from ..images.stamps import Stamp
+from ..images.formats.labels import RESULT, scale_list
+from ..images.sequences.frame_files import FrameFile
+from ..images.sequences.stamps import Stamp
 from ..images.writer import holds_negatives, keeps_layers
 from ..picture import picture_of
 from .blending import Blendable

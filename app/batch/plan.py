@@ -10,13 +10,13 @@ from itertools import pairwise
 from pathlib import Path
 
 from ...weights.errors import GrainlessError
-from ..images.frame_files import FrameFile, numbered
-from ..images.listing import frames_among, group_files, list_images, natural_key
-from ..images.movie import is_movie
+from ..images.aovs.sidecars import is_image_name, pass_name
+from ..images.formats.movie import is_movie
+from ..images.formats.overwriting import Guard, identity
 from ..images.options import ReadOptions
-from ..images.overwriting import Guard, identity
-from ..images.sequences import FrameRange, Pattern, Shard, describe_missing
-from ..images.sidecars import is_image_name, pass_name
+from ..images.sequences.frame_files import FrameFile, numbered
+from ..images.sequences.listing import frames_among, group_files, list_images, natural_key
+from ..images.sequences.numbering import FrameRange, Pattern, Shard, describe_missing
 from ..images.writer import plugin_for
 from .shots import Shots
 

@@ -17,10 +17,10 @@ from ...weights.catalogue import BUILT_IN, COMBINER
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ..denoising import Recipe, denoise
 from ..images import flow
-from ..images.image_file import is_cut_short
-from ..images.labels import DIGEST_DIGITS, Kind, Labels, read_labels
+from ..images.formats.image_file import is_cut_short
+from ..images.formats.labels import DIGEST_DIGITS, Kind, Labels, read_labels
+from ..images.formats.view_transforms import ViewTransform
 from ..images.options import ReadOptions
-from ..images.views import ViewTransform
 from .loader import Loader
 from .plan import Task
 

@@ -6,9 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from ...gpu.neighbours import REACH
-from ..images.frame_files import FrameFile
+from ..images.aovs.sidecars import sidecar_files
 from ..images.options import ReadOptions
-from ..images.sidecars import sidecar_files
+from ..images.sequences.frame_files import FrameFile
 
 _LONGEST_STEP = 10
 

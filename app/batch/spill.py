@@ -9,8 +9,8 @@ import numpy as np
 
 from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
-from ..images.exr_export import Plane
-from ..images.layers import Layer
+from ..images.formats.exr_export import Plane
+from ..images.formats.layers import Layer
 
 HELD_BYTES = 200 << 20
 

@@ -10,8 +10,8 @@ from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from ..images.alignment import Link, align
 from ..images.errors import ImageError
-from ..images.frame_files import FrameFile
-from ..images.stamps import Stamp
+from ..images.sequences.frame_files import FrameFile
+from ..images.sequences.stamps import Stamp
 from .blending import Blendable, Step, blend
 from .shots import Shots
 

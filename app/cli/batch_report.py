@@ -12,7 +12,7 @@ from ...weights.errors import GrainlessError
 from ..batch.loader import Loaded
 from ..batch.plan import Task
 from ..images.errors import IncompleteImageError, OnlyDataError
-from ..images.movie import is_movie
+from ..images.formats.movie import is_movie
 from ..images.writer import keeps_layers
 from .options import one_line
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from ..images.overwriting import Guard
-from ..images.sequences import Pattern
+from ..images.formats.overwriting import Guard
+from ..images.sequences.numbering import Pattern
 from ..measure.flip import flip_missing
 from ..measure.pairs import FramePair, files_named, frame_pairs
 from ..measure.sequence_scores import MEASURES, Row, mean_row, score_pairs, temporal_psnr, worst_row

@@ -22,11 +22,11 @@ from ..batch.resume import Resume, settings_digest
 from ..denoising import Recipe
 from ..images import flow
 from ..images.alignment import FLOW
-from ..images.movie import check_movie, parse_rate
+from ..images.formats.movie import check_movie, parse_rate
+from ..images.formats.overwriting import Guard
+from ..images.formats.view_transforms import PICTURE_SUFFIXES, ViewTransform
 from ..images.options import ReadOptions
-from ..images.overwriting import Guard
-from ..images.sequences import FrameRange, Shard
-from ..images.views import PICTURE_SUFFIXES, ViewTransform
+from ..images.sequences.numbering import FrameRange, Shard
 from .batch_report import BatchReport
 from .batch_runs import run_movie, run_once, run_watch, undone
 from .options import denoiser_options, overwrite_option, prefilter_option

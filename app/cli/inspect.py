@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from ..images.diagnosis import mean_brightness
-from ..images.image_file import ImageFile
-from ..images.passes import kind_of
+from ..images.aovs.passes import kind_of
+from ..images.diagnosis.checks import mean_brightness
+from ..images.formats.image_file import ImageFile
 from ..images.reader import ReadOptions, read_frame
 from .options import one_line
 from .read_options import read_options

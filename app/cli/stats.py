@@ -11,7 +11,7 @@ import click
 import numpy as np
 
 from ...weights.errors import GrainlessError
-from ..images.overwriting import Guard
+from ..images.formats.overwriting import Guard
 from ..measure.changes import (
     FEWEST_FRAMES,
     GATED_STAGES,

@@ -9,9 +9,9 @@ from ...gpu import Denoiser
 from ...gpu.repair import repair_image
 from ...gpu.transfer import Image
 from ..frame import Frame
-from ..images.layers import Layer
-from ..images.pass_frames import guided_as
-from ..images.passes import PassKind, Term, possible_sums
+from ..images.aovs.pass_frames import guided_as
+from ..images.aovs.passes import PassKind, Term, possible_sums
+from ..images.formats.layers import Layer
 from .energy import with_light_of
 from .one_frame import denoise, with_grain
 from .recipe import Recipe

@@ -10,15 +10,15 @@ import numpy as np
 from ...gpu.transfer import Image, srgb_decode, srgb_encode
 from ..frame import Frame, Rect
 from ..picture import pictures
-from . import roles
+from .aovs import roles
+from .aovs.names import NEVER_GUESSED
+from .aovs.pass_frames import guided_as
+from .aovs.passes import kind_of
+from .aovs.sidecars import Sidecar
+from .diagnosis.normals import has_unit_length, is_clipped, is_unsigned
 from .errors import ImageError
-from .layers import Layer, Layered, Part, as_three_channels
-from .names import NEVER_GUESSED
-from .normals import has_unit_length, is_clipped, is_unsigned
+from .formats.layers import Layer, Layered, Part, as_three_channels
 from .options import ReadOptions
-from .pass_frames import guided_as
-from .passes import kind_of
-from .sidecars import Sidecar
 
 OTHER_VIEW_LAYERS, OTHER_EYES = "other view layers hold", "this is one eye of a stereo pair, beside"
 
@@ -142,7 +142,7 @@ def _unit_vectors(image: Layered, layers: list[Layer], notices: list[str]) -> La
 
 
 def _read_guide_file(path: Path, role: str) -> _Guide:
-    from .image_file import ImageFile  # channels from the network need no OpenImageIO until now
+    from .formats.image_file import ImageFile  # channels from the network need no OpenImageIO until now
 
     with ImageFile(path) as image:
         first = roles.choose_color(image.name, image.layers, None)

@@ -7,13 +7,13 @@ import numpy as np
 
 from ...gpu.transfer import Image
 from ..frame import Frame
-from . import roles
+from .aovs import roles
+from .aovs.passes import PassKind, kind_of, passes_of
 from .assembly import move_to_window
 from .errors import ImageError
-from .exr_export import Plane
-from .image_file import ImageFile
-from .layers import Layer
-from .passes import PassKind, kind_of, passes_of
+from .formats.exr_export import Plane
+from .formats.image_file import ImageFile
+from .formats.layers import Layer
 
 NOISY_LAYER = "Noisy Image"  # Cycles' own name for it, so that other tools, and a second run, know what it is
 

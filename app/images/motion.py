@@ -9,12 +9,12 @@ import numpy as np
 
 from ...gpu.transfer import Image
 from ..frame import Frame, Rect
+from .aovs.names import CYCLES_MOTION
 from .assembly import move_to_window
 from .conventions import Vectors
 from .errors import ImageError, MissingLayerError
-from .image_file import ImageFile
-from .layers import Layer
-from .names import CYCLES_MOTION
+from .formats.image_file import ImageFile
+from .formats.layers import Layer
 
 _NAME = re.compile(
     r"(.*motion)?vectors?|motion(back|fore|backward|forward|vec)?|(vray)?velocity|mv|(optical)?flow|forward|backward"

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from ...gpu.transfer import Image
 from ..frame import RENDERER, Frame
-from . import roles
+from .aovs import roles
+from .aovs.sidecars import matte_key, sidecar_finder
 from .assembly import OTHER_EYES, OTHER_VIEW_LAYERS, assemble, move_to_window, picture
-from .diagnosis import diagnose
-from .image_file import ImageFile
-from .layers import Layer, as_three_channels
+from .diagnosis.checks import diagnose
+from .formats.image_file import ImageFile
+from .formats.layers import Layer, as_three_channels
 from .options import AUTOMATIC, ReadOptions
-from .sidecars import matte_key, sidecar_finder
 
 __all__ = ["ReadOptions", "read_frame", "read_in_turn", "read_layer", "read_picture"]
 

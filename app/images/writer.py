@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 from ...gpu.transfer import Image, srgb_decode, srgb_encode
 from ..frame import Frame
 from .assembly import move_to_window
-from .dither import dithered_bytes
-from .encoder import Page, encode_labelled, within_range
 from .errors import ImageError
 from .exr_edits import exr_planes, input_layer, layers_in, leaves_light_noisy, planes_of
-from .exr_export import Edits, export_exr
-from .image_file import ImageFile, library_path, text_of
-from .labels import OTHER, RESULT, Kind, Labels, layer_list
-from .overwriting import CAREFUL, Guard, identity
-from .views import ViewTransform
+from .formats.dither import dithered_bytes
+from .formats.encoder import Page, encode_labelled, within_range
+from .formats.exr_export import Edits, export_exr
+from .formats.image_file import ImageFile, library_path, text_of
+from .formats.labels import OTHER, RESULT, Kind, Labels, layer_list
+from .formats.overwriting import CAREFUL, Guard, identity
+from .formats.view_transforms import ViewTransform
 
 _PLUGINS = {
     ".exr": "openexr",

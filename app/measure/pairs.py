@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...weights.errors import GrainlessError
-from ..images.frame_files import FrameFile, sequence_named, sequences_in
-from ..images.sequences import describe
+from ..images.sequences.frame_files import FrameFile, sequence_named, sequences_in
+from ..images.sequences.numbering import describe
 
 _log = logging.getLogger(__name__)
 

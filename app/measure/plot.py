@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ...weights.errors import GrainlessError
-from ..images.labels import OTHER
-from ..images.overwriting import CAREFUL, Guard
+from ..images.formats.labels import OTHER
+from ..images.formats.overwriting import CAREFUL, Guard
 from .record_format import STAGES
 from .record_reader import Column, Record, run_labels
 from .stats import percentiles

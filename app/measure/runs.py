@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..images.listing import natural_key
+from ..images.sequences.listing import natural_key
 from .record_format import COUNTS, RecordError
 from .record_reader import Column, Record, read_record
 

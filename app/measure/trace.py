@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..images.labels import OTHER
-from ..images.overwriting import CAREFUL, Guard
+from ..images.formats.labels import OTHER
+from ..images.formats.overwriting import CAREFUL, Guard
 from .record_format import STAGES, TEMPORAL
 from .record_reader import Record, run_labels
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from ...gpu.transfer import Image
 from .. import jobs
 from ..frame import Frame
-from ..images.frame_files import FrameFile, inputs_of
 from ..images.options import AUTOMATIC, ReadOptions
 from ..images.reader import read_layer
-from ..images.stamps import stamp_of
-from ..images.watching import FolderWatch
+from ..images.sequences.frame_files import FrameFile, inputs_of
+from ..images.sequences.stamps import stamp_of
+from ..images.sequences.watching import FolderWatch
 from .loading import Attempt, load
 from .source import HasLayers, ReadsFiles, Reloads, Source
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import jobs
 from ..frame import Frame
-from ..images.diagnosis import diagnose, with_diagnosis_of
+from ..images.diagnosis.checks import diagnose, with_diagnosis_of
 
 SHORTEST_REST_S = 1.0
 REST_PER_WORK = 20  # so that it takes a twentieth of one core at most

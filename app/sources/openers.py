@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ..images.frame_files import FrameFile, ImageSequence, sequence_named, sequences_among, sequences_in
 from ..images.options import ReadOptions
+from ..images.sequences.frame_files import FrameFile, ImageSequence, sequence_named, sequences_among, sequences_in
 from .source import Source
 
 

@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..images.frame_files import FrameFile
-from ..images.movie import DEFAULT_FPS
+from ..images.formats.movie import DEFAULT_FPS
+from ..images.sequences.frame_files import FrameFile
 
 
 class Playhead:

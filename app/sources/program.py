@@ -7,7 +7,7 @@ from ...gpu.arrays import is_on_card
 from ...gpu.running_mean import RunningMean
 from ..camera import Camera
 from ..frame import Frame
-from ..images.channels import frame_from_arrays
+from ..images.from_arrays import frame_from_arrays
 from .occasional_diagnosis import OccasionalDiagnosis
 from .source import Converges, HasCamera, Reloads, Source
 

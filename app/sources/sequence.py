@@ -12,13 +12,13 @@ from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from .. import jobs
 from ..frame import GUIDES, Frame
-from ..images.diagnosis import mean_brightness
-from ..images.frame_files import FrameFile, ImageSequence, inputs_of
-from ..images.missing_guides import unlike_the_others
+from ..images.aovs.missing_guides import unlike_the_others
+from ..images.diagnosis.checks import mean_brightness
 from ..images.options import AUTOMATIC, ReadOptions
 from ..images.reader import read_layer
-from ..images.stamps import Stamp, stamp_of
-from ..images.watching import FolderWatch
+from ..images.sequences.frame_files import FrameFile, ImageSequence, inputs_of
+from ..images.sequences.stamps import Stamp, stamp_of
+from ..images.sequences.watching import FolderWatch
 from .frame_cache import FrameCache, default_budget_bytes
 from .loading import Attempt, load
 from .playhead import Playhead

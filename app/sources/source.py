@@ -11,9 +11,9 @@ from typing import Protocol, TypeVar
 from ...gpu.transfer import Image
 from ..camera import Camera
 from ..frame import Frame
-from ..images.frame_files import FrameFile
 from ..images.options import ReadOptions
-from ..images.stamps import Stamp
+from ..images.sequences.frame_files import FrameFile
+from ..images.sequences.stamps import Stamp
 from ..tracer.camera_path import CameraPath
 
 _Ability = TypeVar("_Ability")

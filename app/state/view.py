@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
 
-from ..images.views import ColorView
+from ..images.formats.view_transforms import ColorView
 from .actions import Action
 
 

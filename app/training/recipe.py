@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from ...weights.errors import GrainlessError
 from ...weights.tza import Tensors, encode_tza
-from ..images.labels import OTHER
-from ..images.overwriting import Guard
+from ..images.formats.labels import OTHER
+from ..images.formats.overwriting import Guard
 from .batches import Examples
 from .cycles import CyclesScenes
 from .dataset import Renderer, render_scenes

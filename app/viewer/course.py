@@ -1,7 +1,7 @@
 """Runs the loop as the command line asked: for so many frames, with a movie, and with pictures at the end."""
 
 from ...weights.errors import GrainlessError
-from ..images.movie import is_movie
+from ..images.formats.movie import is_movie
 from ..sources.source import HasTimeline, ReadsFiles
 from ..state.images import OpenImage
 from .export import layout_pixels, problem_of_side_b

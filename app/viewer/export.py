@@ -12,9 +12,9 @@ from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from ..gl.objects import Framebuffer, Texture
 from ..gl.pictures import read_screen
-from ..images.movie import DEFAULT_FPS, MovieWriter, frame_places
-from ..images.overwriting import Guard
-from ..images.sequences import describe_missing
+from ..images.formats.movie import DEFAULT_FPS, MovieWriter, frame_places
+from ..images.formats.overwriting import Guard
+from ..images.sequences.numbering import describe_missing
 from ..jobs import Spool
 from ..sources.source import HasTimeline, Renders
 from ..state import geometry

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ..batch.shots import Shots
 from ..frame import Frame
-from ..images.frame_files import FrameFile
-from ..images.stamps import Stamp
+from ..images.sequences.frame_files import FrameFile
+from ..images.sequences.stamps import Stamp
 from ..picture import Picture
 from ..sources.frame_cache import default_budget_bytes
 from ..sources.source import HasTimeline

@@ -10,7 +10,7 @@ from typing import Any
 from ...weights.errors import GrainlessError
 from ..gl.surface import Surface
 from ..gl.timer import GlTimer
-from ..images.overwriting import CONFIRMED
+from ..images.formats.overwriting import CONFIRMED
 from ..jobs import Jobs, describe
 from ..sources.source import HasTimeline, Renders
 from ..state.actions import Action

@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from ...weights.errors import GrainlessError
-from ..images.labels import Kind
-from ..images.movie import is_movie
-from ..images.overwriting import Guard
+from ..images.formats.labels import Kind
+from ..images.formats.movie import is_movie
+from ..images.formats.overwriting import Guard
 from ..jobs import Jobs
 from ..sources.source import HasCamera
 from ..state.messages import window_log

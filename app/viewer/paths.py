@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...weights.errors import GrainlessError
-from ..images.frame_files import inputs_of, numbered, sequence_named
-from ..images.labels import Kind, read_labels
-from ..images.listing import list_images
-from ..images.movie import check_movie, is_movie
-from ..images.overwriting import Guard
-from ..images.sequences import Pattern
-from ..images.views import PICTURE_SUFFIXES
+from ..images.formats.labels import Kind, read_labels
+from ..images.formats.movie import check_movie, is_movie
+from ..images.formats.overwriting import Guard
+from ..images.formats.view_transforms import PICTURE_SUFFIXES
+from ..images.sequences.frame_files import inputs_of, numbered, sequence_named
+from ..images.sequences.listing import list_images
+from ..images.sequences.numbering import Pattern
 from .options import ViewOptions
 
 

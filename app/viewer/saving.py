@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ...gpu.transfer import srgb_decode
 from ...weights.errors import GrainlessError
-from ..images.labels import Kind, Labels
-from ..images.overwriting import Guard
-from ..images.sequences import Pattern
+from ..images.formats.labels import Kind, Labels
+from ..images.formats.overwriting import Guard
+from ..images.sequences.numbering import Pattern
 from ..jobs import Spool
 from ..state.messages import window_log
 from ..state.results import Result

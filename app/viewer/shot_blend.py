@@ -9,8 +9,8 @@ from ..batch.blending import Blendable
 from ..batch.shots import Shots
 from ..batch.window import Prepared, Window
 from ..frame import Frame
-from ..images.frame_files import FrameFile
-from ..images.stamps import Stamp
+from ..images.sequences.frame_files import FrameFile
+from ..images.sequences.stamps import Stamp
 from ..picture import picture_of
 from ..state.results import Arrival, Result, Settings
 from .outcomes import denoised

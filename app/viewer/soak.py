@@ -16,8 +16,8 @@ import psutil
 from OpenGL import GL
 
 from ...weights.errors import GrainlessError
-from ..images.encoder import encode
-from ..images.views import PLAIN_VIEW, ColorView
+from ..images.formats.encoder import encode
+from ..images.formats.view_transforms import PLAIN_VIEW, ColorView
 from ..sources.source import Renders
 from ..sources.tev import parse_address
 from ..state.actions import Action

@@ -5,7 +5,7 @@ from typing import Any
 from OpenGL import GL
 
 from ..gl.objects import ScreenProgram, shader_text
-from ..images.views import Table
+from ..images.formats.view_transforms import Table
 
 _FIRST_TABLE_UNIT = 4  # past the pictures' samplers
 

@@ -4,7 +4,7 @@ import logging
 import os
 
 from ...weights.errors import GrainlessError
-from ..images.views import PLAIN_VIEW, ColorConfig, ColorView
+from ..images.formats.view_transforms import PLAIN_VIEW, ColorConfig, ColorView
 from ..jobs import Jobs
 from ..state.view import ColorChoices
 from ..state.viewer import ViewerState

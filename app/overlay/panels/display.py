@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...images.views import PLAIN_VIEW
+from ...images.formats.view_transforms import PLAIN_VIEW
 from ...state.actions import Action
 from ...state.commands import GAMMA_RANGE, reset_tone, set_tone
 from ...state.inspection import HISTOGRAM_BINS, HISTOGRAM_STOPS

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ...images.sequences import Pattern
+from ...images.sequences.numbering import Pattern
 from ...sources.source import HasTimeline
 from ...state.actions import Action
 from ...state.geometry import Box

@@ -10,10 +10,10 @@ from ....gpu.transfer import Image
 from ....weights.errors import GrainlessError
 from ... import jobs
 from ...frame import Frame
-from ...images.channels import frame_from_channels, layer_from_channels
-from ...images.diagnosis import diagnose
+from ...images.aovs.missing_guides import with_what_it_has
+from ...images.diagnosis.checks import diagnose
 from ...images.errors import ImageError
-from ...images.missing_guides import with_what_it_has
+from ...images.from_arrays import frame_from_channels, layer_from_channels
 from ...images.options import ReadOptions
 from ..occasional_diagnosis import OccasionalDiagnosis
 from ..source import DropsFrames, HasLayers, Reloads, Source

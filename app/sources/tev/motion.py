@@ -6,8 +6,8 @@ import numpy as np
 
 from ....gpu.history import chain_motion
 from ...frame import Frame
-from ...images.channels import motion_in
-from ...images.names import MOTION_NAMES
+from ...images.aovs.names import MOTION_NAMES
+from ...images.from_arrays import motion_in
 from .assembler import Channels
 from .packets import layer_of
 

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from grainless.app.batch import plan
 from grainless.app.images import flow
-from grainless.app.images.views import ViewTransform
+from grainless.app.images.formats.view_transforms import ViewTransform
 from grainless.gpu.transfer import srgb_encode
 from tests.app.images.files import assert_dithered, layered, named, read_rgb, write_exr
 

@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from grainless.app.cli.main import run
-from grainless.app.images.overwriting import Guard, OverwriteError
+from grainless.app.images.formats.overwriting import Guard, OverwriteError
 from grainless.app.images.writer import write_pixels
 from grainless.app.measure.flip import flip_missing
 from grainless.app.training.recipe import write_model

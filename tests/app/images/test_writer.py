@@ -5,7 +5,7 @@ import OpenImageIO as oiio
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from grainless.app.images.image_file import ImageFile
+from grainless.app.images.formats.image_file import ImageFile
 from grainless.app.images.reader import read_frame, read_picture
 from grainless.app.images.writer import write_pixels, write_result
 from grainless.gpu.transfer import srgb_decode, srgb_encode

@@ -5,9 +5,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from grainless.app.images import watching as watch
-from grainless.app.images.frame_files import FrameFile
 from grainless.app.images.reader import ReadOptions
+from grainless.app.images.sequences import watching as watch
+from grainless.app.images.sequences.frame_files import FrameFile
 from grainless.app.sources import loading
 from grainless.app.sources.file import FileSource
 

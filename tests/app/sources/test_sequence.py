@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from grainless.app.frame import Frame
-from grainless.app.images import watching as watch
-from grainless.app.images.diagnosis import mean_brightness
-from grainless.app.images.frame_files import ImageSequence
+from grainless.app.images.diagnosis.checks import mean_brightness
 from grainless.app.images.reader import ReadOptions
+from grainless.app.images.sequences import watching as watch
+from grainless.app.images.sequences.frame_files import ImageSequence
 from grainless.app.picture import pictures
 from grainless.app.sources import loading, sequence
 from grainless.app.sources.sequence import SequenceSource

@@ -1,0 +1,60 @@
+"""Tells which guides would do harm, and which would gain from being denoised first."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ....gpu.noise import white_noise
+from ....gpu.transfer import Image
+from ...frame import GUIDES, Frame
+
+_FLAT = 1e-3
+_BLOCK_PX = 8
+_MOST_SAMPLES_A_SIDE = 256
+# The median noise at which a guide cost more than it gave, when noise was added to those of a real render.
+_HARMFUL_NOISE = {"albedo": 0.15, "normal": 0.25}
+# Sound guides showed this much noise in at most 7% of the picture, and those of a scene with fog in 36%.
+_VISIBLE_NOISE, _LARGEST_NOISY_SHARE = 0.05, 0.2
+
+
+def _is_flat(pixels: Image) -> bool:
+    step = max(pixels.shape[:2]) // _MOST_SAMPLES_A_SIDE + 1
+    with np.errstate(invalid="ignore", over="ignore"):
+        return all(bool((np.abs(part - pixels[0, 0]) < _FLAT).all()) for part in (pixels[::step, ::step], pixels))
+
+
+def _has_edges(color: Image) -> bool:
+    """Whether the means of blocks bend more than their noise explains. Without edges, flat guides tell the truth."""
+    rows, columns = (side // _BLOCK_PX for side in color.shape[:2])
+    if min(rows, columns) < 3:
+        return False
+    grey = np.sqrt(np.nan_to_num(color[: rows * _BLOCK_PX, : columns * _BLOCK_PX, 1]).clip(0, 1e20))
+    means = grey.reshape(rows, _BLOCK_PX, columns, _BLOCK_PX).mean(axis=(1, 3))
+    bends = np.concatenate([np.abs(np.diff(means, 2, axis)).ravel() for axis in (0, 1)])
+    noise = np.abs(np.diff(grey)).mean() * 2 / _BLOCK_PX
+    return bool(np.percentile(bends, 90) > 3 * noise + 0.05 * means.mean())
+
+
+def with_guides_judged(frame: Frame) -> Frame:
+    guides = {role: pixels for role in GUIDES if (pixels := frame.array(role)) is not None}
+    if "albedo" not in guides:
+        return frame
+    flat = {role for role, pixels in guides.items() if _is_flat(pixels)}
+    faults = {role: "is black" for role in flat if np.abs(guides[role][0, 0]).max() < _FLAT}
+    # One flat guide may be true: a clay render, or a wall seen head on.
+    if flat == guides.keys() and not frame.is_untextured:
+        faults = dict.fromkeys(flat, "is constant") | faults
+    if faults and not _has_edges(frame.color):
+        return frame
+    noisy = []
+    for role in guides.keys() - flat:
+        if (noise := white_noise(guides[role])).size:
+            if np.median(noise) > _HARMFUL_NOISE[role]:
+                faults[role] = "is mostly noise"
+            elif np.mean(noise > _VISIBLE_NOISE) > _LARGEST_NOISY_SHARE:
+                noisy.append(role)
+    useless = tuple(sorted(faults))
+    warnings = [f"the {role} {faults[role]}, which would do harm; denoising without it" for role in useless]
+    return replace(
+        frame, useless_guides=useless, noisy_guides=tuple(sorted(noisy)), warnings=(*frame.warnings, *warnings)
+    )

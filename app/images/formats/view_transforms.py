@@ -1,0 +1,180 @@
+"""View transforms: plain sRGB or a view of an OpenColorIO config, as GLSL for the viewer or baked into pixels."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....gpu.transfer import Image, srgb_decode, srgb_encode
+from ....weights.errors import GrainlessError
+
+PLAIN_VIEW = "sRGB"
+BUILT_IN_CONFIG = "ocio://default"
+BUILT_IN_INPUT = "Linear Rec.709 (sRGB)"
+MOST_STOPS = 50
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")  # the formats that a view can be baked into
+_SEPARATOR = " / "
+# The limits that shaders/display_tone.glsl sets: on stored values, and on what a view is given.
+_LARGEST_STORED = 1e20
+_LARGEST_VIEWED = 65504.0
+
+
+@dataclass(frozen=True)
+class ColorView:
+    view: str = PLAIN_VIEW
+    look: str = ""
+    input_space: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    sampler: str
+    values: NDArray[np.float32]
+    size: tuple[int, ...]
+    channels: int
+    is_linear: bool
+
+
+class ColorConfig:
+    """The config that $OCIO names, or else the ACES config built into the library."""
+
+    def __init__(self) -> None:
+        import PyOpenColorIO
+
+        self._ocio = PyOpenColorIO
+        self.is_users = bool(os.environ.get("OCIO"))
+        self.name = os.environ["OCIO"] if self.is_users else "built-in ACES"
+        try:
+            self._config = PyOpenColorIO.Config.CreateFromFile(self.name if self.is_users else BUILT_IN_CONFIG)
+        except (PyOpenColorIO.Exception, PyOpenColorIO.ExceptionMissingFile) as error:
+            raise GrainlessError(f"cannot use $OCIO ({self.name}): {_line(error)}") from None
+        config = self._config
+        self._views = {
+            f"{view}{_SEPARATOR}{display}": (display, view)
+            for display in config.getDisplays()
+            for view in config.getViews(display)
+        }
+        self.views = (PLAIN_VIEW, *self._views)
+        self.looks = tuple(config.getLookNames())
+        self.input_spaces = tuple(config.getColorSpaceNames())
+        linear = config.getColorSpace("scene_linear" if self.is_users else BUILT_IN_INPUT)
+        self.default_input = str(linear.getName()) if linear else next(iter(self.input_spaces), "")
+        display = config.getDefaultDisplay()
+        self.default_view = f"{config.getDefaultView(display)}{_SEPARATOR}{display}" if self._views else PLAIN_VIEW
+
+    def find_view(self, text: str) -> str:
+        """Takes a whole name, or the start of one: "AgX" is that view on the first display that has it."""
+        wanted = text.casefold()
+        exact = [name for name in self.views if wanted in (name.casefold(), name.split(_SEPARATOR)[0].casefold())]
+        if found := exact or [name for name in self.views if name.casefold().startswith(wanted)]:
+            return found[0]
+        known = ", ".join(dict.fromkeys(name.split(_SEPARATOR)[0] for name in self.views))
+        raise GrainlessError(f"there is no view called {text!r}; the {self.name} config has {known}")
+
+    def processor(self, choice: ColorView) -> Any:
+        display, view = self._views[choice.view]
+        pipeline = self._ocio.LegacyViewingPipeline()
+        source = choice.input_space or self.default_input
+        pipeline.setDisplayViewTransform(self._ocio.DisplayViewTransform(source, display, view))
+        pipeline.setLooksOverrideEnabled(bool(choice.look))
+        pipeline.setLooksOverride(choice.look)
+        return pipeline.getProcessor(self._config)
+
+    def takes_rec709(self, choice: ColorView) -> bool:
+        """Otherwise the user has said what space the render is in, and its stored values go to the view as they are."""
+        return not self.is_users and choice.input_space in ("", self.default_input)
+
+    def display_of(self, choice: ColorView) -> str:
+        return str(self._views[choice.view][0])
+
+    @contextmanager
+    def _using(self, choice: ColorView) -> Iterator[None]:
+        try:
+            yield
+        except (self._ocio.Exception, self._ocio.ExceptionMissingFile) as error:
+            raise GrainlessError(f"cannot use the view {choice.view}: {_line(error)}") from None
+
+    def cpu_processor(self, choice: ColorView) -> Any:
+        with self._using(choice):
+            # The default trades accuracy for speed in pow and log, which the shader does not.
+            return self.processor(choice).getOptimizedCPUProcessor(self._ocio.OPTIMIZATION_LOSSLESS)
+
+    def shader(self, choice: ColorView) -> tuple[str, list[Table]]:
+        """GLSL that defines `vec4 view_transform(vec4)`, and the tables it samples."""
+        ocio = self._ocio
+        description = ocio.GpuShaderDesc.CreateShaderDesc(ocio.GPU_LANGUAGE_GLSL_4_0, functionName="view_transform")
+        description.setAllowTexture1D(False)
+        with self._using(choice):
+            self.processor(choice).getDefaultGPUProcessor().extractGpuShaderInfo(description)
+
+        def table(texture: Any, size: tuple[int, ...]) -> Table:
+            values = np.array(texture.getValues(), np.float32)
+            is_linear = texture.interpolation != ocio.INTERP_NEAREST
+            return Table(texture.samplerName, values, size, values.size // int(np.prod(size)), is_linear)
+
+        tables = [table(texture, (texture.width, texture.height)) for texture in description.getTextures()]
+        tables += [table(texture, (texture.edgeLen,) * 3) for texture in description.get3DTextures()]
+        return str(description.getShaderText()), tables
+
+
+def _line(error: Exception) -> str:
+    return " ".join(str(error).split())
+
+
+class ViewTransform:
+    """Turns stored colour into display values, as shaders/display_tone.glsl does. Any thread may call it."""
+
+    def __init__(
+        self, choice: ColorView, config: ColorConfig | None = None, exposure_stops: float = 0.0, offset: float = 0.0
+    ) -> None:
+        if not (math.isfinite(exposure_stops) and abs(exposure_stops) <= MOST_STOPS):
+            raise GrainlessError(f"the exposure must be from -{MOST_STOPS} to {MOST_STOPS} stops, not {exposure_stops}")
+        self.choice, self.exposure_stops, self.offset = choice, exposure_stops, offset
+        self.display = PLAIN_VIEW
+        self._processor, self.takes_rec709 = None, True
+        if choice.view != PLAIN_VIEW:
+            config = config or ColorConfig()
+            self.display, self._processor = config.display_of(choice), config.cpu_processor(choice)
+            self.takes_rec709 = config.takes_rec709(choice)
+
+    @classmethod
+    def named(cls, name: str | None, exposure_stops: float = 0.0) -> Self:
+        """With no name, the view that the viewer opens with: the default of $OCIO, or else plain sRGB."""
+        if name == PLAIN_VIEW or (name is None and not os.environ.get("OCIO")):
+            return cls(ColorView(), None, exposure_stops)
+        config = ColorConfig()
+        return cls(ColorView(config.default_view if name is None else config.find_view(name)), config, exposure_stops)
+
+    @property
+    def signature(self) -> str:
+        """Differs if the transform does, be it by a change in the config or its tables."""
+        return f"{self.exposure_stops} {self.offset} {self._processor.getCacheID() if self._processor else ''}"
+
+    def __call__(self, color: Image, srgb: bool = False) -> Image:
+        """A new (H, W, 3) float32 array in [0, 1]. `srgb` says that `color` is sRGB-encoded.
+
+        Such a picture has had its view applied already, so it gets only the exposure.
+        """
+        values = np.array(color, np.float32, order="C")
+        values[np.isnan(values)] = 0
+        values.clip(-_LARGEST_STORED, _LARGEST_STORED, out=values)
+        with np.errstate(over="ignore"):
+            if srgb:
+                values = np.ascontiguousarray(srgb_decode(np.maximum(values, 0)), np.float32)
+            values *= 2.0**self.exposure_stops
+        values += self.offset
+        if self._processor is None or srgb:
+            values = srgb_encode(values.clip(0, 1))
+        else:
+            self._processor.applyRGB(values.clip(-_LARGEST_VIEWED, _LARGEST_VIEWED, out=values))
+        return np.fmin(np.fmax(values, 0, out=values), 1, out=values)
+
+
+def to_bytes(display_values: Image) -> NDArray[np.uint8]:
+    """Rounds to the nearest level, as GL does."""
+    return np.asarray(np.fmin(np.fmax(display_values, 0), 1) * 255 + 0.5).astype(np.uint8)

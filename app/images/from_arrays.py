@@ -1,0 +1,83 @@
+"""Frames from named channels or arrays already in memory, with the same choices as for a file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from ...gpu.arrays import as_array, checked_input, own_copy
+from ...gpu.transfer import Image
+from ..frame import Frame, Rect
+from ..picture import pictures
+from .aovs import roles
+from .aovs.names import CYCLES_MOTION, MOTION_NAMES
+from .assembly import assemble
+from .diagnosis.checks import diagnose
+from .errors import ImageError
+from .formats.layers import Layer, Part, as_three_channels, find_layers
+from .options import AUTOMATIC, ReadOptions
+
+
+class _Channels:
+    def __init__(self, name: str, channels: Mapping[str, Image]) -> None:
+        self._planes = list(channels.values())
+        shapes = {plane.shape for plane in self._planes}
+        if len(shapes) != 1 or self._planes[0].ndim != 2 or not self._planes[0].size:
+            raise ImageError(f"{name} needs at least one channel, and all of one size")
+        height, width = shapes.pop()
+        window = Rect(0, 0, width, height)
+        self.name = name
+        self.parts = [Part(tuple(channels), window, window)]
+        self.layers = find_layers(self.parts)
+
+    def read(self, layers: Sequence[Layer]) -> list[Image]:
+        return [np.stack([self._planes[index] for index in layer.channels], 2, dtype=np.float32) for layer in layers]
+
+
+def frame_from_channels(
+    name: str, channels: Mapping[str, Image], options: ReadOptions = AUTOMATIC, *, diagnosed: bool = True
+) -> Frame:
+    """Each channel is (H, W). The frame holds copies, so the caller may go on writing to them."""
+    image = _Channels(name, channels)
+    frame = assemble(image, options)
+    color = roles.choose_color(name, image.layers, frame.origins["color"])
+    if found := motion_in(channels, roles.guide_view(image.layers, color)):
+        frame = replace(frame.with_arrays(motion=found[1]), origins=frame.origins | {"motion": found[0]})
+    return diagnose(frame, signed=options.signed) if diagnosed else frame
+
+
+def motion_in(channels: Mapping[str, Image], view: str) -> tuple[str, Image] | None:
+    """The name and pixels of the view layer's motion vectors. They have two channels, so they are no `Layer`."""
+    named = {name.casefold(): name for name in channels}
+    for label, (first, second) in product(MOTION_NAMES, (("x", "y"), ("r", "g"), ("u", "v"))):
+        prefix = f"{view}.{label}".lstrip(".").casefold()
+        x, y = named.get(f"{prefix}.{first}"), named.get(f"{prefix}.{second}")
+        if x and y:
+            motion = np.stack([channels[x], channels[y]], 2, dtype=np.float32)
+            if label == CYCLES_MOTION:
+                motion[..., 1] *= -1
+            return x.rpartition(".")[0], motion
+    return None
+
+
+def frame_from_arrays(name: str, color: Any, albedo: Any = None, normal: Any = None, motion: Any = None) -> Frame:
+    """A caller's linear HDR arrays or tensors, checked as `Denoiser` checks them, and not diagnosed.
+
+    The frame holds float32 copies, on the card if that is where they were, so the caller may go on writing to them.
+    """
+    color = as_array("color", color)
+    given = {"color": color, "albedo": albedo, "normal": normal, "motion": motion}
+    arrays = {
+        role: own_copy(checked_input(role, as_array(role, value), color, channels=2 if role == "motion" else 3))
+        for role, value in given.items()
+        if value is not None
+    }
+    return Frame(name, pictures(**arrays), origins={role: role for role in arrays})
+
+
+def layer_from_channels(name: str, channels: Mapping[str, Image], layer: str) -> Image:
+    """Any of `Frame.layers`, as (H, W, 3)."""
+    image = _Channels(name, channels)
+    return as_three_channels(image.read([roles.choose_color(name, image.layers, layer)])[0])
