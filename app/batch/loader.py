@@ -13,17 +13,17 @@ from ..images.aovs import roles
 from ..images.aovs.missing_guides import with_what_it_has
 from ..images.aovs.passes import passes_of
 from ..images.assembly import OTHER_EYES, OTHER_VIEW_LAYERS
-from ..images.conventions import Vectors
 from ..images.diagnosis.checks import mean_brightness
 from ..images.errors import ImageError, MissingLayerError, OnlyDataError
 from ..images.formats.image_file import ImageFile
 from ..images.formats.labels import read_labels
 from ..images.formats.layers import Layer
-from ..images.motion import read_vectors
 from ..images.reader import ONLY_DATA, ReadOptions, read_frame
 from ..images.sequences.frame_files import FrameFile
 from ..images.sequences.stamps import Stamp, stamp_of
-from .shots import Shots
+from ..temporal.shots import Shots
+from ..temporal.vector_conventions import Vectors
+from ..temporal.vectors import read_vectors
 
 _MOST_WITNESSES = 3
 

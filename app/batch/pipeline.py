@@ -12,20 +12,20 @@ from ...weights.errors import GrainlessError, WeightsUnavailableError
 from .. import jobs
 from ..denoising import Denoised, Recipe, denoise
 from ..frame import Frame
-from ..images.alignment import FLOW, NO_MOTION
 from ..images.errors import ImageError, IncompleteImageError
 from ..images.formats.labels import RESULT, scale_list
 from ..images.sequences.frame_files import FrameFile
 from ..images.sequences.stamps import Stamp
 from ..images.writer import holds_negatives, keeps_layers
 from ..picture import picture_of
-from .blending import Blendable
+from ..temporal.align import FLOW, NO_MOTION
+from ..temporal.blend import Blendable
+from ..temporal.sliding_window import Prepared, Window
 from .finishing import Finished, finish
 from .loader import Loaded, Loader
 from .outputs import Output
 from .plan import Task
 from .resume import Resume
-from .window import Prepared, Window
 
 _Denoised = tuple[Loaded, list[Denoised]]
 

@@ -18,7 +18,7 @@ from ..images.sequences.frame_files import FrameFile, numbered
 from ..images.sequences.listing import frames_among, group_files, list_images, natural_key
 from ..images.sequences.numbering import FrameRange, Pattern, Shard, describe_missing
 from ..images.writer import plugin_for
-from .shots import Shots
+from ..temporal.shots import Shots
 
 _TEMPORAL_SHARD_FRAMES = 24  # each block denoises six of its neighbours' frames again
 

@@ -16,11 +16,11 @@ from ...gpu.models import BEST, REALTIME
 from ...weights.catalogue import BUILT_IN, COMBINER
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ..denoising import Recipe, denoise
-from ..images import flow
 from ..images.formats.image_file import is_cut_short
 from ..images.formats.labels import DIGEST_DIGITS, Kind, Labels, read_labels
 from ..images.formats.view_transforms import ViewTransform
 from ..images.options import ReadOptions
+from ..temporal import optical_flow
 from .loader import Loader
 from .plan import Task
 
@@ -82,7 +82,7 @@ def settings_digest(
     recipe: Recipe, options: ReadOptions, quality: str, weights: Path | None, view: ViewTransform | None
 ) -> str:
     """Of all that decides the pixels. The backend only rounds differently, and a farm may mix backends."""
-    has_flow = recipe.temporal and recipe.motion is None and flow.is_available()
+    has_flow = recipe.temporal and recipe.motion is None and optical_flow.is_available()
     settings = _chosen(recipe), _chosen(options), quality, view and view.signature, has_flow
     return _digest(settings, _weights_files(quality, weights), _contents)
 

@@ -20,13 +20,13 @@ from ..batch.pipeline import Pipeline
 from ..batch.plan import Plan, Request, make_plan
 from ..batch.resume import Resume, settings_digest
 from ..denoising import Recipe
-from ..images import flow
-from ..images.alignment import FLOW
 from ..images.formats.movie import check_movie, parse_rate
 from ..images.formats.overwriting import Guard
 from ..images.formats.view_transforms import PICTURE_SUFFIXES, ViewTransform
 from ..images.options import ReadOptions
 from ..images.sequences.numbering import FrameRange, Shard
+from ..temporal import optical_flow
+from ..temporal.align import FLOW
 from .batch_report import BatchReport
 from .batch_runs import run_movie, run_once, run_watch, undone
 from .options import denoiser_options, overwrite_option, prefilter_option
@@ -207,8 +207,8 @@ def _fitted_to(recipe: Recipe, options: ReadOptions) -> ReadOptions:
         raise click.UsageError("give --prefilter for noisy guides or --clean-guides for clean ones, not both")
     if recipe.motion and not recipe.temporal:
         raise click.UsageError("--motion needs --temporal")
-    if recipe.motion == FLOW and not flow.is_available():
-        raise GrainlessError(f"--motion flow needs OpenCV: {flow.INSTALL_HINT}")
+    if recipe.motion == FLOW and not optical_flow.is_available():
+        raise GrainlessError(f"--motion flow needs OpenCV: {optical_flow.INSTALL_HINT}")
     if recipe.kind == "color":
         return options
     if recipe.passes or (recipe.temporal and recipe.kind == "directional"):

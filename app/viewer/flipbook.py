@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from ..batch.shots import Shots
 from ..frame import Frame
 from ..images.sequences.frame_files import FrameFile
 from ..images.sequences.stamps import Stamp
@@ -14,6 +13,7 @@ from ..sources.frame_cache import default_budget_bytes
 from ..sources.source import HasTimeline
 from ..state.images import OpenImage
 from ..state.results import Arrival, Result, Settings
+from ..temporal.shots import Shots
 from .lane import Lane, Results, Sides
 from .models import Models
 from .outcomes import denoised, without_denoiser

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...gpu import Denoiser
-from ..batch.blending import Blendable
-from ..batch.shots import Shots
-from ..batch.window import Prepared, Window
 from ..frame import Frame
 from ..images.sequences.frame_files import FrameFile
 from ..images.sequences.stamps import Stamp
 from ..picture import picture_of
 from ..state.results import Arrival, Result, Settings
+from ..temporal.blend import Blendable
+from ..temporal.shots import Shots
+from ..temporal.sliding_window import Prepared, Window
 from .outcomes import denoised
 
 
@@ -24,7 +24,7 @@ class ShotBlend:
         self._window: Window[Result] = Window(None, settings.denoiser.threads)
 
     def result(self, denoiser: Denoiser, frame: Frame, shots: Shots, stamps: Mapping[FrameFile, Stamp]) -> Result:
-        from ..images.motion import read_vectors  # OpenImageIO is slow to import, and the tracer needs none
+        from ..temporal.vectors import read_vectors  # OpenImageIO is slow to import, and the tracer needs none
 
         def prepare(file: FrameFile) -> Prepared[Result]:
             other = frame if file.path == frame.path else self._read(file.path)

@@ -12,8 +12,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from grainless.app.batch import plan
-from grainless.app.images import flow
 from grainless.app.images.formats.view_transforms import ViewTransform
+from grainless.app.temporal import optical_flow
 from grainless.gpu.transfer import srgb_encode
 from tests.app.images.files import assert_dithered, layered, named, read_rgb, write_exr
 
@@ -70,7 +70,7 @@ def test_a_pan_gains_whatever_the_vectors_say(denoise, render, vectors, name, fl
 
 def test_without_opencv_it_says_what_it_does(denoise, render, monkeypatch):
     write_pan(render, range(1, 3), None)
-    monkeypatch.setattr(flow, "is_available", lambda: False)
+    monkeypatch.setattr(optical_flow, "is_available", lambda: False)
     assert "only what stands still" in denoise("in -o out/ --temporal").problems[0]
     assert "grainless[flow]" in denoise("in -o out/ --temporal --motion flow").problems[0]
 

@@ -8,11 +8,11 @@ from typing import Generic, TypeVar
 
 from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
-from ..images.alignment import Link, align
 from ..images.errors import ImageError
 from ..images.sequences.frame_files import FrameFile
 from ..images.sequences.stamps import Stamp
-from .blending import Blendable, Step, blend
+from .align import Link, align
+from .blend import Blendable, Step, blend
 from .shots import Shots
 
 _Value = TypeVar("_Value")

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from ...gpu.neighbours import SequenceFrame, blend_neighbours, prepare_frame
 from ...gpu.transfer import Image, srgb_decode, srgb_encode
 from ..frame import Frame, Rect
-from ..images.alignment import Link, Side
 from ..images.assembly import move_to_window
-from ..images.conventions import Vectors
-from ..images.features import Features
+from .align import Link, Side
+from .features import Features
+from .vector_conventions import Vectors
 
 
 @dataclass(frozen=True, eq=False)

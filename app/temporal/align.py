@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...gpu.transfer import Image
-from . import flow
-from .conventions import NOISE_FLOOR, Fit, Sample, Vectors, best_fit, scattered
+from . import optical_flow
 from .features import Features, picture_moves
+from .vector_conventions import NOISE_FLOOR, Fit, Sample, Vectors, best_fit, scattered
 
 FLOW, NO_MOTION = "flow", "none"
 
@@ -54,14 +54,14 @@ def align(
         fault = f"the motion vectors in {vectors.name} {found}"
 
     forward = backward = None
-    if flow.is_available():
+    if optical_flow.is_available():
         start, end = earlier.features.mixed(later.features), later.features.mixed(earlier.features)
-        forward = flow.optical_flow(start, end, threads)
+        forward = optical_flow.optical_flow(start, end, threads)
         if _is_cut(first, second, forward):
             return Link(is_cut=True)
-        backward, instead = flow.optical_flow(end, start, threads), "optical flow is used"
+        backward, instead = optical_flow.optical_flow(end, start, threads), "optical flow is used"
     else:
-        instead = f"only what stands still is blended; optical flow needs OpenCV: {flow.INSTALL_HINT}"
+        instead = f"only what stands still is blended; optical flow needs OpenCV: {optical_flow.INSTALL_HINT}"
     if fault:
         return Link(forward, backward, warning=f"{fault}, so they are left out and {instead}")
     said = "" if motion == FLOW else f"there are no motion vectors, so {instead}"

@@ -9,12 +9,12 @@ import numpy as np
 
 from ...gpu.transfer import Image
 from ..frame import Frame, Rect
-from .aovs.names import CYCLES_MOTION
-from .assembly import move_to_window
-from .conventions import Vectors
-from .errors import ImageError, MissingLayerError
-from .formats.image_file import ImageFile
-from .formats.layers import Layer
+from ..images.aovs.names import CYCLES_MOTION
+from ..images.assembly import move_to_window
+from ..images.errors import ImageError, MissingLayerError
+from ..images.formats.image_file import ImageFile
+from ..images.formats.layers import Layer
+from .vector_conventions import Vectors
 
 _NAME = re.compile(
     r"(.*motion)?vectors?|motion(back|fore|backward|forward|vec)?|(vray)?velocity|mv|(optical)?flow|forward|backward"
