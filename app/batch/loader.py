@@ -7,7 +7,8 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from ..denoising import Recipe, measure_exposure
+from ..denoising.denoise import measure_exposure
+from ..denoising.recipe import Recipe
 from ..frame import GUIDES, Frame
 from ..images.aovs import roles
 from ..images.aovs.missing_guides import with_what_it_has

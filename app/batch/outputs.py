@@ -9,8 +9,8 @@ from ..images.formats.movie import DEFAULT_FPS, MovieWriter, frame_places
 from ..images.formats.overwriting import CAREFUL, Guard
 from ..images.formats.view_transforms import ViewTransform
 from ..images.writer import displayed, write_result
-from .finishing import Finished
 from .plan import Task
+from .write_passes import Finished
 
 
 class Output(Protocol):

@@ -10,7 +10,8 @@ from typing import Protocol
 from ...gpu import Denoiser
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from .. import jobs
-from ..denoising import Denoised, Recipe, denoise
+from ..denoising.denoise import Denoised, denoise
+from ..denoising.recipe import Recipe
 from ..frame import Frame
 from ..images.errors import ImageError, IncompleteImageError
 from ..images.formats.labels import RESULT, scale_list
@@ -21,11 +22,11 @@ from ..picture import picture_of
 from ..temporal.align import FLOW, NO_MOTION
 from ..temporal.blend import Blendable
 from ..temporal.sliding_window import Prepared, Window
-from .finishing import Finished, finish
 from .loader import Loaded, Loader
 from .outputs import Output
 from .plan import Task
 from .resume import Resume
+from .write_passes import Finished, finish
 
 _Denoised = tuple[Loaded, list[Denoised]]
 

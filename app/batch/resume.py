@@ -15,7 +15,8 @@ from ...gpu import Denoiser
 from ...gpu.models import BEST, REALTIME
 from ...weights.catalogue import BUILT_IN, COMBINER
 from ...weights.errors import GrainlessError, WeightsUnavailableError
-from ..denoising import Recipe, denoise
+from ..denoising.denoise import denoise
+from ..denoising.recipe import Recipe
 from ..images.formats.image_file import is_cut_short
 from ..images.formats.labels import DIGEST_DIGITS, Kind, Labels, read_labels
 from ..images.formats.view_transforms import ViewTransform

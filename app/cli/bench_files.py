@@ -11,7 +11,7 @@ from ..batch.loader import Loaded, Loader
 from ..batch.outputs import Files
 from ..batch.pipeline import Pipeline
 from ..batch.plan import Request, Task, make_plan
-from ..denoising import Recipe
+from ..denoising.recipe import Recipe
 from ..images.formats.encoder import encode
 from ..images.options import AUTOMATIC
 from ..measure.bench import render_of_size

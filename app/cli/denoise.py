@@ -19,7 +19,7 @@ from ..batch.outputs import Files, Movie
 from ..batch.pipeline import Pipeline
 from ..batch.plan import Plan, Request, make_plan
 from ..batch.resume import Resume, settings_digest
-from ..denoising import Recipe
+from ..denoising.recipe import Recipe
 from ..images.formats.movie import check_movie, parse_rate
 from ..images.formats.overwriting import Guard
 from ..images.formats.view_transforms import PICTURE_SUFFIXES, ViewTransform

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 
-from ..denoising import feature_maps
+from ..denoising.denoise import feature_maps
 from ..jobs import describe
 from ..state.inspection import FeatureSheet
 from ..state.results import Result

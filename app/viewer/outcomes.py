@@ -6,7 +6,8 @@ from typing import Any
 from ...gpu import Denoiser
 from ...gpu.arrays import is_on_card
 from ...gpu.history import History
-from ..denoising import Denoised, Recipe, denoise
+from ..denoising.denoise import Denoised, denoise
+from ..denoising.recipe import Recipe
 from ..picture import picture_of
 from ..state.results import Arrival, ModelInfo, Result, Settings
 

@@ -8,7 +8,7 @@ from grainless.app.batch import outputs, pipeline
 from grainless.app.batch.loader import Loader
 from grainless.app.batch.plan import Request, make_plan
 from grainless.app.cli.batch_report import BatchReport
-from grainless.app.denoising import Recipe
+from grainless.app.denoising.recipe import Recipe
 from grainless.app.images.options import ReadOptions
 from grainless.gpu import Denoiser
 from tests.app.images.files import speckle, write_image

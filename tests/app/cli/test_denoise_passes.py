@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from grainless.app.batch import spill
+from grainless.app.batch import pass_store
 from grainless.app.images.reader import ReadOptions, read_frame
 from tests.app.images.files import named, part, read_channels, read_rgb, write_exr, write_parts
 
@@ -71,7 +71,7 @@ def test_every_view_layer_still_adds_up_and_its_data_is_untouched(denoise, flags
 def test_passes_on_disk_give_the_same_file(denoise, monkeypatch):
     write_exr(Path("in.exr"), cycles())
     denoise("in.exr -o held.exr --passes")
-    monkeypatch.setattr(spill, "HELD_BYTES", 0)
+    monkeypatch.setattr(pass_store, "HELD_BYTES", 0)
     denoise("in.exr -o out.exr --passes")
     assert Path("out.exr").read_bytes() == Path("held.exr").read_bytes()
     assert len(list(Path().iterdir())) == 3

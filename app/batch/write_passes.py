@@ -6,8 +6,9 @@ from functools import partial
 
 from ...gpu import Denoiser
 from ...gpu.transfer import Image
-from ..denoising import Denoised, Recipe, with_grain
-from ..denoising.layers import Passes
+from ..denoising.denoise import Denoised, with_grain
+from ..denoising.passes import Passes
+from ..denoising.recipe import Recipe
 from ..frame import Frame
 from ..images.aovs.passes import DENOISED_KINDS, PassKind, passes_of
 from ..images.exr_edits import Planes, exr_planes, input_layer, noisy_copy, put
@@ -16,8 +17,8 @@ from ..images.formats.image_file import ImageFile
 from ..images.formats.labels import RESULT, Labels
 from ..images.reader import read_in_turn
 from .loader import Loaded
+from .pass_store import Spill
 from .plan import Task
-from .spill import Spill
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from ..frame import Frame
 from ..images.aovs.pass_frames import guided_as
 from ..images.aovs.passes import PassKind, Term, possible_sums
 from ..images.formats.layers import Layer
+from .denoise import denoise, with_grain
 from .energy import with_light_of
-from .one_frame import denoise, with_grain
 from .recipe import Recipe
 
 Read = Callable[[Sequence[Layer]], Iterator[Image]]  # each layer in turn, (H, W, 3), in the beauty's window
