@@ -14,7 +14,7 @@ from .options import SIZE, backend_option, threads_option, warn, weights_option
 from .table import print_table
 
 if TYPE_CHECKING:
-    from ..measure.bench import Case, Times
+    from ..measure.bench.timing import Case, Times
     from .bench_overheads import Overhead
 
 _DEFAULT_SIZES = ((1280, 720), (1920, 1080))
@@ -98,8 +98,8 @@ def command(
 ) -> None:
     """Time the denoiser, beside OIDN where that is installed."""
     from ...gpu import Denoiser
-    from ..measure.bench import run_case
-    from ..measure.floor import measure_peaks
+    from ..measure.bench.roofline import measure_peaks
+    from ..measure.bench.timing import run_case
     from .bench_overheads import overheads
 
     with Denoiser(quality="realtime", backend=backend, threads=threads) as denoiser:

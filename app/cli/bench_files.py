@@ -14,7 +14,7 @@ from ..batch.plan import Request, Task, make_plan
 from ..denoising.recipe import Recipe
 from ..images.formats.encoder import encode
 from ..images.options import AUTOMATIC
-from ..measure.bench import render_of_size
+from ..measure.bench.timing import render_of_size
 
 _CHANNELS = ("R", "G", "B", "A", "albedo.R", "albedo.G", "albedo.B", "normal.X", "normal.Y", "normal.Z")
 

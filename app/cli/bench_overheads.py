@@ -13,7 +13,7 @@ from ...gpu import Denoiser
 from ...gpu.neighbours import REACH, blend_neighbours, prepare_frame
 from ...gpu.transfer import Image
 from ..camera import Camera
-from ..measure.bench import render_of_size
+from ..measure.bench.timing import render_of_size
 from ..sources.program import ProgramSource
 
 Work = Callable[[], object]

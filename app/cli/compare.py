@@ -9,9 +9,9 @@ import click
 
 from ..images.formats.overwriting import Guard
 from ..images.sequences.numbering import Pattern
-from ..measure.flip import flip_missing
-from ..measure.pairs import FramePair, files_named, frame_pairs
-from ..measure.sequence_scores import MEASURES, Row, mean_row, score_pairs, temporal_psnr, worst_row
+from ..measure.quality.flip import flip_missing
+from ..measure.quality.pairs import FramePair, files_named, frame_pairs
+from ..measure.quality.sequence_scores import MEASURES, Row, mean_row, score_pairs, temporal_psnr, worst_row
 from .options import overwrite_option
 from .table import print_table
 

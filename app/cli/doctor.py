@@ -15,13 +15,13 @@ from .table import print_table
 def command(as_json: bool) -> None:
     """Check GL, CUDA, the engines and the weights. Fails only if this machine cannot denoise."""
     from ...gpu.cuda.probe import describe
-    from ..measure import health
+    from ..measure import doctor
 
-    gl, interop = health.check_gl()
-    cuda = {name: health.Finding(found is not None, found or "not found") for name, found in describe().items()}
-    engines = {backend: health.check_engine(backend) for backend in ("cuda", "vulkan", "cpu")}
-    auto, kernel = health.check_auto(), health.check_c_kernel()
-    weights = {"built_in": health.check_built_in_model(), "intel": health.check_intel_weights()}
+    gl, interop = doctor.check_gl()
+    cuda = {name: doctor.Finding(found is not None, found or "not found") for name, found in describe().items()}
+    engines = {backend: doctor.check_engine(backend) for backend in ("cuda", "vulkan", "cpu")}
+    auto, kernel = doctor.check_auto(), doctor.check_c_kernel()
+    weights = {"built_in": doctor.check_built_in_model(), "intel": doctor.check_intel_weights()}
     system = f"Python {platform.python_version()} on {platform.platform()}"
 
     if as_json:

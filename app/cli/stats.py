@@ -12,7 +12,9 @@ import numpy as np
 
 from ...weights.errors import GrainlessError
 from ..images.formats.overwriting import Guard
-from ..measure.changes import (
+from ..measure.records.format import COUNTS, files_of, layer_column
+from ..measure.records.reader import Column, Record, run_labels
+from ..measure.records.regression import (
     FEWEST_FRAMES,
     GATED_STAGES,
     Change,
@@ -21,11 +23,9 @@ from ..measure.changes import (
     layers_to_blame,
     settings_of,
 )
-from ..measure.record_format import COUNTS, files_of, layer_column
-from ..measure.record_reader import Column, Record, run_labels
-from ..measure.runs import Runs, read_runs, records_in
-from ..measure.stats import LOW_DEFINITION, STUTTER_RATIO, Percentiles, percentiles, stutters
-from ..measure.trace import write_trace
+from ..measure.records.runs import Runs, read_runs, records_in
+from ..measure.records.stats import LOW_DEFINITION, STUTTER_RATIO, Percentiles, percentiles, stutters
+from ..measure.records.trace import write_trace
 from .options import overwrite_option
 from .table import print_table
 
@@ -259,7 +259,7 @@ def command(
     inputs = (file for path in paths for record in records_in(path) for file in files_of(record))
     guard = Guard(inputs, overwrite=overwrite)
     if plot is not None:
-        from ..measure.plot import format_of, plot_records  # matplotlib is slow to import
+        from ..measure.records.plot import format_of, plot_records  # matplotlib is slow to import
 
         format_of(plot)
     if plot is not None and plot == trace:

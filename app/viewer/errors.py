@@ -19,7 +19,7 @@ _JOBS = ("reference", "measure", "curve")
 
 
 def _scores(image: Frame, reference: Frame, *, hdr_flip: bool) -> Scores:
-    from ..measure.metrics import compare_frames
+    from ..measure.quality.metrics import compare_frames
 
     found = compare_frames(image, reference, hdr_flip=hdr_flip)
     is_whole = found.error_map is not None and found.error_map.shape == (image.height, image.width)
@@ -28,7 +28,7 @@ def _scores(image: Frame, reference: Frame, *, hdr_flip: bool) -> Scores:
 
 
 def _error_point(samples: int, frames: list[Frame], reference: Frame) -> ErrorPoint:
-    from ..measure.metrics import compare_frames
+    from ..measure.quality.metrics import compare_frames
 
     noisy, denoised = (compare_frames(frame, reference, flip=False, hdr_flip=False).psnr for frame in frames)
     return ErrorPoint(samples, noisy, denoised)

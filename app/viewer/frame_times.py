@@ -12,7 +12,7 @@ from typing import Any
 from OpenGL import GL
 
 from ..gl.timer import GlTimer
-from ..measure.record import FrameTimes, Recorder, Setup
+from ..measure.records.writer import FrameTimes, Recorder, Setup
 from ..sources.source import Renders
 from ..state.messages import window_log
 from ..state.results import LateTime, Result
@@ -80,7 +80,7 @@ class FrameClock:
         window_log.info(f"Marked: {self._marker}")
 
     def load_baseline(self, path: Path) -> None:
-        from ..measure.record_reader import read_record
+        from ..measure.records.reader import read_record
 
         times_ms = [value for value in read_record(path).stage_ms["frame"].tolist() if math.isfinite(value)]
         self._timing.baseline = Baseline(path.name, tuple(times_ms[-GRAPH_FRAMES:]))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from grainless.app.cli.main import run
-from grainless.app.measure.record_reader import read_record
+from grainless.app.measure.records.reader import read_record
 from grainless.gpu import Denoiser, GrainlessError
 from tests.released.surface import find_command, parameters_of, printed_keys
 from tests.support.oracle import FP32_TOLERANCE, relative_error

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import grainless.gpu
-from grainless.app.measure.bench import difference, render_of_size
+from grainless.app.measure.bench.timing import difference, render_of_size
 from grainless.gpu import Denoiser, blend
 from grainless.gpu.cpu.binding import instruction_sets
 from grainless.gpu.cpu.engine import CpuEngine

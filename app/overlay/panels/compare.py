@@ -3,7 +3,7 @@
 import math
 from functools import cache
 
-from ...measure.flip import flip_missing
+from ...measure.quality.flip import flip_missing
 from ...sources.source import HasCamera, Renders
 from ...state.actions import Action
 from ...state.compare import ErrorPoint, Scores

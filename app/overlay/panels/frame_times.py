@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from ...measure.stats import percentiles
+from ...measure.records.stats import percentiles
 from ...state.actions import Action
 from ...state.geometry import Box
 from ...state.timing import Baseline

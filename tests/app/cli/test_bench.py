@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from grainless.app.cli.main import run
-from grainless.app.measure import peer
-from grainless.app.measure.bench import difference
+from grainless.app.measure.bench import oidn
+from grainless.app.measure.bench.timing import difference
 
 SMALL = ["bench", "--backend", "cpu", "--size", "64x48", "--rounds", "2"]
 
@@ -27,7 +27,7 @@ def test_json_has_each_quality_beside_oidn(capsys):
 
 def test_it_runs_with_neither_oidn_nor_its_weights(capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("GRAINLESS_CACHE", str(tmp_path))
-    monkeypatch.setattr(peer, "find_spec", lambda name: None)
+    monkeypatch.setattr(oidn, "find_spec", lambda name: None)
     assert run(SMALL) == 0
     printed = capsys.readouterr()
     assert "OIDN is not installed" in printed.out

@@ -5,17 +5,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from grainless.app.measure import health
+from grainless.app.measure import doctor
 from grainless.gpu.cpu.engine import CpuEngine
 
 
-def doctor(*arguments):
+def run_doctor(*arguments):
     command = [sys.executable, "-m", "grainless.app.cli.main", "doctor", *arguments]
     return subprocess.run(command, capture_output=True, text=True, check=True)
 
 
 def test_it_reports_gl_engines_and_weights():
-    report = json.loads(doctor("--json").stdout)
+    report = json.loads(run_doctor("--json").stdout)
     for finding in (report["gl"], report["c_kernel"], report["engines"]["cpu"], report["engines"]["vulkan"]):
         assert finding["ok"], finding
     assert report["weights"]["intel"]["detail"].startswith("23 of 23")
@@ -24,7 +24,7 @@ def test_it_reports_gl_engines_and_weights():
 
 def test_missing_weights_are_no_failure(monkeypatch, tmp_path):
     monkeypatch.setenv("GRAINLESS_CACHE", str(tmp_path))
-    printed = doctor()
+    printed = run_doctor()
     assert "0 of 23" in printed.stdout
     assert printed.stderr == ""
 
@@ -33,7 +33,7 @@ def test_missing_weights_are_no_failure(monkeypatch, tmp_path):
 def test_a_wrong_answer_is_caught(monkeypatch, factor):
     sound = CpuEngine.run
     monkeypatch.setattr(CpuEngine, "run", lambda engine, job: sound(engine, job) * factor)
-    finding = health.check_engine("cpu")
+    finding = doctor.check_engine("cpu")
     assert not finding.ok
     assert "wrong result" in finding.detail
 
@@ -42,8 +42,8 @@ def test_a_wrong_answer_is_caught(monkeypatch, factor):
     ("platform", "cure"), [("linux", "__NV_PRIME_RENDER_OFFLOAD=1"), ("win32", "High performance")]
 )
 def test_gl_on_a_laptops_integrated_gpu_gets_its_cure(monkeypatch, platform, cure):
-    monkeypatch.setattr(health, "has_nvidia_card", lambda: True)
-    monkeypatch.setattr(health, "_open_gl", lambda contexts: "Mesa Intel(R) UHD Graphics (TGL GT1), 4.6")
-    monkeypatch.setattr(health, "sys", SimpleNamespace(platform=platform, executable="python.exe"))
-    assert cure in health.check_gl()[1].detail
-    assert health.laptop_cure("NVIDIA GeForce RTX 4060 Laptop GPU/PCIe/SSE2", platform) is None
+    monkeypatch.setattr(doctor, "has_nvidia_card", lambda: True)
+    monkeypatch.setattr(doctor, "_open_gl", lambda contexts: "Mesa Intel(R) UHD Graphics (TGL GT1), 4.6")
+    monkeypatch.setattr(doctor, "sys", SimpleNamespace(platform=platform, executable="python.exe"))
+    assert cure in doctor.check_gl()[1].detail
+    assert doctor.laptop_cure("NVIDIA GeForce RTX 4060 Laptop GPU/PCIe/SSE2", platform) is None

@@ -8,8 +8,8 @@ import pytest
 from matplotlib.image import imread
 
 from grainless.app.cli.main import run
-from grainless.app.measure.record import FrameTimes, Recorder, Setup
-from tests.app.measure.test_record import FORMAT_1
+from grainless.app.measure.records.writer import FrameTimes, Recorder, Setup
+from tests.app.measure.records.test_record import FORMAT_1
 
 
 def lines(text):

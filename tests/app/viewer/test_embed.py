@@ -11,7 +11,7 @@ import OpenImageIO as oiio
 import pytest
 
 from grainless.app import Camera, Viewer
-from grainless.app.measure.record_reader import read_record
+from grainless.app.measure.records.reader import read_record
 from grainless.gpu import Denoiser
 from grainless.weights.errors import GrainlessError
 from tests.support.oracle import psnr_db

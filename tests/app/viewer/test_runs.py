@@ -9,12 +9,12 @@ import pytest
 
 from grainless.app.cli.main import run
 from grainless.app.images.reader import read_picture
-from grainless.app.measure.record_reader import read_record
+from grainless.app.measure.records.reader import read_record
 from grainless.app.state.actions import Action
 from grainless.app.state.view import Layout
 from grainless.app.tracer.catalogue import scene_path
 from grainless.weights.tza import write_tza
-from tests.app.measure.test_record import FORMAT_1
+from tests.app.measure.records.test_record import FORMAT_1
 from tests.support.networks import random_tensors
 
 from .driver import bytes_of

@@ -109,7 +109,7 @@ def test_only_a_size_that_stays_is_tuned(stand_in, open_engine, render, job):
 
 
 def test_the_benchmark_times_the_untuned_engine_before_the_tuner_starts(stand_in, open_engine, job, monkeypatch):
-    from grainless.app.measure import bench
+    from grainless.app.measure.bench import timing
 
     monkeypatch.setattr(cuda_engine, "CALLS_BEFORE_TUNING", 12)
     monkeypatch.setattr(autotune, "ENGINES_TIMED", 1)
@@ -120,9 +120,9 @@ def test_the_benchmark_times_the_untuned_engine_before_the_tuner_starts(stand_in
         is_beside_tuner.append(engine._pipelines._building is not None)
 
     call()
-    assert bench._tune(engine, call, rounds=20) > 0
+    assert timing._tune(engine, call, rounds=20) > 0
     assert engine.report()["tuned"] and not any(is_beside_tuner)
-    assert bench._tune(engine, call, rounds=20) is None
+    assert timing._tune(engine, call, rounds=20) is None
 
 
 def test_frames_go_on_while_the_tuner_is_busy(stand_in, open_engine, job):

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...gpu import Denoiser
-from ...gpu.cpu.engine import CpuEngine
-from ...gpu.cpu.weights import product_multiply_adds_per_px
-from ...gpu.network import Network, padded_px
+from ....gpu import Denoiser
+from ....gpu.cpu.engine import CpuEngine
+from ....gpu.cpu.weights import product_multiply_adds_per_px
+from ....gpu.network import Network, padded_px
 
 _IMAGE_BYTES_PER_PX = 4 * 3 * 4  # three float32 images in, one out
 _COPY_BYTES = 256 << 20
@@ -63,7 +63,7 @@ def _cpu_peaks(engine: CpuEngine) -> Peaks:
 def measure_peaks(denoiser: Denoiser) -> Peaks | None:
     """None through ncnn, which does not say what arithmetic it chooses for a layer."""
     if denoiser.backend == "cuda":
-        from ...gpu.cuda import peak
+        from ....gpu.cuda import peak
 
         return Peaks(*peak.measure_peaks(None))
     return _cpu_peaks(denoiser.engine) if isinstance(denoiser.engine, CpuEngine) else None
@@ -74,8 +74,8 @@ def floor_of(backend: str, networks: Sequence[Network], size: tuple[int, int], p
     width, height = size
     moved_bytes = width * height * _IMAGE_BYTES_PER_PX
     if backend == "cuda":
-        from ...gpu.cuda.costs import network_cost
-        from ...gpu.cuda.ops.steps import Form
+        from ....gpu.cuda.costs import network_cost
+        from ....gpu.cuda.ops.steps import Form
 
         costs = [network_cost(network, Form.TRANSPOSED, height, width) for network in networks]
         multiply_adds = float(sum(cost.multiply_adds for cost in costs))

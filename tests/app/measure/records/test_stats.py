@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from grainless.app.measure.stats import percentiles
+from grainless.app.measure.records.stats import percentiles
 
 
 def test_known_figures():

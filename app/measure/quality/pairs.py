@@ -5,9 +5,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...weights.errors import GrainlessError
-from ..images.sequences.frame_files import FrameFile, sequence_named, sequences_in
-from ..images.sequences.numbering import describe
+from ....weights.errors import GrainlessError
+from ...images.sequences.frame_files import FrameFile, sequence_named, sequences_in
+from ...images.sequences.numbering import describe
 
 _log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...gpu.transfer import Image, srgb_decode, srgb_encode
-from ...weights.errors import GrainlessError
-from ..frame import Frame, Rect
+from ....gpu.transfer import Image, srgb_decode, srgb_encode
+from ....weights.errors import GrainlessError
+from ...frame import Frame, Rect
 from .flip import flip_map, flip_missing
 
 __all__ = ["Scores", "compare_frames", "decibels", "display_values", "flip_missing", "mean_square", "psnr_db"]

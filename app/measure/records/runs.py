@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..images.sequences.listing import natural_key
-from .record_format import COUNTS, RecordError
-from .record_reader import Column, Record, read_record
+from ...images.sequences.listing import natural_key
+from .format import COUNTS, RecordError
+from .reader import Column, Record, read_record
 
 
 @dataclass(frozen=True)

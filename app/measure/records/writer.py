@@ -20,9 +20,9 @@ from typing import Any, Self
 
 import psutil
 
-from ...weights.atomic import write_atomically
-from ...weights.errors import GrainlessError
-from .record_format import (
+from ....weights.atomic import write_atomically
+from ....weights.errors import GrainlessError
+from .format import (
     COLUMNS,
     COUNTS,
     EXTRA_COLUMNS,

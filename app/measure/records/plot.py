@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ...weights.errors import GrainlessError
-from ..images.formats.labels import OTHER
-from ..images.formats.overwriting import CAREFUL, Guard
-from .record_format import STAGES
-from .record_reader import Column, Record, run_labels
+from ....weights.errors import GrainlessError
+from ...images.formats.labels import OTHER
+from ...images.formats.overwriting import CAREFUL, Guard
+from .format import STAGES
+from .reader import Column, Record, run_labels
 from .stats import percentiles
 
 FORMATS = ("png", "svg", "pdf")

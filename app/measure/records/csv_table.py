@@ -14,7 +14,7 @@ import numpy as np
 from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
-from .record_format import RecordError, cell_to_text
+from .format import RecordError, cell_to_text
 
 Column = NDArray[np.float64]
 Rows = dict[int, list[str]]  # by line number; none is empty

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .record_reader import Column, Record
+from .reader import Column, Record
 from .stats import percentiles
 
 GATED_STAGES = ("frame", "denoise")

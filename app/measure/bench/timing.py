@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from ...gpu import Denoiser
-from ...gpu.transfer import Image, srgb_encode
-from .floor import Floor, Peaks, floor_of
-from .peer import NoPeerError, Peer
+from ....gpu import Denoiser
+from ....gpu.transfer import Image, srgb_encode
+from .oidn import NoPeerError, Peer
+from .roofline import Floor, Peaks, floor_of
 
 # Arrays rather than an EXR, so that the benchmark runs where OpenImageIO is not installed.
-RENDER = Path(__file__).resolve().parents[2] / "assets" / "room_crop.npz"
+RENDER = Path(__file__).resolve().parents[3] / "assets" / "room_crop.npz"
 _GPU_WARM_UP_CALLS = 3
 _CPU_REST_S = 0.05  # before each call of either side: OIDN's threads hold the cores for a while after it returns
 _COMPARED_ROWS = 256  # at a time, to bound the memory of comparing huge images
@@ -84,7 +84,7 @@ def difference(ours: Image, theirs: Image) -> tuple[float, float | None]:
 def _array_module(denoiser: Denoiser) -> Any:
     if denoiser.backend != "cuda":
         return np
-    from ...gpu.cuda.runtime.libraries import cupy
+    from ....gpu.cuda.runtime.libraries import cupy
 
     return cupy()
 
@@ -95,7 +95,7 @@ def _on_host(array: Any) -> Image:
 
 def _tune(engine: Any, call: Callable[[], None], rounds: int) -> float | None:
     """Gives the median time before tuning, which a single picture gets; None if an earlier run has tuned this size."""
-    from ...gpu.cuda.engine import CALLS_BEFORE_TUNING
+    from ....gpu.cuda.engine import CALLS_BEFORE_TUNING
 
     engine.finish_trials()
     untuned_ms = None

@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .record_format import (
+from .csv_table import Column as Column
+from .csv_table import Rows, Sheet, open_sheet
+from .format import (
     COLUMNS,
     EXTRA_COLUMNS,
     EXTRA_STAGES,
@@ -23,8 +25,6 @@ from .record_format import (
     extra_path,
     layer_column,
 )
-from .sheet import Column as Column
-from .sheet import Rows, Sheet, open_sheet
 
 _TEXTS = ("warm_up", "marker")
 _STARTS = tuple(f"{stage}_start_s" for stage in STAGES[1:])  # a stage may begin before the record does

@@ -6,7 +6,7 @@ times, and may have the rest in RUN.extra.tsv.
 
 from pathlib import Path
 
-from ...weights.errors import GrainlessError
+from ....weights.errors import GrainlessError
 
 FORMAT = 2
 STAGES = ("frame", "source", "upload", "denoise", "display")

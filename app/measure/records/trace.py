@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..images.formats.labels import OTHER
-from ..images.formats.overwriting import CAREFUL, Guard
-from .record_format import STAGES, TEMPORAL
-from .record_reader import Record, run_labels
+from ...images.formats.labels import OTHER
+from ...images.formats.overwriting import CAREFUL, Guard
+from .format import STAGES, TEMPORAL
+from .reader import Record, run_labels
 
 _Event = dict[str, Any]
 _IN_ORDER = ("source", "denoise", "upload", "display")

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from grainless.app.measure.record import FrameTimes, Recorder, RecordError, Setup
-from grainless.app.measure.record_reader import read_record
+from grainless.app.measure.records.reader import read_record
+from grainless.app.measure.records.writer import FrameTimes, Recorder, RecordError, Setup
 
 # Every later release must open this. Never regenerate it.
-FORMAT_1 = Path(__file__).parent / "records" / "format-1.csv"
+FORMAT_1 = Path(__file__).parent / "format-1.csv"
 HEADER = "frame,time_s,width,height,frame_ms,source_ms,upload_ms,denoise_ms,display_ms"
 LATER_COLUMNS = (
     "source_gl_ms,upload_gl_ms,display_gl_ms,latency_ms,host_memory_mb,card_memory_mb,warm_up,marker,"
@@ -25,7 +25,7 @@ ROW = FrameTimes(4, 3, 16.5, 1, None, 12, float("nan"), {"dec": 2.25})
 
 CRASH = """
 import json, os, pathlib, sys, time
-from grainless.app.measure.record import FrameTimes, Recorder, Setup
+from grainless.app.measure.records.writer import FrameTimes, Recorder, Setup
 recorder, setup = Recorder(sys.argv[1]), Setup("m", "cpu", "d", None, False, ())
 recorder.add(FrameTimes(4, 3, 1), setup)
 recorder.count(window=7)
@@ -178,7 +178,7 @@ def test_the_csv_alone_holds_every_column(tmp_path):
 
 
 def test_the_manual_names_every_column(tmp_path):
-    manual = (Path(__file__).parents[3] / "docs" / "measuring.md").read_text()
+    manual = (Path(__file__).parents[4] / "docs" / "measuring.md").read_text()
     header = full_record(tmp_path / "run.csv").read_text().splitlines()[0].split(",")
     assert [name for name in header if f"`{re.sub('^(enc|dec)_', '<layer>_', name)}`" not in manual] == []
 
@@ -241,8 +241,8 @@ def test_settings_changed_in_place_start_a_new_file_and_kernels_do_not(tmp_path)
 
 NO_IMPORTS = """
 import sys
-from grainless.app.measure.record import FrameTimes, Recorder, Setup, environment
-from grainless.app.measure.stats import percentiles
+from grainless.app.measure.records.writer import FrameTimes, Recorder, Setup, environment
+from grainless.app.measure.records.stats import percentiles
 environment()
 before = set(sys.modules)
 with Recorder(sys.argv[1]) as recorder:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any
 
-from ...gpu import Denoiser, GrainlessError
+from ....gpu import Denoiser, GrainlessError
 
 
 class NoPeerError(GrainlessError):

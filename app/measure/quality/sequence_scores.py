@@ -9,15 +9,15 @@ from statistics import fmean
 import numpy as np
 import OpenImageIO as oiio
 
-from ...gpu.transfer import Image
-from ...weights.errors import GrainlessError
-from ..frame import Frame
-from ..images.formats.encoder import encode_labelled
-from ..images.formats.labels import OTHER
-from ..images.formats.overwriting import Guard
-from ..images.formats.view_transforms import PICTURE_SUFFIXES, to_bytes
-from ..images.reader import read_picture
-from ..images.writer import plugin_for, write_pixels
+from ....gpu.transfer import Image
+from ....weights.errors import GrainlessError
+from ...frame import Frame
+from ...images.formats.encoder import encode_labelled
+from ...images.formats.labels import OTHER
+from ...images.formats.overwriting import Guard
+from ...images.formats.view_transforms import PICTURE_SUFFIXES, to_bytes
+from ...images.reader import read_picture
+from ...images.writer import plugin_for, write_pixels
 from .metrics import Scores, compare_frames, decibels, mean_square
 from .pairs import FramePair
 
