@@ -18,10 +18,10 @@ from .frame import Frame
 from .sources.program import ProgramSource
 from .state.images import OpenImage
 from .state.view import Layout
+from .viewer.export.frames import save_pixels
 from .viewer.launch import opened
 from .viewer.options import ViewOptions
 from .viewer.paths import guard_for
-from .viewer.saving import save_pixels
 
 _Name = str | os.PathLike[str]
 
@@ -99,7 +99,7 @@ class Viewer:
             # Shut down last, so that the window does not wait for a slow frame.
             self._renderer = owned.enter_context(ThreadPoolExecutor(1, "grainless-render"))
             self._loop = loop = owned.enter_context(opened(options, self._image))
-            from .viewer.course import Course
+            from .viewer.session import Course
 
             loop.images.fly(source)
             self._course = Course(loop, ends_by_itself=loop.options.headless and not headless)

@@ -91,7 +91,7 @@ def opened(options: ViewOptions, first: OpenImage | None = None) -> Iterator["Lo
 
 def launch(options: ViewOptions, tell: Callable[[str], None]) -> None:
     with opened(options) as loop, _quitting_on_signals(loop.state):
-        from .course import Course
+        from .session import Course
 
         options = loop.options
         # With no window to close, a run ends by itself, unless it is there to listen or to record.

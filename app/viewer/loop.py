@@ -20,21 +20,21 @@ from ..state.results import DenoiserSettings, Result
 from ..state.view import View, Window
 from ..state.viewer import ViewerState
 from ..tracer.catalogue import is_scene_file, scene_names
-from .errors import Errors
-from .features import Features
-from .flow import Flow
-from .frame_times import FrameClock
-from .inspector import Inspector, normalise
-from .messages import MessageBoard
-from .models import Models
+from .analysis.error_metrics import Errors
+from .analysis.feature_maps import Features
+from .analysis.inspector import Inspector, normalise
+from .display.frame_times import FrameClock
+from .display.messages import MessageBoard
+from .display.screen import Screen
+from .display.view_transform import ViewSwitch
+from .export.frames import result_saver, save_pixels
+from .export.outputs import Outputs
 from .open_images import OpenImages
 from .options import ViewOptions
-from .outputs import Outputs
-from .port import Port
-from .saving import result_saver, save_pixels
-from .screen import Screen
-from .view_switch import ViewSwitch
-from .worker import DenoiseWorker
+from .scheduling.model_choice import Models
+from .scheduling.scheduler import Flow
+from .scheduling.worker import DenoiseWorker
+from .tev_port import Port
 
 POLL_INTERVAL_S = 0.02
 PLAYING_POLL_INTERVAL_S = 0.002

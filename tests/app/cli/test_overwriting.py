@@ -1,4 +1,4 @@
-"""The one rule for all that the commands write. The viewer's side is in tests/app/viewer/test_outputs.py."""
+"""The one rule for all that the commands write. The viewer's side is in tests/app/viewer/export/test_outputs.py."""
 
 import importlib.util
 import json

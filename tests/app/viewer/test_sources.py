@@ -14,7 +14,7 @@ from grainless.app.sources.tev import parse_address
 from grainless.app.state.actions import Action
 from grainless.app.state.view import Layout
 from grainless.app.viewer import open_images as library
-from grainless.app.viewer import worker
+from grainless.app.viewer.scheduling import worker
 from grainless.gpu import Denoiser
 
 from ..sources.tev.sending import send_and_hang_up

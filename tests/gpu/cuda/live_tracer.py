@@ -40,9 +40,9 @@ def live_tracer(size, quality="realtime", temporal=None):
     from grainless.app.state.results import DenoiserSettings
     from grainless.app.state.view import Layout, View, Window
     from grainless.app.state.viewer import ViewerState
-    from grainless.app.viewer.flow import Flow
-    from grainless.app.viewer.models import Models
-    from grainless.app.viewer.worker import DenoiseWorker
+    from grainless.app.viewer.scheduling.model_choice import Models
+    from grainless.app.viewer.scheduling.scheduler import Flow
+    from grainless.app.viewer.scheduling.worker import DenoiseWorker
 
     state = ViewerState(View(Layout.SPLIT), Window(), denoising=Denoising("cuda", quality, False, temporal))
     settings = DenoiserSettings("cuda", quality, None, None, False)

@@ -95,7 +95,7 @@ def test_the_tuner_is_kept_out_while_the_tracer_draws(stand_in, monkeypatch):
 
 @pytest.mark.parametrize("where", ["starting", "denoising"])
 def test_a_bug_of_ours_is_an_error_and_not_a_lack_of_interop(stand_in, monkeypatch, caplog, where):
-    place = {"starting": "gl.interop.InteropPath.__init__", "denoising": "viewer.card_route.denoised"}[where]
+    place = {"starting": "gl.interop.InteropPath.__init__", "denoising": "viewer.scheduling.gpu_path.denoised"}[where]
     monkeypatch.setattr(f"grainless.app.{place}", lambda *_, **__: [][0])
     with live_tracer(SIZE) as viewer:
         results = [viewer.frame() for _ in range(5)]

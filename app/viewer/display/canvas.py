@@ -1,0 +1,182 @@
+"""Draws the picture in two steps: toned once at its own size into 8 bits, then placed on the screen for each redraw."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from OpenGL import GL
+
+from ...frame import Frame
+from ...gl.objects import Framebuffer, ScreenProgram, Texture, shader_text
+from ...gl.pictures import Slot
+from ...picture import Picture, picture_of
+from ...state.contents import SIDES, Coloring, Content, Layers, layers_of
+from ...state.geometry import Box, Pane, panes, regions
+from ...state.viewer import ViewerState
+from .tone_shader import ToneProgram
+
+PANEL_COLOR = (0.105, 0.113, 0.133)
+CANVAS_COLOR = (0.055, 0.06, 0.07)
+CHECKER_PX = 10
+_SAMPLERS = ("picture", "other", "alpha", "faults")
+
+
+class _Toned:
+    """One content: the textures that go into it, and what comes out."""
+
+    def __init__(self) -> None:
+        self.slots = {name: Slot() for name in _SAMPLERS}
+        self.inputs: dict[str, Picture] = {}
+        self.made_from: object = None
+        self.has_mipmaps = False
+        self.target: tuple[Texture, Framebuffer] | None = None
+        self._shape: object = None
+        self._faults: tuple[Frame, Picture] | None = None
+
+    def faults_of(self, frame: Frame) -> Picture | None:
+        if frame.faults is None:
+            return None
+        if self._faults is None or self._faults[0] is not frame:
+            self._faults = frame, picture_of(frame.faults.astype(np.float32))
+        return self._faults[1]
+
+    def bind(self, size: tuple[int, int], stored: int) -> None:
+        if self.target is None or self._shape != (size, stored):
+            self._free_target()
+            texture, self._shape = Texture(*size, stored), (size, stored)
+            self.target = texture, Framebuffer([texture])
+        self.target[1].bind()
+
+    def _free_target(self) -> None:
+        for owned in reversed(self.target or ()):
+            owned.close()
+        self.target = None
+
+    def close(self) -> None:
+        self._free_target()
+        for slot in self.slots.values():
+            slot.close()
+
+
+class Canvas:
+    def __init__(self) -> None:
+        self._plain = ToneProgram()
+        self._view: ToneProgram | None = None
+        self._placers: dict[bool, ScreenProgram] = {}
+        self._toned: dict[Content, _Toned] = {}
+        self.stored: int = GL.GL_RGBA8  # the format of its display values
+
+    def set_view(self, program: ToneProgram | None) -> None:
+        """Takes over the program; None is plain sRGB."""
+        if self._view is not None:
+            self._view.close()
+        self._view = program
+
+    def upload(self, state: ViewerState) -> None:
+        """The first part of `draw`, for a caller who times it apart."""
+        contents = {pane.content for pane in panes(state)}
+        # The two sides stay, so that flipping between them uploads nothing.
+        for content in set(self._toned) - (contents and contents | set(SIDES)):
+            self._toned.pop(content).close()
+        for content in contents:
+            if content not in self._toned:
+                self._toned[content] = _Toned()
+            toned, layers = self._toned[content], layers_of(state, content)
+            frame = layers.frame if layers.coloring is Coloring.LIGHT else None
+            inputs = {
+                "picture": layers.picture,
+                "other": layers.other.picture if layers.other else None,
+                "alpha": frame.buffers.get("alpha") if frame else None,
+                "faults": toned.faults_of(frame) if frame and state.view.mark_faults and content in SIDES else None,
+            }
+            toned.inputs = {name: picture for name, picture in inputs.items() if picture and layers.picture}
+            for name, picture in toned.inputs.items():
+                toned.slots[name].texture_of(picture)
+
+    def draw(self, state: ViewerState, bind_target: Callable[[], None]) -> None:
+        self.upload(state)
+        shown = [(pane, toned) for pane in panes(state) if (toned := self._toned[pane.content]).inputs]
+        for pane, toned in shown:
+            self._tone(state, layers_of(state, pane.content), toned)
+        bind_target()
+        height_px = state.window.size_px[1]
+        fill(Box(0, 0, *state.window.size_px), PANEL_COLOR, height_px)
+        fill(regions(state).canvas, CANVAS_COLOR, height_px)
+        for pane, toned in shown:
+            self._place(state, pane, toned)
+
+    def _tone(self, state: ViewerState, layers: Layers, toned: _Toned) -> None:
+        frame, other, tone = layers.frame, layers.other.frame if layers.other else None, state.view.tone
+        is_srgb = bool(frame and frame.srgb)
+        # An 8-bit picture has had its view applied already.
+        program = self._view if self._view and layers.coloring is Coloring.LIGHT and not is_srgb else self._plain
+        if (made_from := (program, layers.coloring, toned.inputs, tone, self.stored)) == toned.made_from:
+            return
+        textures = {name: toned.slots[name].texture_of(picture) for name, picture in toned.inputs.items()}
+        toned.bind(toned.slots["picture"].size_of(toned.inputs["picture"]), self.stored)
+        program.draw(
+            # Every sampler gets a texture, or it could alias a view's 3D table.
+            {name: textures.get(name, textures["picture"]) for name in _SAMPLERS},
+            mode=int(layers.coloring),
+            is_srgb=is_srgb,
+            other_is_srgb=bool(other and other.srgb),
+            primaries=_primaries(frame if program.takes_rec709 else None),
+            other_primaries=_primaries(other),
+            has_alpha="alpha" in textures,
+            has_faults="faults" in textures,
+            gain=2.0**tone.exposure_stops,
+            offset=float(tone.offset),
+            gamma=float(tone.gamma),
+            channel=int(tone.channel),
+            false_color=tone.false_color,
+        )
+        toned.made_from, toned.has_mipmaps = made_from, False
+
+    def _placer(self, checkerboard: bool) -> ScreenProgram:
+        if checkerboard not in self._placers:
+            text = shader_text("display_srgb.glsl", "display_place.glsl")
+            self._placers[checkerboard] = ScreenProgram("#define CHECKERBOARD\n" * checkerboard + text)
+        return self._placers[checkerboard]
+
+    def _place(self, state: ViewerState, pane: Pane, toned: _Toned) -> None:
+        assert toned.target is not None
+        visible, texture = pane.data.clipped(pane.clip), toned.target[0].id
+        left, top, right, bottom = (
+            math.ceil(edge - 0.5) for edge in (visible.x, visible.y, visible.right, visible.bottom)
+        )
+        if right <= left or bottom <= top:
+            return
+        GL.glBindTexture(GL.GL_TEXTURE_2D, texture)
+        if pane.zoom < 0.5 and not toned.has_mipmaps:
+            GL.glGenerateMipmap(GL.GL_TEXTURE_2D)
+            toned.has_mipmaps = True
+        shrinking = GL.GL_LINEAR_MIPMAP_NEAREST if pane.zoom < 0.5 else GL.GL_LINEAR if pane.zoom < 1 else GL.GL_NEAREST
+        GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, shrinking)
+        GL.glViewport(left, state.window.size_px[1] - bottom, right - left, bottom - top)
+        data, program = pane.data, self._placer("alpha" in toned.inputs and state.view.checkerboard)
+        # GL counts rows upward and pictures downward.
+        corner = ((left - data.x) / data.width, (bottom - data.y) / data.height)
+        extent = ((right - left) / data.width, (top - bottom) / data.height)
+        program.set(uv_box=(*corner, *extent), square_px=float(CHECKER_PX * state.window.ui_scale))
+        program.draw(toned=texture)
+
+    def close(self) -> None:
+        self.set_view(None)
+        self._plain.close()
+        for toned in self._toned.values():
+            toned.close()
+        for program in self._placers.values():
+            program.close()
+
+
+def _primaries(frame: Frame | None) -> object:
+    return np.eye(3) if frame is None or frame.to_rec709 is None else frame.to_rec709
+
+
+def fill(box: Box, color: tuple[float, float, float], height_px: int) -> None:
+    """A clear costs a software rasteriser far less than a blended panel would."""
+    GL.glEnable(GL.GL_SCISSOR_TEST)
+    GL.glScissor(int(box.x), int(height_px - box.bottom), int(box.width), int(box.height))
+    GL.glClearColor(*color, 1.0)
+    GL.glClear(GL.GL_COLOR_BUFFER_BIT)
+    GL.glDisable(GL.GL_SCISSOR_TEST)

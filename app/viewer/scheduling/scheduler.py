@@ -1,0 +1,235 @@
+"""Takes frames from the sources of both sides, through their lanes, to the screen. It never waits for a denoiser."""
+
+import time
+from contextlib import nullcontext
+from dataclasses import replace
+
+from ....gpu.exclusive import exclusive_gpu
+from ...gl.timer import GlTimer
+from ...sources.source import Converges, DropsFrames, HasCamera, HasTimeline, Renders
+from ...state.compare import Against
+from ...state.images import OpenImage
+from ...state.results import Arrival, Result, Settings
+from ...state.viewer import ViewerState
+from .flipbook import Flipbook
+from .gpu_path import ON_THE_CARD, THROUGH_THE_HOST, CardRoute
+from .live import LiveLane
+from .lock_step import follow_frame_number
+from .model_choice import Models
+from .stream import Lane, Sides
+from .worker import DenoiseWorker
+
+
+class Flow:
+    def __init__(
+        self, state: ViewerState, worker: DenoiseWorker, models: Models, timer: GlTimer, cache_bytes: int | None
+    ) -> None:
+        self._state, self._worker, self._models, self._timer = state, worker, models, timer
+        self._cache_bytes = cache_bytes
+        self._route = CardRoute()
+        self._lanes: dict[OpenImage, Lane] = {}
+        self._dropped_by_source: dict[Lane, int] = {}
+        self.is_on_card = False  # the last frame was denoised on this thread, and the next can follow at once
+        self.awaited: OpenImage | None = None  # is denoised even while it is on neither side
+
+    def lane(self, image: OpenImage) -> Lane:
+        lane = self._lanes.get(image)
+        if lane is None or lane.source is not image.source:
+            kind = Flipbook if image.can(HasTimeline) else LiveLane
+            lane = self._lanes[image] = kind(image, self._worker, self._models, self._count_drop)
+        return lane
+
+    @property
+    def failure(self) -> str | None:
+        selected = self._state.images.selected
+        return self.lane(selected).failure if selected else None
+
+    def advance(self, *, repeat_stills: bool) -> Result | None:
+        """The selected image's new denoised frame, if one arrived."""
+        state, images = self._state, self._state.images
+        self._lanes = {image: lane for image, lane in self._lanes.items() if lane.source is image.source}
+        state.changed |= self._worker.collect()
+        self.is_on_card = False
+        if images.wanted:
+            self._poll(images.wanted)
+            if images.wanted.result:
+                state.show(images.wanted)
+        a, against = images.selected or self.awaited, state.compare.against
+        if a is None:
+            return None
+        b = against.image if against and against.image is not a else None
+        plan = self._plan(a, against)
+        self._dropped_by_source = {lane: n for lane, n in self._dropped_by_source.items() if lane.image in plan}
+        for image, sides in plan.items():
+            if against and image is against.image:
+                against.absence = follow_frame_number(a, b) if b else None
+            self._feed(image, sides, again=repeat_stills and image is a, sharers=len(plan))
+        self._worker.in_use = [
+            settings.denoiser for lane in map(self.lane, plan) for settings in lane.sides if settings
+        ]
+        fresh = None
+        if b is None or self._are_in_step(a, b):
+            fresh = {image: self._take(image) for image in plan}[a]
+            if against:
+                against.result = self._result_for_b(against)
+        self._publish(a)
+        if fresh:
+            self._note_route(a, fresh)
+        return fresh
+
+    def _plan(self, a: OpenImage, against: Against | None) -> dict[OpenImage, Sides]:
+        plan: dict[OpenImage, Sides] = {a: (self._settings(a),)}
+        if against and against.image.source:
+            b = against.image
+            plan[b] = (*plan.get(b, ()), self._settings(b, against.quality) if against.b_is_denoised else None)
+        if self.awaited and self.awaited.source:
+            plan.setdefault(self.awaited, (self._settings(self.awaited),))
+        return plan
+
+    def _settings(self, image: OpenImage, quality: str | None = None) -> Settings:
+        assert image.source is not None
+        chosen, live = self._state.denoising.temporal, image.source.live
+        by_default = live and (image.has_had_motion or image.can(Renders) is not None)
+        has_neighbours = live or image.can(HasTimeline) is not None
+        temporal = has_neighbours and (by_default if chosen is None else chosen)
+        return self._models.settings(live=live, temporal=temporal, quality=quality)
+
+    def _feed(self, image: OpenImage, sides: Sides, *, again: bool, sharers: int) -> None:
+        assert image.source is not None
+        lane, renderer = self.lane(image), image.can(Renders)
+        if isinstance(lane, Flipbook):
+            lane.set_budget(self._cache_bytes, sharers)
+        if renderer and isinstance(lane, LiveLane) and self._can_stay_on_card(image, renderer, sides):
+            lane.sides = sides
+            self._render_on_card(lane, renderer)
+        elif renderer is None or self._wants_frame(lane, renderer):
+            had_motion = image.has_had_motion
+            self._poll(image)
+            if image.has_had_motion != had_motion:
+                sides = tuple(side and replace(side, temporal=self._settings(image).temporal) for side in sides)
+        lane.update(sides, again=again and not image.source.live)
+
+    def _wants_frame(self, lane: Lane, renderer: Renders) -> bool:
+        """One frame is rendered ahead of the denoiser. A moved camera replaces it, unless no frame may be dropped."""
+        # Waiting for the finished frame to be drawn first would make frames come in pairs.
+        has_room = lane.has_room_after_take
+        if renderer.is_out_of_date:
+            return has_room or not renderer.is_repeatable
+        has_failed = lane.failure is not None and lane.is_current
+        return has_room and not (has_failed or _is_paused(lane.image))
+
+    def _arrival(self, image: OpenImage) -> Arrival | None:
+        source, counters = image.source, self._state.timing.counters
+        assert source is not None
+        if converging := image.can(Converges):
+            converging.averages_at_rest = self._state.denoising.temporal is not False
+        started_s = time.perf_counter()
+        if image.can(Renders):
+            with self._timer.measure() as on_gpu:
+                frame = source.poll()
+            arrival = Arrival(frame, started_s, (time.perf_counter() - started_s) * 1000, on_gpu) if frame else None
+        else:
+            frame = source.poll()
+            at_s, render_ms = source.arrived_s or time.perf_counter(), source.render_ms
+            arrival = Arrival(frame, at_s, render_ms, lead_s=(render_ms or 0) / 1000) if frame else None
+        if arrival is None or (image is not self._state.images.selected and image is not self._state.images.wanted):
+            return arrival
+        counters.source += 1
+        if dropping := image.can(DropsFrames):
+            lane, total = self.lane(image), dropping.dropped_frames
+            more, self._dropped_by_source[lane] = total - self._dropped_by_source.get(lane, total), total
+            counters.source, counters.dropped = counters.source + more, counters.dropped + more
+        return arrival
+
+    def _poll(self, image: OpenImage) -> None:
+        if image.source is None:
+            return
+        with exclusive_gpu() if image.can(Renders) else nullcontext():
+            if (arrival := self._arrival(image)) is None:
+                return
+            image.newest = arrival = _on_host(arrival)
+        image.has_had_motion |= "motion" in arrival.frame.buffers
+        if image.result is None or (image.result.denoised is None and not self.lane(image).shown):
+            image.result, self._state.changed = Result(arrival), True
+
+    def _can_stay_on_card(self, image: OpenImage, renderer: Renders, sides: Sides) -> bool:
+        is_alone = image is self._state.images.selected and len(sides) == 1
+        return is_alone and self._route.can_take(sides[0], renderer.size)
+
+    def _render_on_card(self, lane: LiveLane, renderer: Renders) -> None:
+        image, (settings,) = lane.image, lane.sides
+        assert settings is not None
+        denoiser = self._worker.borrow(settings.denoiser)
+        if denoiser is None or not lane.has_room or not self._wants_frame(lane, renderer):
+            return
+        route, history = self._route, lane.history(settings)
+        route.release()
+        with exclusive_gpu():
+            if (arrival := self._arrival(image)) is None:
+                return
+            result = route.denoise(denoiser, renderer, arrival, settings, history, self._models.wants_layer_times)
+        if result:
+            lane.put(result)
+            self._models.note_success(result)
+            self.is_on_card = True
+        else:
+            # The frame that was in view has been drawn over.
+            image.newest = _on_host(arrival)
+            image.result, lane.shown, self._state.changed = Result(image.newest), (), True
+
+    def _are_in_step(self, a: OpenImage, b: OpenImage) -> bool:
+        """Two sequences change frames together, so each waits for the other."""
+        lanes = [lane for image in (a, b) if image.source and isinstance(lane := self.lane(image), Flipbook)]
+        against = self._state.compare.against
+        if len(lanes) < 2 or (against and against.absence):
+            return True
+        is_ready = all(lane.is_ready for lane in lanes) and lanes[1].is_at_playhead
+        lanes[0].timeline.is_held |= not is_ready
+        return is_ready
+
+    def _take(self, image: OpenImage) -> Result | None:
+        lane = self.lane(image)
+        if not lane.take():
+            return None
+        image.result, self._state.changed = lane.shown[0], True
+        return image.result if image.result.denoised else None
+
+    def _result_for_b(self, against: Against) -> Result | None:
+        if against.image.source is None:
+            return None
+        shown = self.lane(against.image).shown
+        return shown[-1] if shown else against.image.result
+
+    def _publish(self, image: OpenImage) -> None:
+        """Tells the overlay how the selected image stands."""
+        state, lane, result = self._state, self.lane(image), image.result
+        is_busy = result is not None and result.settings != lane.sides[0] and not lane.failure
+        state.changed |= is_busy != state.denoising.is_busy
+        state.denoising.is_busy = is_busy
+        state.playback.cached = lane.cached if isinstance(lane, Flipbook) else frozenset()
+
+    def _note_route(self, image: OpenImage, result: Result) -> None:
+        came_by_host = image.can(Renders) and not self.is_on_card
+        if came_by_host and (device := self._route.note_host_frame(result)) is not None:
+            self._models.use_device(device)
+        refusal = self._route.refusal if result.info and result.info.backend == "cuda" else None
+        through_the_host = f"{THROUGH_THE_HOST} ({refusal})" if refusal else THROUGH_THE_HOST
+        self._state.denoising.route = ON_THE_CARD if self.is_on_card else through_the_host
+
+    def _count_drop(self) -> None:
+        self._state.timing.counters.dropped += 1
+
+    def close(self) -> None:
+        self._route.close()
+
+
+def _on_host(arrival: Arrival) -> Arrival:
+    if (frame := arrival.frame.detached()) is arrival.frame:
+        return arrival
+    # GL draws lazily, so on the host's clock the rendering shows only in this read-back.
+    return replace(arrival, frame=frame, source_ms=(time.perf_counter() - arrival.at_s + arrival.lead_s) * 1000)
+
+
+def _is_paused(image: OpenImage) -> bool:
+    source = image.can(HasCamera)
+    return source is not None and source.paused
