@@ -21,7 +21,7 @@ from ..images.formats.labels import read_labels
 from ..images.formats.layers import Layer
 from ..images.reader import ONLY_DATA, ReadOptions, read_frame
 from ..images.sequences.frame_files import FrameFile
-from ..images.sequences.stamps import Stamp, stamp_of
+from ..images.sequences.watching import Stamp, stamp_of
 from ..temporal.shots import Shots
 from ..temporal.vector_conventions import Vectors
 from ..temporal.vectors import read_vectors

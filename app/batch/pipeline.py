@@ -16,7 +16,7 @@ from ..frame import Frame
 from ..images.errors import ImageError, IncompleteImageError
 from ..images.formats.labels import RESULT, scale_list
 from ..images.sequences.frame_files import FrameFile
-from ..images.sequences.stamps import Stamp
+from ..images.sequences.watching import Stamp
 from ..images.writer import holds_negatives, keeps_layers
 from ..picture import picture_of
 from ..temporal.align import FLOW, NO_MOTION

@@ -8,8 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from ..images.formats.image_file import is_cut_short
-from ..images.sequences.stamps import Stamp, stamp_of
-from ..images.sequences.watching import FolderWatch, wait_until_due
+from ..images.sequences.watching import FolderWatch, Stamp, stamp_of, wait_until_due
 from .loader import Loader
 from .plan import Plan, Request, Task, make_plan
 

@@ -1,11 +1,13 @@
-"""Denoises one frame, as the Frame's own facts and the recipe decide."""
+"""Denoises one frame's guides, colour and alpha, as the frame and the recipe decide."""
 
+import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from ...gpu import Denoiser
+from ...gpu.arrays import is_on_card
 from ...gpu.history import History
 from ...gpu.models import BEST, REALTIME
 from ...gpu.network import Network
@@ -13,13 +15,14 @@ from ...gpu.repair import repair_image
 from ...gpu.transfer import DARKEST, Image, auto_exposure, srgb_decode, srgb_encode
 from ..frame import Frame
 from ..picture import Picture, picture_of
-from .alpha import denoise_alpha, denoise_alpha_where_noisy
-from .calls import Calls
 from .margins import unwrapped, with_gutters_filled, wrapped
-from .masks import empty_pixels
+from .masks import alpha_noisiness, any_nearby, empty_pixels
 from .recipe import Recipe
 
 _BRIGHTEST_ALBEDO = 1.02  # the albedo's model clamps at 1
+
+_FLAT_REACH_PX = 3
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,35 @@ class Denoised:
     denoise_ms: float | None  # every call together; on CUDA those of the newest finished calls, or None
     network: Network | None = None  # the colour's; the denoiser's own may be the alpha's by now
     layer_kernels: dict[str, str] = field(default_factory=dict)
+
+
+class Calls:
+    """Stands in front of a denoiser for one frame. It never waits for a frame that is in CUDA memory."""
+
+    def __init__(self, denoiser: Denoiser, stream: Any = None, layer_times: bool = False) -> None:
+        self.denoiser = denoiser
+        self.stream = stream
+        self.layer_ms: dict[str, float] = {}  # of the newest call
+        self._reads_layer_times = layer_times  # on CUDA they cost time
+        self._call_ms: list[float | None] = []
+
+    def pixels(self, picture: Picture) -> Any:
+        """In a form that the denoiser takes."""
+        return picture.data() if self.denoiser.engine.takes_device_arrays else picture.array()
+
+    def __call__(self, image: Any, *guides: Any, **options: Any) -> Any:
+        started_s = time.perf_counter()
+        result = self.denoiser(image, *guides, stream=self.stream, **options)
+        wall_ms = None if is_on_card(image) else (time.perf_counter() - started_s) * 1000
+        self._call_ms.append(self.denoiser.total_ms or wall_ms)
+        if self._reads_layer_times:
+            self.layer_ms = dict((self.denoiser.poll_timings() if wall_ms is None else self.denoiser.timings) or {})
+        return result
+
+    @property
+    def total_ms(self) -> float | None:
+        """None while the card has finished no call."""
+        return None if None in self._call_ms else sum(filter(None, self._call_ms))
 
 
 def denoise(
@@ -62,9 +94,9 @@ def denoise(
     network, kernels, alpha = denoiser.network, denoiser.layer_kernels, None
     if frame.alpha is not None:
         if recipe.alpha:
-            alpha = denoise_alpha(call, frame.alpha)
+            alpha = _denoise_alpha(call, frame.alpha)
         elif recipe.alpha is None and recipe.kind == "color" and denoiser.quality == BEST:
-            alpha = denoise_alpha_where_noisy(call, frame.alpha)
+            alpha = _denoise_alpha_where_noisy(call, frame.alpha)
         if (empty := empty_pixels(frame.color, frame.alpha, has_noise=recipe.kind == "color")) is not None:
             color[empty if alpha is None else empty & (alpha == 0)] = 0
     alpha_picture = None if alpha is None else picture_of(alpha)
@@ -154,3 +186,19 @@ def _notes(denoiser: Denoiser, frame: Frame, recipe: Recipe) -> tuple[str, ...]:
             "use --quality best, or render with a box pixel filter"
         )
     return tuple(notes)
+
+
+def _denoise_alpha(call: Calls, alpha: Image) -> Image:
+    """Solid and empty areas stay exactly 1 and 0: the network alone would leave them a little off."""
+    flat = ~any_nearby(alpha != 0, _FLAT_REACH_PX) | ~any_nearby(alpha != 1, _FLAT_REACH_PX)
+    # The LDR model was trained on tone-mapped pictures, and takes samples of 0 and 1 for detail.
+    return alpha if flat.all() else np.where(flat, alpha, np.minimum(call(alpha), 1))
+
+
+def _denoise_alpha_where_noisy(call: Calls, alpha: Image) -> Image | None:
+    """None for a clean one."""
+    if (noisiness := alpha_noisiness(alpha)) is None:
+        return None
+    with np.errstate(invalid="ignore"):
+        mixed = noisiness * _denoise_alpha(call, alpha) + np.where(noisiness < 1, (1 - noisiness) * alpha, 0)
+    return np.where((noisiness == 0) | (np.abs(mixed - alpha) < _ROUNDING), alpha, mixed)

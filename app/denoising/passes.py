@@ -9,8 +9,7 @@ from ...gpu import Denoiser
 from ...gpu.repair import repair_image
 from ...gpu.transfer import Image
 from ..frame import Frame
-from ..images.aovs.pass_frames import guided_as
-from ..images.aovs.passes import PassKind, Term, possible_sums
+from ..images.aovs.passes import PassKind, Term, guided_as, possible_sums
 from ..images.formats.layers import Layer
 from .denoise import denoise, with_grain
 from .energy import with_light_of

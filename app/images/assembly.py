@@ -12,10 +12,9 @@ from ..frame import Frame, Rect
 from ..picture import pictures
 from .aovs import roles
 from .aovs.names import NEVER_GUESSED
-from .aovs.pass_frames import guided_as
-from .aovs.passes import kind_of
+from .aovs.passes import guided_as, kind_of
 from .aovs.sidecars import Sidecar
-from .diagnosis.normals import has_unit_length, is_clipped, is_unsigned
+from .diagnosis.guides import has_unit_length, is_clipped, is_unsigned
 from .errors import ImageError
 from .formats.layers import Layer, Layered, Part, as_three_channels
 from .options import ReadOptions

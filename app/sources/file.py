@@ -9,8 +9,7 @@ from ..frame import Frame
 from ..images.options import AUTOMATIC, ReadOptions
 from ..images.reader import read_layer
 from ..images.sequences.frame_files import FrameFile, inputs_of
-from ..images.sequences.stamps import stamp_of
-from ..images.sequences.watching import FolderWatch
+from ..images.sequences.watching import FolderWatch, stamp_of
 from .loading import Attempt, load
 from .source import HasLayers, ReadsFiles, Reloads, Source
 

@@ -17,8 +17,7 @@ from ..images.diagnosis.checks import mean_brightness
 from ..images.options import AUTOMATIC, ReadOptions
 from ..images.reader import read_layer
 from ..images.sequences.frame_files import FrameFile, ImageSequence, inputs_of
-from ..images.sequences.stamps import Stamp, stamp_of
-from ..images.sequences.watching import FolderWatch
+from ..images.sequences.watching import FolderWatch, Stamp, stamp_of
 from .frame_cache import FrameCache, default_budget_bytes
 from .loading import Attempt, load
 from .playhead import Playhead

@@ -13,7 +13,7 @@ from ..camera import Camera
 from ..frame import Frame
 from ..images.options import ReadOptions
 from ..images.sequences.frame_files import FrameFile
-from ..images.sequences.stamps import Stamp
+from ..images.sequences.watching import Stamp
 from ..tracer.camera_path import CameraPath
 
 _Ability = TypeVar("_Ability")

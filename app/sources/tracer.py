@@ -9,7 +9,7 @@ from OpenGL import GL
 from ...weights.errors import GrainlessError
 from ..frame import Frame
 from ..gl.pictures import TexturePicture
-from ..images.sequences.stamps import stamp_of
+from ..images.sequences.watching import stamp_of
 from ..tracer.camera_path import FRAME_STEP_S
 from ..tracer.catalogue import load_scene, scene_path
 from ..tracer.renderer import Film, Renderer, Style

@@ -10,8 +10,7 @@ from ...gpu.neighbours import SequenceFrame, blend_neighbours, prepare_frame
 from ...gpu.transfer import Image, srgb_decode, srgb_encode
 from ..frame import Frame, Rect
 from ..images.assembly import move_to_window
-from .align import Link, Side
-from .features import Features
+from .align import Features, Link, Side
 from .vector_conventions import Vectors
 
 

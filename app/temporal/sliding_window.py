@@ -10,7 +10,7 @@ from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from ..images.errors import ImageError
 from ..images.sequences.frame_files import FrameFile
-from ..images.sequences.stamps import Stamp
+from ..images.sequences.watching import Stamp
 from .align import Link, align
 from .blend import Blendable, Step, blend
 from .shots import Shots

@@ -11,7 +11,7 @@ from .ops.policy import PipelineKey
 from .ops.steps import Form, fused_step
 from .pipeline import Pipeline
 from .runtime.api import Work
-from .runtime.turns import Turns
+from .runtime.timers import Turns
 from .selection.candidates import LayerSearch, Workbench, trusted_stages
 from .selection.kernel_cache import KernelStore
 from .selection.tuning_cache import ChoiceFile

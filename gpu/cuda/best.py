@@ -18,8 +18,7 @@ from .ops import launch
 from .ops.launch import FRAME, IMAGE, Kernels, Launch, enqueue_all, struct
 from .ops.pre_post import measuring, measuring_bytes
 from .runtime.api import Arena, OutOfMemoryError, on_device
-from .runtime.arrays import ABSENT, DeviceImage
-from .runtime.call_arrays import CallArrays
+from .runtime.arrays import ABSENT, CallArrays, DeviceImage
 from .runtime.timers import Stopwatch
 
 _SIZE = {"height": np.int32, "width": np.int32}

@@ -8,8 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .runtime.api import Arena, Event
-from .runtime.arrays import DeviceImage
-from .runtime.call_arrays import new_array
+from .runtime.arrays import DeviceImage, new_array
 
 
 class BlendMemory:

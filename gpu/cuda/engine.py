@@ -21,10 +21,9 @@ from .pipeline import Pipeline
 from .pipeline_cache import PIPELINES_KEPT, PipelineCache, add_once
 from .runtime import cudnn, libraries
 from .runtime.api import Arena, Card, CudaError, OutOfMemoryError, Stream, find_card, on_device
-from .runtime.call_arrays import CallArrays
+from .runtime.arrays import CallArrays
 from .runtime.pinned import PinnedCopier
-from .runtime.timers import Lap, Stopwatch
-from .runtime.turns import Turns
+from .runtime.timers import Lap, Stopwatch, Turns
 
 # In a row, at one size. Tuning takes memory and many seconds, which a short job or a passing size would not repay.
 CALLS_BEFORE_TUNING = 100

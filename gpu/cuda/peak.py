@@ -10,7 +10,7 @@ from .ops.layer_plan import Queue, Stage
 from .ops.policy import PipelineKey
 from .ops.steps import Form
 from .runtime.api import Arena, Work, find_card, on_device
-from .runtime.turns import time_ms
+from .runtime.timers import time_ms
 from .selection.candidates import LayerSearch, Workbench
 
 # Wide enough that arithmetic is the limit, and a copy far larger than any card's cache.

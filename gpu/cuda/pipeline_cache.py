@@ -13,8 +13,7 @@ from .ops.layer_plan import Queue
 from .ops.policy import PipelineKey
 from .pipeline import Pipeline
 from .runtime.api import Arena, Card, CudaError
-from .runtime.timers import Lap
-from .runtime.turns import Turns
+from .runtime.timers import Lap, Turns
 from .selection.candidates import Workbench
 from .selection.kernel_cache import KernelStore
 

@@ -15,8 +15,7 @@ from .ops.launch import IMAGE, Kernels, Launch, enqueue_on, kernel_text, struct
 from .ops.steps import HALF_MAX
 from .runtime import libraries
 from .runtime.api import call, on_device
-from .runtime.arrays import ABSENT, DeviceImage, caller_stream, check_card
-from .runtime.call_arrays import new_array
+from .runtime.arrays import ABSENT, DeviceImage, caller_stream, check_card, new_array
 
 _SIZE = {"height": np.int32, "width": np.int32}
 

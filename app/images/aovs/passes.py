@@ -1,12 +1,17 @@
-"""Decides what each layer is, and which of them may add up to the beauty, by the rules in names.toml."""
+"""Decides what each layer is, which guides suit it and which may add up to the beauty, by the rules in names.toml."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
+import numpy as np
+
+from ...frame import Frame
 from ..formats.layers import Layer
 from . import roles
 from .names import PASS_SUMS, PASS_TERMS, is_named, layer_names
+
+WHITE = "white"
 
 
 class PassKind(StrEnum):
@@ -75,3 +80,15 @@ def possible_sums(kinds: dict[Layer, PassKind]) -> list[list[Term]]:
         sums = [terms + emitted for terms in listed if terms]
     sums += [plain(PassKind.GROUP), plain(PassKind.UNKNOWN), plain(PassKind.UNKNOWN, PassKind.LIGHT, PassKind.EMISSION)]
     return [list(terms) for terms in dict.fromkeys(map(tuple, sums)) if len(terms) > 1 or (terms and terms[0].color)]
+
+
+def guided_as(frame: Frame, kind: PassKind) -> Frame:
+    """`frame` has the pass as its colour, and the beauty's guides."""
+    if kind in (PassKind.UNTEXTURED, PassKind.CATCHER) and "normal" in frame.buffers:
+        white = np.broadcast_to(np.float32(1), frame.color.shape)
+        origins, useless = frame.origins | {"albedo": WHITE}, tuple(set(frame.useless_guides) - {"albedo"})
+        return replace(frame.with_arrays(albedo=white), origins=origins, useless_guides=useless, is_untextured=True)
+    if kind in (PassKind.UNTEXTURED, PassKind.CATCHER, PassKind.COLOR, PassKind.EMISSION):
+        origins = {role: origin for role, origin in frame.origins.items() if role not in ("albedo", "normal")}
+        return replace(frame.with_arrays(albedo=None, normal=None), origins=origins, is_albedo=kind is PassKind.COLOR)
+    return frame

@@ -9,8 +9,7 @@ from ....gpu.noise import noise_is_correlated
 from ....gpu.repair import find_faults, may_have_faults, typical_brightness
 from ....gpu.transfer import LUMINANCE, srgb_decode
 from ...frame import Frame
-from .guides import with_guides_judged
-from .normals import is_too_long
+from .guides import is_too_long, with_guides_judged
 
 Mask = NDArray[np.bool_]
 

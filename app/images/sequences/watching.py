@@ -1,10 +1,10 @@
-"""Tells the viewer's sources and a watching batch when to look at a folder again."""
+"""Notices that files have changed without reading them, for the viewer's sources and a watching batch."""
 
 import atexit
 import contextlib
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 # Network file systems announce nothing, and a watch can be refused, so look this often in any case.
@@ -13,6 +13,20 @@ DEBOUNCE_MS = 300
 REST_FACTOR = 5
 LONGEST_REST_S = 5.0
 _WAITING_STEP_S = 0.05
+
+Stamp = tuple[tuple[str, int, int, int], ...]
+
+
+def stamp_of(paths: Iterable[Path]) -> Stamp:
+    """Differs whenever one of the files has been written, replaced, added or removed."""
+    stamps = []
+    for path in paths:
+        try:
+            status = path.stat()
+        except (OSError, ValueError):
+            continue
+        stamps.append((path.name, status.st_ino, status.st_size, status.st_mtime_ns))
+    return tuple(stamps)
 
 
 class _Watcher(threading.Thread):

@@ -8,8 +8,7 @@ from ...engine import Job
 from ...tiles import Tile
 from ...transfer import EXPOSURE_BIN_PX
 from ..runtime.api import Arena, aligned
-from ..runtime.arrays import ABSENT, DeviceImage
-from ..runtime.call_arrays import CallArrays
+from ..runtime.arrays import ABSENT, CallArrays, DeviceImage
 from .launch import EXPOSE_THREADS, SURVEY_THREADS, Launch
 from .layer_plan import Queue
 from .steps import VECTOR_BYTES, VECTOR_CHANNELS, Tensor

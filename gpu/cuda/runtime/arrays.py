@@ -1,4 +1,4 @@
-"""Images as our kernels see them, and the streams that their owners work on."""
+"""A call's arrays as our kernels see them: where each lies, its layout, and the stream that its owner works on."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ...engine import Job
 from . import libraries
+from .api import OutOfMemoryError
 
 ABSENT = (0, 0, 0, 0, 0, 0)
 _LEGACY_DEFAULT_STREAM = 1  # as arrays name it; a stream object gives 0
@@ -82,3 +84,38 @@ def stream_handle(stream: Any) -> int:
     if isinstance(handle, bool) or not hasattr(handle, "__int__") or isinstance(handle, float):
         raise TypeError(f"stream must be a CUDA stream or its handle, not {type(stream).__name__}")
     return int(handle)
+
+
+def new_array(shape: tuple[int, ...]) -> Any:
+    """Of float32, from CuPy's pool, for use on the current stream."""
+    try:
+        return libraries.cupy().empty(shape, np.float32)
+    except MemoryError as error:
+        raise OutOfMemoryError(libraries.first_line(error)) from None
+
+
+class CallArrays:
+    """Every frame pays for this, so each array's interface, which CuPy builds anew on each access, is read once."""
+
+    def __init__(self, job: Job, card: int) -> None:
+        self.on_host = isinstance(job.image, np.ndarray)
+        self.by_role, self.addresses = {}, {}
+        self.streams = set() if self.on_host else {caller_stream(job.stream)}
+        self.layouts = []  # all that the kernels' arguments depend on, but for the addresses
+        self.shape: tuple[int, ...] = job.image.shape if self.on_host else ()
+        for role, array in (("image", job.image), ("albedo", job.albedo), ("normal", job.normal), ("out", job.out)):
+            if array is None:
+                if role != "out":
+                    continue
+                array = np.empty(self.shape, np.float32) if self.on_host else new_array(self.shape)
+            self.by_role[role] = array
+            if self.on_host:
+                continue
+            interface = array.__cuda_array_interface__
+            self.addresses[role] = address = interface["data"][0]
+            self.shape, strides = tuple(interface["shape"]), interface.get("strides")
+            self.layouts.append((role, interface["typestr"], strides and tuple(strides), address % 16))
+            if stream := interface.get("stream"):
+                self.streams.add(stream)
+        check_card(self.addresses.values(), card)
+        self.result: Any = self.by_role["out"]

@@ -6,7 +6,7 @@ import pytest
 
 from grainless.gpu.cuda import autotune
 from grainless.gpu.cuda import engine as cuda_engine
-from grainless.gpu.cuda.runtime import turns
+from grainless.gpu.cuda.runtime import timers
 from grainless.gpu.known_answer import agrees
 
 from .support import PLAIN_WIDTHS, assert_right, engine_of, is_transposed, job_for, random_network
@@ -90,8 +90,8 @@ def test_a_bad_run_dismisses_no_candidate(stand_in, open_engine, job, monkeypatc
         runs[kind := str(ran)] += 1
         return true_ms + 100 * (runs[kind] <= spoilt_runs)
 
-    sound = turns.time_ms
-    monkeypatch.setattr(turns, "time_ms", time_ms)
+    sound = timers.time_ms
+    monkeypatch.setattr(timers, "time_ms", time_ms)
     stand_in.cudnn.cost_ms = lambda plan: ran.append((plan["operationGraph"], rank(plan))) or [3, 4, 1, 2][rank(plan)]
     engine.run(job)
     engine.finish_tuning()

@@ -13,7 +13,7 @@ from grainless.gpu.cuda import autotune
 from grainless.gpu.cuda.runtime import libraries
 from grainless.gpu.cuda.runtime.api import Buffer, Stream
 from grainless.gpu.cuda.runtime.arrays import DeviceImage
-from grainless.gpu.cuda.runtime.turns import Turns
+from grainless.gpu.cuda.runtime.timers import Turns
 from grainless.gpu.exclusive import CancelledError, exclusive_gpu
 
 from .support import assert_right, job_for

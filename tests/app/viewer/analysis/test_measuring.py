@@ -13,7 +13,7 @@ from grainless.app.measure.quality.metrics import flip_missing
 from grainless.app.state.contents import Content
 from grainless.app.state.inspection import HISTOGRAM_STOPS
 from grainless.app.state.view import Layout
-from grainless.app.viewer.analysis.feature_sheet import GUTTER, MAX_SHEET_PX, make_sheet
+from grainless.app.viewer.analysis.feature_maps import GUTTER, MAX_SHEET_PX, make_sheet
 from grainless.app.viewer.analysis.inspector import histogram
 from grainless.gpu import Denoiser
 from tests.app.viewer.driver import assert_shows, bytes_of, flat, write_exr

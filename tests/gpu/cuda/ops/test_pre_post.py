@@ -10,7 +10,7 @@ from grainless.gpu.cuda.ops.layer_plan import Queue
 from grainless.gpu.cuda.ops.pre_post import Frame
 from grainless.gpu.cuda.ops.steps import Tensor
 from grainless.gpu.cuda.runtime.api import Arena, Buffer
-from grainless.gpu.cuda.runtime.call_arrays import CallArrays
+from grainless.gpu.cuda.runtime.arrays import CallArrays
 from grainless.gpu.engine import Job
 from grainless.gpu.repair import OUTLIER_RATIO, find_faults, repair_image, typical_brightness
 from grainless.gpu.tiles import plan_tiles
