@@ -99,16 +99,16 @@ class Viewer:
             # Shut down last, so that the window does not wait for a slow frame.
             self._renderer = owned.enter_context(ThreadPoolExecutor(1, "grainless-render"))
             self._loop = loop = owned.enter_context(opened(options, self._image))
-            from .viewer.session import Course
+            from .viewer.session import Session
 
             loop.images.fly(source)
-            self._course = Course(loop, ends_by_itself=loop.options.headless and not headless)
+            self._session = Session(loop, ends_by_itself=loop.options.headless and not headless)
             self._owned = owned.pop_all()
         Viewer._is_any_open = True
 
     @property
     def is_open(self) -> bool:
-        return not (self._is_closed or self._course.is_over)
+        return not (self._is_closed or self._session.is_over)
 
     @property
     def camera(self) -> Camera:
@@ -132,10 +132,10 @@ class Viewer:
         self._check_usable()
         arrived_s, source, loop = time.perf_counter(), self._source, self._loop
         self._put(source.prepare(source.camera, color, albedo, normal, motion, still=still), arrived_s)
-        self._course.step(sleep=False)
+        self._session.step(sleep=False)
         denoised = self._wait_for_newest() if wait or self._drops_no_frame else None
         while self.is_open and (loop.surface.events or source.is_resting):
-            self._course.step()
+            self._session.step()
         return own_copy(denoised) if wait else None
 
     def run(self, render: Callable[[Camera], Any], *, still: bool = False) -> None:
@@ -156,7 +156,7 @@ class Viewer:
         job: Future[tuple[Frame, float, float]] | None = None
         with self._closing_on_error():
             while self.is_open:
-                has_room = loop.flow.lane(self._image).has_room
+                has_room = loop.scheduler.stream(self._image).has_room
                 if job is None and source.wants_frame and has_room:
                     job = self._renderer.submit(make_frame, source.camera)
                     job.add_done_callback(lambda _: loop.surface.wake())
@@ -164,14 +164,14 @@ class Viewer:
                     made, job = job.result(), None
                     self._put(*made)
                     loop.surface.wake()
-                self._course.step()
+                self._session.step()
 
     def screenshot(self, path: _Name) -> None:
         """Saves the window, once the last frame handed over is in it."""
         self._check_usable()
         if self._newest is not None:
             self._wait_for_newest()
-        self._course.settle()
+        self._session.settle()
         save_pixels(Path(path), self._loop.screen.screenshot(), guard_for(self._loop.options))
 
     def close(self) -> None:
@@ -184,7 +184,7 @@ class Viewer:
                 # A record or a movie should hold the last frame too.
                 if self._newest is not None and self.is_open:
                     self._wait_for_newest()
-                self._course.finish()
+                self._session.finish()
             self._release()
 
     def __enter__(self) -> Self:
@@ -207,15 +207,15 @@ class Viewer:
         self._newest = self._source.put(frame, arrived_s, render_ms)
 
     def _wait_for_newest(self) -> Any:
-        flow, image = self._loop.flow, self._image
-        flow.awaited = image
+        scheduler, image = self._loop.scheduler, self._image
+        scheduler.awaited = image
         try:
-            while not (image.result and image.result.frame is self._newest and flow.lane(image).is_current):
-                self._course.step()
+            while not (image.result and image.result.frame is self._newest and scheduler.stream(image).is_current):
+                self._session.step()
         finally:
-            flow.awaited = None
+            scheduler.awaited = None
         if image.result.denoised is None:
-            raise GrainlessError(flow.lane(image).failure or "the frame could not be denoised")
+            raise GrainlessError(scheduler.stream(image).failure or "the frame could not be denoised")
         return image.result.denoised.data()
 
     def _check_usable(self) -> None:

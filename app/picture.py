@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..gpu.arrays import is_on_card
+from ..gpu.arrays import is_on_device
 from ..gpu.transfer import Image
 
 
@@ -14,7 +14,7 @@ class TextureSlot(Protocol):
 
     def fill(self, pixels: Image) -> int: ...
 
-    def fill_from_card(self, pixels: Any) -> int: ...
+    def fill_from_device(self, pixels: Any) -> int: ...
 
 
 class Picture(ABC):
@@ -67,7 +67,7 @@ class _ArrayPicture(Picture):
         return self._pixels
 
 
-class _CardPicture(Picture):
+class _DevicePicture(Picture):
     def __init__(self, pixels: Any) -> None:
         self._pixels = pixels  # a CuPy array
 
@@ -82,7 +82,7 @@ class _CardPicture(Picture):
         return self._pixels
 
     def texture(self, slot: TextureSlot) -> int:
-        return slot.fill_from_card(self._pixels)
+        return slot.fill_from_device(self._pixels)
 
     def region(self, rows: slice, columns: slice) -> Image:
         return np.asarray(self._pixels[rows, columns].get(), np.float32)
@@ -90,7 +90,7 @@ class _CardPicture(Picture):
 
 def picture_of(pixels: Any) -> Picture:
     """Wraps a NumPy or CuPy array, without a copy."""
-    return _CardPicture(pixels) if is_on_card(pixels) else _ArrayPicture(pixels)
+    return _DevicePicture(pixels) if is_on_device(pixels) else _ArrayPicture(pixels)
 
 
 def pictures(**arrays: Any) -> dict[str, Picture]:

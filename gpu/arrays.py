@@ -12,12 +12,12 @@ _ON_CUDA = (2, 13)  # ordinary, and managed
 _WRITES_DLPACK = "2.2.5"  # an older NumPy gives a read-only view of any tensor
 
 
-def is_on_card(array: Any) -> bool:
+def is_on_device(array: Any) -> bool:
     return hasattr(array, "__cuda_array_interface__")
 
 
 def shape_of(array: Any) -> tuple[int, ...]:
-    return tuple(array.__cuda_array_interface__["shape"] if is_on_card(array) else array.shape)
+    return tuple(array.__cuda_array_interface__["shape"] if is_on_device(array) else array.shape)
 
 
 def _is_bfloat16(value: Any) -> bool:
@@ -35,7 +35,7 @@ def _view(value: Any) -> Any:
         return np.from_dlpack(value)
     if device in _ON_CUDA and "stream" not in getattr(value, "__cuda_array_interface__", {}):
         return LentTensor(value)
-    if is_on_card(value):
+    if is_on_device(value):
         return value
     return np.asarray(value) if hasattr(value, "__array_interface__") or isinstance(value, memoryview) else None
 
@@ -57,11 +57,11 @@ def as_array(name: str, value: Any) -> Any:
 
 
 def _dtype_of(array: Any) -> Any:
-    return np.dtype(array.__cuda_array_interface__["typestr"]) if is_on_card(array) else array.dtype
+    return np.dtype(array.__cuda_array_interface__["typestr"]) if is_on_device(array) else array.dtype
 
 
 def _check_beside(name: str, array: Any, image: Any, shapes_match: bool) -> None:
-    if is_on_card(array) != is_on_card(image):
+    if is_on_device(array) != is_on_device(image):
         raise TypeError(f"{name} and image must both be in host memory, or both be CUDA arrays")
     if not shapes_match:
         shape, wanted = shape_of(array), shape_of(image)
@@ -87,17 +87,17 @@ def checked_input(name: str, array: Any, image: Any, channels: int = 3) -> Any:
     """
     dtype, shape = _dtype_of(array), shape_of(array)
     is_native = dtype in (np.float16, np.float32)
-    if not is_native and (dtype.kind != "f" or is_on_card(array)):
+    if not is_native and (dtype.kind != "f" or is_on_device(array)):
         advice = "; divide whole numbers by their largest value first" if dtype.kind in "iu" and channels == 3 else ""
         raise TypeError(f"{name} must be float32 or float16, not {dtype}{advice}")
     if 0 in shape:
         raise ValueError(f"{name} is empty: it needs at least one pixel, but has shape {shape}")
-    allowed_channels = [(3,), (1,), ()] if channels == 3 and not is_on_card(array) else [(channels,)]
+    allowed_channels = [(3,), (1,), ()] if channels == 3 and not is_on_device(array) else [(channels,)]
     if len(shape) < 2 or shape[2:] not in allowed_channels:
         advice = _shape_advice(name, shape, channels)
         raise ValueError(f"{name} must have shape (height, width, {channels}), not {shape}{advice}")
     _check_beside(name, array, image, shape[:2] == shape_of(image)[:2])
-    if is_on_card(array):
+    if is_on_device(array):
         return array
     if not is_native or not array.flags.aligned:
         with np.errstate(over="ignore"):
@@ -115,7 +115,7 @@ def checked_output(out: Any, image: Any) -> Any:
     if _dtype_of(view) not in (np.float16, np.float32):
         raise TypeError(f"out must be float32 or float16, not {_dtype_of(view)}")
     _check_beside("out", view, image, shape_of(view) == shape_of(image))
-    if view.__cuda_array_interface__["data"][1] if is_on_card(view) else not view.flags.writeable:
+    if view.__cuda_array_interface__["data"][1] if is_on_device(view) else not view.flags.writeable:
         old_numpy = view is not out and np.lib.NumpyVersion(np.__version__) < _WRITES_DLPACK
         raise ValueError("out is read-only" + f": a DLPack tensor needs NumPy {_WRITES_DLPACK} or later" * old_numpy)
     return view
@@ -123,7 +123,7 @@ def checked_output(out: Any, image: Any) -> Any:
 
 def own_copy(array: Any) -> Any:
     """A new, packed float32 array, where the given one lives. It is complete on return, so that one may be reused."""
-    if not is_on_card(array):
+    if not is_on_device(array):
         with np.errstate(over="ignore"):
             return np.array(array, np.float32, order="C")
     from .cuda.runtime.libraries import cupy

@@ -10,7 +10,7 @@ from .cpu.cores import thread_count_for
 from .engine import Engine, EngineUnavailableError
 
 
-def has_nvidia_card() -> bool:
+def has_nvidia_gpu() -> bool:
     """Asks the driver itself, so it answers without the `cuda` extra."""
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
@@ -20,9 +20,9 @@ def has_nvidia_card() -> bool:
     return bool(driver.cuInit(0) == 0 and driver.cuDeviceGetCount(ctypes.byref(count)) == 0 and count.value > 0)
 
 
-def unused_card_hint() -> str | None:
-    if importlib.util.find_spec("cupy") is None and has_nvidia_card():
-        return "an NVIDIA card is going unused: install the `cuda` extra, grainless[cuda]"
+def unused_gpu_hint() -> str | None:
+    if importlib.util.find_spec("cupy") is None and has_nvidia_gpu():
+        return "an NVIDIA GPU is going unused: install the `cuda` extra, grainless[cuda]"
     return None
 
 
@@ -62,7 +62,7 @@ def open_best(engine: Engine, threads: int | None) -> BestPicture:
 
 
 def open_engine(backend: str, device: int | None, notices: list[str], threads: int | None = None) -> Engine:
-    """A backend that is named opens or raises. `auto` moves on, and adds a notice where a card is passed over."""
+    """A backend that is named opens or raises. `auto` moves on, and adds a notice where a GPU is passed over."""
     thread_count = thread_count_for(threads)
     if backend == "cuda":
         return _open_cuda(device)
@@ -70,7 +70,7 @@ def open_engine(backend: str, device: int | None, notices: list[str], threads: i
         return _open_vulkan(device, thread_count)
     if backend == "cpu":
         return _open_cpu(thread_count, notices)
-    if has_nvidia_card():
+    if has_nvidia_gpu():
         try:
             return _open_cuda(device)
         except EngineUnavailableError as error:

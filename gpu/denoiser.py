@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .arrays import as_array, checked_input, checked_output, is_on_card, shape_of
+from .arrays import as_array, checked_input, checked_output, is_on_device, shape_of
 from .backends import open_best, open_engine
 from .best.passes import BestPicture, Helpers
 from .choices import BACKENDS, KINDS, QUALITIES, check_choice
@@ -242,7 +242,7 @@ class Denoiser:
         main = checked_input("image", image, image)
         albedo = None if albedo is None else checked_input("albedo", as_array("albedo", albedo), image)
         normal = None if normal is None else checked_input("normal", as_array("normal", normal), image)
-        if is_on_card(main) and not self.engine.takes_device_arrays:
+        if is_on_device(main) and not self.engine.takes_device_arrays:
             raise TypeError(f"the {self.backend} backend takes arrays in host memory; CUDA arrays need backend='cuda'")
         if normal is not None and albedo is None:
             self._notice("the normal is not used: no model takes a normal without an albedo")

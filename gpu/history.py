@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from .arrays import is_on_card, shape_of
+from .arrays import is_on_device, shape_of
 from .blend import MOST_PAST_FRAMES
 from .engine import Engine, Job
-from .temporal_backends import Blender, host_blender
+from .temporal_backends import TemporalBackend, host_temporal_backend
 
 if TYPE_CHECKING:
     from .cuda.blend_memory import BlendMemory
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Denoise = Callable[[Job], Any]
 
 
-class Past(Protocol):
+class HistoryBuffer(Protocol):
     """Of frames of one size, on one device."""
 
     rejected: Any
@@ -27,9 +27,9 @@ class Past(Protocol):
     def run(self, denoise: Denoise, job: Job, motion: Any, most_frames: float) -> Any: ...
 
 
-class HostPast:
-    def __init__(self, blender: Blender, shape: tuple[int, ...]) -> None:
-        self._blender, self._denoised = blender, np.empty(shape, np.float32)
+class HostHistory:
+    def __init__(self, temporal_backend: TemporalBackend, shape: tuple[int, ...]) -> None:
+        self._temporal_backend, self._denoised = temporal_backend, np.empty(shape, np.float32)
         self._past: Any = None
         self.rejected: Any = None
         self.blend_ms: float | None = None
@@ -40,10 +40,10 @@ class HostPast:
         # If the blend is interrupted, the next frame stands alone.
         past, self._past = self._past, None
         if past is None:
-            self._past, result = self._blender.first_past(*images[1:]), self._denoised.copy()
+            self._past, result = self._temporal_backend.first_past(*images[1:]), self._denoised.copy()
         else:
             result = np.empty_like(self._denoised)
-            self._past, self.rejected = self._blender.with_past(images, past, motion, most_frames, result)
+            self._past, self.rejected = self._temporal_backend.with_past(images, past, motion, most_frames, result)
         self.blend_ms = (time.perf_counter() - started_s) * 1000
         return result if job.out is None else np.minimum(result, np.finfo(job.out.dtype).max, out=job.out)
 
@@ -52,13 +52,13 @@ class History:
     """The blended past of one stream of frames. Of its members only `reset` is public."""
 
     def __init__(self) -> None:
-        self._card_memory: tuple[Engine, BlendMemory] | None = None
+        self._device_memory: tuple[Engine, BlendMemory] | None = None
         self.reset()
 
     def reset(self) -> None:
         """Forgets the past, so that the next frame stands alone. For a cut."""
         self._key: object = None
-        self._past: Past | None = None
+        self._past: HistoryBuffer | None = None
         self._mean_frames = 1
 
     @property
@@ -76,30 +76,32 @@ class History:
 
     def run(self, engine: Engine, threads: int | None, denoise: Denoise, job: Job, motion: Any) -> Any:
         frames, self._mean_frames = self._mean_frames, 1
-        shape, card = shape_of(job.image), engine if engine.takes_device_arrays else None
-        key = shape, job.encoding.linearise, job.albedo is None, job.normal is None, card
+        shape, device = shape_of(job.image), engine if engine.takes_device_arrays else None
+        key = shape, job.encoding.linearise, job.albedo is None, job.normal is None, device
         if self._past is None or key != self._key:
             self._past = None  # the next one takes over its memory, and may fail to
-            self._past = self._cuda_past(card, shape) if card else HostPast(host_blender(threads), shape)
+            self._past = (
+                self._cuda_past(device, shape) if device else HostHistory(host_temporal_backend(threads), shape)
+            )
             self._key = key
         # A mean holds the past already, so a long history would only hold back its convergence.
         return self._past.run(denoise, job, motion, max(MOST_PAST_FRAMES / frames, 1))
 
-    def _cuda_past(self, engine: Engine, shape: tuple[int, ...]) -> Past:
+    def _cuda_past(self, engine: Engine, shape: tuple[int, ...]) -> HistoryBuffer:
         from .cuda.blend_memory import BlendMemory
-        from .cuda.temporal import CudaPast
+        from .cuda.temporal import CudaHistory
 
-        if self._card_memory is None or self._card_memory[0] is not engine:
-            self._card_memory = engine, BlendMemory()
-        return CudaPast(engine, shape, self._card_memory[1])
+        if self._device_memory is None or self._device_memory[0] is not engine:
+            self._device_memory = engine, BlendMemory()
+        return CudaHistory(engine, shape, self._device_memory[1])
 
 
 def chain_motion(newer: Any, older: Any, threads: int | None = None) -> Any:
     """The motion of a frame back to the one before the last, from its own and the last one's. None is at rest."""
     if newer is None or older is None:
         return older if newer is None else newer
-    if is_on_card(newer) or is_on_card(older):
+    if is_on_device(newer) or is_on_device(older):
         from .cuda.temporal import chain
 
         return chain(newer, older)
-    return host_blender(threads).chain(*(np.asarray(motion, np.float32) for motion in (newer, older)))
+    return host_temporal_backend(threads).chain(*(np.asarray(motion, np.float32) for motion in (newer, older)))

@@ -6,7 +6,7 @@ from typing import Any
 
 from .arrays import checked_input
 from .history import chain_motion
-from .temporal_backends import host_blender
+from .temporal_backends import host_temporal_backend
 from .transfer import Image
 
 REACH = 3
@@ -33,7 +33,7 @@ def prepare_frame(
 ) -> SequenceFrame:
     given = {"noisy": noisy, "denoised": denoised, "albedo": albedo, "normal": normal}
     images = [None if image is None else checked_input(name, image, denoised) for name, image in given.items()]
-    return SequenceFrame(host_blender(threads).prepare(*images), to_previous, to_next)
+    return SequenceFrame(host_temporal_backend(threads).prepare(*images), to_previous, to_next)
 
 
 def blend_neighbours(
@@ -46,4 +46,4 @@ def blend_neighbours(
         for other in others[:REACH]:
             motion, last = chain_motion(motion, getattr(last, direction), threads), other
             neighbours.append((other.prepared, motion))
-    return host_blender(threads).with_neighbours(frame.prepared, neighbours)
+    return host_temporal_backend(threads).with_neighbours(frame.prepared, neighbours)

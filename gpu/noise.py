@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import host_copy, is_on_card, shape_of
+from .arrays import host_copy, is_on_device, shape_of
 from .transfer import Image
 
 _PATCH_PX = 16
@@ -84,8 +84,8 @@ class SharedNoise:
         self._calls_alike = 0
 
     def is_in(self, color: Any, albedo: Any, stream: Any) -> bool:
-        """Frames on a card are judged by the first alone, since looking at one makes the host wait."""
-        if is_on_card(color):
+        """Frames on a GPU are judged by the first alone, since looking at one makes the host wait."""
+        if is_on_device(color):
             if not self._shape:
                 self._verdict = noise_is_correlated(host_copy(color, stream), host_copy(albedo, stream))
                 self._shape = shape_of(color)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .arrays import as_array, checked_input, is_on_card, shape_of
+from .arrays import as_array, checked_input, is_on_device, shape_of
 from .repair import repair_image
 
 
@@ -23,7 +23,7 @@ class RunningMean:
             None if image is None else checked_input(name, as_array(name, image), color)
             for name, image in given.items()
         ]
-        if (form := (shape_of(color), is_on_card(color), albedo is None, normal is None)) != self._form:
+        if (form := (shape_of(color), is_on_device(color), albedo is None, normal is None)) != self._form:
             self.count, self._form, self._means = 0, form, [None] * len(images)
         self.count += 1
         pairs = zip(self._means, images, strict=True)
@@ -32,7 +32,7 @@ class RunningMean:
 
 
 def _with_one_more(mean: Any, image: Any, count: int) -> Any:
-    if is_on_card(image):
+    if is_on_device(image):
         from .cuda.temporal import add_to_mean
 
         return add_to_mean(mean, image, count)

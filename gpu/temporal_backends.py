@@ -8,13 +8,13 @@ import numpy as np
 
 from . import blend
 from .cpu.cores import thread_count_for
-from .cpu.temporal import CpuBlender
+from .cpu.temporal import CpuTemporal
 from .engine import EngineUnavailableError
 from .transfer import Image
 
 
-class Blender(Protocol):
-    """blend.py's functions. A prepared frame is in whatever form suits the blender, and any thread may call."""
+class TemporalBackend(Protocol):
+    """blend.py's functions. A prepared frame is in whatever form suits the backend, and any thread may call."""
 
     def prepare(self, noisy: Any, denoised: Any, albedo: Any, normal: Any) -> Any: ...
 
@@ -30,7 +30,7 @@ class Blender(Protocol):
     def chain(self, newer: Any, older: Any) -> Image: ...
 
 
-class NumpyBlender:
+class NumpyTemporal:
     prepare = staticmethod(blend.prepare)
     with_neighbours = staticmethod(blend.with_neighbours)
     chain = staticmethod(blend.chain)
@@ -47,8 +47,8 @@ class NumpyBlender:
 
 
 @functools.cache
-def host_blender(threads: int | None) -> Blender:
+def host_temporal_backend(threads: int | None) -> TemporalBackend:
     try:
-        return CpuBlender(thread_count=thread_count_for(threads))
+        return CpuTemporal(thread_count=thread_count_for(threads))
     except EngineUnavailableError:
-        return NumpyBlender()
+        return NumpyTemporal()

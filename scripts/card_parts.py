@@ -10,10 +10,10 @@ from pathlib import Path
 from grainless.gpu.cuda.engine import CudaEngine
 from grainless.gpu.cuda.ops.launch import Kernels
 from grainless.gpu.cuda.ops.layer_plan import Queue
-from grainless.gpu.cuda.ops.mma_conv import OwnKernel
+from grainless.gpu.cuda.ops.mma_conv import MmaKernel
 from grainless.gpu.cuda.ops.policy import PipelineKey
 from grainless.gpu.cuda.probe import describe
-from grainless.gpu.cuda.runtime.api import find_card, on_device
+from grainless.gpu.cuda.runtime.api import find_device, on_device
 from grainless.gpu.cuda.runtime.nvrtc import compile_cubin
 from grainless.gpu.cuda.selection.sandbox_child import is_right
 from grainless.weights.errors import GrainlessError
@@ -55,15 +55,15 @@ def races() -> None:
     from tests.gpu.cuda.support import PLAIN_WIDTHS, random_network
 
     known_answer()
-    card, network = find_card(None), random_network(PLAIN_WIDTHS)
-    keys = [PipelineKey(network, 16, 16, half_sums, "own") for half_sums in {False, card.architecture >= 80}]
+    device, network = find_device(None), random_network(PLAIN_WIDTHS)
+    keys = [PipelineKey(network, 16, 16, half_sums, "own") for half_sums in {False, device.architecture >= 80}]
     # The shapes are one text, so the largest of each kind stands for the others.
-    shapes = sorted((shape for key in keys for shape in key.first_shapes(card)), key=lambda shape: shape.registers)
-    with on_device(card.ordinal):
+    shapes = sorted((shape for key in keys for shape in key.first_shapes(device)), key=lambda shape: shape.registers)
+    with on_device(device.ordinal):
         queue = Queue(Kernels())
         for shape in {(shape.joins, shape.half_sums): shape for shape in shapes}.values():
-            kernel = OwnKernel(compile_cubin(shape.source, shape.architecture).cubin, card)
-            if not is_right(queue, card, kernel, shape):
+            kernel = MmaKernel(compile_cubin(shape.source, shape.architecture).cubin, device)
+            if not is_right(queue, device, kernel, shape):
                 raise GrainlessError(f"{shape.name} gives a wrong result")
             print(f"{shape.name} is right.")
 

@@ -9,15 +9,15 @@ from ..images.formats.movie import DEFAULT_FPS, MovieWriter, frame_places
 from ..images.formats.overwriting import CAREFUL, Guard
 from ..images.formats.view_transforms import ViewTransform
 from ..images.writer import displayed, write_result
-from .plan import Task
+from .plan import FrameTask
 from .write_passes import Finished
 
 
 class Output(Protocol):
-    def check(self, task: Task) -> None:
+    def check(self, task: FrameTask) -> None:
         """Raises if the output may not be written. In a watch, a frame may be the first that is known of it."""
 
-    def write(self, task: Task, finished: Finished, check: Callable[[], None]) -> list[str]:
+    def write(self, task: FrameTask, finished: Finished, check: Callable[[], None]) -> list[str]:
         """`check` raises if the input has changed, and nothing may then be kept. Returns notes for the user."""
 
 
@@ -25,10 +25,10 @@ class Files:
     def __init__(self, view: ViewTransform | None = None, guard: Guard = CAREFUL) -> None:
         self._view, self._guard = view, guard
 
-    def check(self, task: Task) -> None:
+    def check(self, task: FrameTask) -> None:
         self._guard.check(task.output)
 
-    def write(self, task: Task, finished: Finished, check: Callable[[], None]) -> list[str]:
+    def write(self, task: FrameTask, finished: Finished, check: Callable[[], None]) -> list[str]:
         return write_result(
             task.output,
             finished.frame,
@@ -46,7 +46,7 @@ class Files:
 
 class Movie(MovieWriter):
     def __init__(
-        self, path: Path, tasks: Sequence[Task], fps: Fraction | None, view: ViewTransform, guard: Guard
+        self, path: Path, tasks: Sequence[FrameTask], fps: Fraction | None, view: ViewTransform, guard: Guard
     ) -> None:
         """With no `fps`, it has the rate that its first frame states."""
         places = frame_places(path, [task.item.number for task in tasks])
@@ -55,10 +55,10 @@ class Movie(MovieWriter):
         super().__init__(path, DEFAULT_FPS, view.display, guard=guard)
         self._fps, self._view = fps, view
 
-    def check(self, task: Task) -> None:
+    def check(self, task: FrameTask) -> None:
         """The one file was checked when it was opened."""
 
-    def write(self, task: Task, finished: Finished, check: Callable[[], None]) -> list[str]:
+    def write(self, task: FrameTask, finished: Finished, check: Callable[[], None]) -> list[str]:
         check()
         frame = finished.frame
         if not self.frames:

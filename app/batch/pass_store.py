@@ -34,7 +34,7 @@ class _OnDisk:
         return strip
 
 
-class Spill(MutableMapping[Layer, Image]):
+class PassStore(MutableMapping[Layer, Image]):
     """`folder` is the output's, since the system's temporary folder may itself be memory."""
 
     def __init__(self, folder: Path) -> None:

@@ -21,10 +21,10 @@ from ..images.writer import holds_negatives, keeps_layers
 from ..picture import picture_of
 from ..temporal.align import FLOW, NO_MOTION
 from ..temporal.blend import Blendable
-from ..temporal.sliding_window import Prepared, Window
+from ..temporal.sliding_window import Prepared, SlidingWindow
 from .loader import Loaded, Loader
 from .outputs import Output
-from .plan import Task
+from .plan import FrameTask
 from .resume import Resume
 from .write_passes import Finished, finish
 
@@ -34,12 +34,12 @@ _Denoised = tuple[Loaded, list[Denoised]]
 class Listener(Protocol):
     """Called on the thread that runs the pipeline."""
 
-    def loaded(self, task: Task, loaded: Loaded) -> None: ...
+    def loaded(self, task: FrameTask, loaded: Loaded) -> None: ...
     def notice(self, text: str) -> None: ...
-    def remark(self, task: Task, text: str, *, is_warning: bool = False) -> None: ...
-    def written(self, task: Task, model: str, brightness: float) -> None: ...
-    def left_alone(self, task: Task, why: str) -> None: ...
-    def failed(self, task: Task, error: GrainlessError) -> None: ...
+    def remark(self, task: FrameTask, text: str, *, is_warning: bool = False) -> None: ...
+    def written(self, task: FrameTask, model: str, brightness: float) -> None: ...
+    def left_alone(self, task: FrameTask, why: str) -> None: ...
+    def failed(self, task: FrameTask, error: GrainlessError) -> None: ...
 
 
 class _ChangedError(IncompleteImageError):
@@ -61,20 +61,20 @@ class Pipeline:
         self.loader, self._resume = loader, resume
         self.redoes = True  # a frame that is rendered again meanwhile gets a second try, after the others
         self._recipe, self._denoiser, self._output, self._listener = recipe, denoiser, output, listener
-        self._window: Window[_Denoised] = Window(recipe.motion, denoiser.threads)
+        self._window: SlidingWindow[_Denoised] = SlidingWindow(recipe.motion, denoiser.threads)
         self._reads: dict[FrameFile, Future[Loaded]] = {}
-        self._changed: list[Task] | None = None
+        self._changed: list[FrameTask] | None = None
         self._has_denoised = False
         self._notices_told = 0
 
-    def run(self, tasks: Sequence[Task]) -> None:
+    def run(self, tasks: Sequence[FrameTask]) -> None:
         """A frame that fails is reported and the rest go on. On Ctrl-C, the write under way is finished."""
         self._changed = [] if self.redoes else None
         self._run(tasks)
         changed, self._changed = self._changed, None
         self._run(changed or [])
 
-    def _run(self, tasks: Sequence[Task]) -> None:
+    def _run(self, tasks: Sequence[FrameTask]) -> None:
         with ThreadPoolExecutor(1, "read") as reading, ThreadPoolExecutor(1, "write") as writing:
             finish_write: Callable[[], None] | None = None
             try:
@@ -93,7 +93,7 @@ class Pipeline:
                 if finish_write:
                     finish_write()
 
-    def _read_ahead(self, reading: ThreadPoolExecutor, tasks: Sequence[Task]) -> None:
+    def _read_ahead(self, reading: ThreadPoolExecutor, tasks: Sequence[FrameTask]) -> None:
         wanted = {item: task for task in reversed(tasks) for item in reversed(task.window or (task.item,))}
         self._reads = {item: read for item, read in self._reads.items() if item in wanted}
         for item, task in reversed(wanted.items()):
@@ -136,7 +136,7 @@ class Pipeline:
             beauties[frame.origins["color"]] = Blendable.of(frame, done.color.array(), vectors, self._denoiser.threads)
         return Prepared((loaded, results), beauties)
 
-    def _blended(self, task: Task) -> tuple[_Denoised, bool]:
+    def _blended(self, task: FrameTask) -> tuple[_Denoised, bool]:
         """Also whether the same files would give the same again."""
         prepare = partial(self._prepared, task.output)
         blended = self._window.blended(task.item, self.loader.shots, self.loader.stamp, prepare)
@@ -148,7 +148,7 @@ class Pipeline:
         results = [done if color is None else replace(done, color=picture_of(color)) for done, color in pairs]
         return (loaded, results), blended.is_repeatable
 
-    def _finished(self, task: Task) -> tuple[Finished, Stamp, float] | None:
+    def _finished(self, task: FrameTask) -> tuple[Finished, Stamp, float] | None:
         stamp = self.loader.stamp(task.item)
         try:
             self._output.check(task)
@@ -178,7 +178,7 @@ class Pipeline:
         return replace(finished, labels=labels), loaded.stamp, loaded.brightness
 
     def _start_write(
-        self, writing: ThreadPoolExecutor, task: Task, finished: Finished, stamp: Stamp, brightness: float
+        self, writing: ThreadPoolExecutor, task: FrameTask, finished: Finished, stamp: Stamp, brightness: float
     ) -> Callable[[], None]:
         """Returns the function that waits for the write and reports it."""
 
@@ -200,7 +200,7 @@ class Pipeline:
 
         return finish_write
 
-    def _fail(self, task: Task, path: Path, error: Exception, stamp: Stamp) -> None:
+    def _fail(self, task: FrameTask, path: Path, error: Exception, stamp: Stamp) -> None:
         """Whatever went wrong with a file that has changed meanwhile, the change is the likely cause."""
         if self.loader.stamp(task.item) == stamp:
             self._listener.failed(task, _naming(path, error))

@@ -28,7 +28,7 @@ class PlanError(GrainlessError):
 
 
 @dataclass(frozen=True)
-class Task:
+class FrameTask:
     item: FrameFile
     output: Path
     reads: tuple[Path, ...]  # the input, and every file that may guide it or is blended with it
@@ -40,7 +40,7 @@ class Task:
 class Plan:
     items: list[FrameFile] = field(default_factory=list)  # whatever the range and shard
     shots: Shots = field(default_factory=lambda: Shots((), ReadOptions()))  # the same
-    tasks: list[Task] = field(default_factory=list)
+    tasks: list[FrameTask] = field(default_factory=list)
     absent: list[str] = field(default_factory=list)  # a line for each input that is not there
     warnings: list[str] = field(default_factory=list)
 
@@ -140,7 +140,7 @@ def make_plan(request: Request) -> Plan:
         if request.is_selected(item.number, zlib.crc32(os.fsencode(item.path.name)) if request.watch else index):
             window = tuple(plan.shots.window(item)) if request.temporal else ()
             needed = tuple(path for other in window or [item] for path in reads[other])
-            plan.tasks.append(Task(item, output, needed, in_place, window))
+            plan.tasks.append(FrameTask(item, output, needed, in_place, window))
     return plan
 
 

@@ -23,7 +23,7 @@ from ..images.formats.view_transforms import ViewTransform
 from ..images.options import ReadOptions
 from ..temporal import optical_flow
 from .loader import Loader
-from .plan import Task
+from .plan import FrameTask
 
 _BLOCK_BYTES = 1 << 20
 _PROBE_PX = 16
@@ -98,13 +98,13 @@ class Resume:
         for path in paths:
             _contents(path)
 
-    def labels(self, task: Task) -> Labels:
+    def labels(self, task: FrameTask) -> Labels:
         """Call before the files are read. If they then change, the output is found stale rather than trusted."""
         kind = Kind.IN_PLACE if task.in_place else Kind.RESULT
         stamps, contents = self._made_from(task, _state), self._made_from(task, _contents)
         return Labels(kind, blended=_blended(task), stamps=stamps, contents=contents)
 
-    def is_done(self, task: Task) -> bool:
+    def is_done(self, task: FrameTask) -> bool:
         labels = read_labels(task.output) if task.output.is_file() else None
         if labels is None or not labels.model:
             return False
@@ -124,13 +124,13 @@ class Resume:
         # With both guides, balanced's model is never best's.
         return (first == REALTIME != self._quality) or (self._quality == BEST and first.endswith("_alb_nrm"))
 
-    def _made_from(self, task: Task, describe: Callable[[Path], object]) -> str:
+    def _made_from(self, task: FrameTask, describe: Callable[[Path], object]) -> str:
         if task.in_place:  # its input is gone
             return _digest(self._settings, (), describe)
         paths = (path for item in task.window or [task.item] for path in self._loader.inputs(item))
         return _digest((self._settings, task.item.path.name), paths, describe)
 
-    def _would_use(self, task: Task, models: str) -> bool:
+    def _would_use(self, task: FrameTask, models: str) -> bool:
         """The model depends on the frame's guides too, so a corner of the frame is denoised to find it."""
         try:
             frame = self._loader.load(task.item, keeps_layers=False).frames[0]
@@ -143,11 +143,11 @@ class Resume:
         return f"{models}, ".startswith(f"{model}, ")
 
 
-def _blended(task: Task) -> str:
+def _blended(task: FrameTask) -> str:
     return f"frames {task.window[0].number} to {task.window[-1].number}" if task.window else ""
 
 
-def _is_newest(task: Task) -> bool:
+def _is_newest(task: FrameTask) -> bool:
     with suppress(OSError):
         written_ns = task.output.stat().st_mtime_ns
         return all(state[1] <= written_ns for state in map(_state, task.reads) if state)

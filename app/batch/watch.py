@@ -10,7 +10,7 @@ from pathlib import Path
 from ..images.formats.image_file import is_cut_short
 from ..images.sequences.watching import FolderWatch, Stamp, stamp_of, wait_until_due
 from .loader import Loader
-from .plan import Plan, Request, Task, make_plan
+from .plan import FrameTask, Plan, Request, make_plan
 
 SETTLE_S = 1.0
 _RESCAN_S = 0.5
@@ -27,7 +27,7 @@ def _wakeups(request: Request) -> Iterator[None]:
 
 def follow(
     request: Request, loader: Loader, idle_timeout_s: float | None
-) -> Iterator[tuple[Plan, list[Task], list[Task]]]:
+) -> Iterator[tuple[Plan, list[FrameTask], list[FrameTask]]]:
     """Yields the plan, the tasks now ready, and those whose files have yet to settle.
 
     A task comes again if a file that it reads changes, or if its output is cut short.

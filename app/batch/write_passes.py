@@ -17,8 +17,8 @@ from ..images.formats.image_file import ImageFile
 from ..images.formats.labels import RESULT, Labels
 from ..images.reader import read_in_turn
 from .loader import Loaded
-from .pass_store import Spill
-from .plan import Task
+from .pass_store import PassStore
+from .plan import FrameTask
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Finished:
 def finish(
     denoiser: Denoiser,
     recipe: Recipe,
-    task: Task,
+    task: FrameTask,
     loaded: Loaded,
     results: list[Denoised],
     scale_of: Callable[[Frame], float | None],
@@ -50,25 +50,25 @@ def finish(
     if len(results) == 1 and not (loaded.layers or recipe.passes or recipe.keep_noisy):
         colors = [with_grain(colors[0], loaded.frames[0].color, recipe.mix)]
     else:
-        planes, copies, spill = Planes(), dict[int, dict[str, int]](), Spill(task.output.parent)
+        planes, copies, store = Planes(), dict[int, dict[str, int]](), PassStore(task.output.parent)
         with ImageFile(task.item.path) as image:
             for index, frame in enumerate(loaded.frames):
                 beauty = input_layer(image, frame)
                 found = passes_of(image.layers, beauty)
-                named = [layer for layer in loaded.layers if layer.view == beauty.view and layer not in spill.planes]
+                named = [layer for layer in loaded.layers if layer.view == beauty.view and layer not in store.planes]
                 wanted = DENOISED_KINDS | {PassKind.UNKNOWN} if recipe.passes else set()
-                kinds = {layer: kind for layer, kind in found.items() if kind in wanted and layer not in spill.planes}
+                kinds = {layer: kind for layer, kind in found.items() if kind in wanted and layer not in store.planes}
                 kinds |= {layer: found.get(layer, PassKind.LIGHT) for layer in named}
                 if clean := [layer for layer in kinds if layer.name in frame.denoised_layers]:
                     notes.append("passes that are already denoised are not denoised again")
                     kinds = {layer: kind for layer, kind in kinds.items() if layer not in clean}
                 is_final = recipe.temporal or not recipe.passes or "denoised" in frame.buffers
-                passes = Passes(denoiser, recipe, frame, partial(read_in_turn, image, beauty), spill, scale_of)
+                passes = Passes(denoiser, recipe, frame, partial(read_in_turn, image, beauty), store, scale_of)
                 colors[index] = passes.run(kinds, named, colors[index], is_final=is_final)
                 models, notes = models + passes.models, notes + passes.notes
                 is_new |= bool(passes.models)
-                for layer in kinds.keys() & spill.planes.keys():
-                    put(planes, image, beauty, layer, spill.planes[layer])
+                for layer in kinds.keys() & store.planes.keys():
+                    put(planes, image, beauty, layer, store.planes[layer])
                 for part, channels in exr_planes(image, frame, colors[index], alphas[index]).items():
                     planes.setdefault(part, {}).update(channels)
                 if recipe.keep_noisy and not frame.is_denoised:

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from ...weights.errors import GrainlessError
 from ..batch.loader import Loaded
-from ..batch.plan import Task
+from ..batch.plan import FrameTask
 from ..images.errors import IncompleteImageError, OnlyDataError
 from ..images.formats.movie import is_movie
 from ..images.writer import keeps_layers
@@ -37,7 +37,7 @@ class BatchReport:
     def met(self) -> set[Path]:
         return self.done | self.skipped | self.failures | set(self.pending) | set(self._only_data)
 
-    def reopen(self, tasks: Iterable[Task]) -> None:
+    def reopen(self, tasks: Iterable[FrameTask]) -> None:
         """Their outputs are out of date, so they count as not yet done."""
         paths = {task.item.path for task in tasks}
         self.done, self.skipped = self.done - paths, self.skipped - paths
@@ -59,7 +59,7 @@ class BatchReport:
     def notice(self, text: str) -> None:
         self._print(f"warning: {text}")
 
-    def loaded(self, task: Task, loaded: Loaded) -> None:
+    def loaded(self, task: FrameTask, loaded: Loaded) -> None:
         name = task.item.path
         roles = "; ".join(
             ", ".join(f"{role}: {frame.origins.get(role, 'none')}" for role in ("color", "albedo", "normal"))
@@ -82,24 +82,24 @@ class BatchReport:
         for text in notices:
             self.remark(task, text)
 
-    def remark(self, task: Task, text: str, *, is_warning: bool = False) -> None:
+    def remark(self, task: FrameTask, text: str, *, is_warning: bool = False) -> None:
         """Said once for the whole run."""
         if _without_numbers(text) not in self._said:
             self._said.add(_without_numbers(text))
             self._print(f"{'warning' if is_warning else 'note'}: {task.item.path}: {text}")
 
-    def written(self, task: Task, model: str, brightness: float) -> None:
+    def written(self, task: FrameTask, model: str, brightness: float) -> None:
         self._settle(task)
         self.done.add(task.item.path)
         done = f"added {task.item.path} to" if is_movie(task.output) else "wrote"
         self.say(f"{done} {task.output} ({model}, brightness {brightness:.4g})")
 
-    def left_alone(self, task: Task, why: str) -> None:
+    def left_alone(self, task: FrameTask, why: str) -> None:
         self._settle(task)
         self.skipped.add(task.item.path)
         self.remark(task, why)
 
-    def failed(self, task: Task, error: GrainlessError) -> None:
+    def failed(self, task: FrameTask, error: GrainlessError) -> None:
         was_pending = task.item.path in self.pending
         self._settle(task)
         if self._watching and isinstance(error, IncompleteImageError):
@@ -132,7 +132,7 @@ class BatchReport:
     def close(self) -> None:
         self._bar.close()
 
-    def _settle(self, task: Task) -> None:
+    def _settle(self, task: FrameTask) -> None:
         self._bar.update()
         self.pending.pop(task.item.path, None)
         self._only_data.pop(task.item.path, None)

@@ -4,26 +4,26 @@ from contextlib import suppress
 
 from ..batch.outputs import Movie
 from ..batch.pipeline import Pipeline
-from ..batch.plan import Plan, Request, Task
+from ..batch.plan import FrameTask, Plan, Request
 from ..batch.resume import Resume
 from ..batch.watch import follow
 from .batch_report import BatchReport
 
 
-def undone(resume: Resume | None, report: BatchReport, tasks: list[Task]) -> list[Task]:
+def undone(resume: Resume | None, report: BatchReport, tasks: list[FrameTask]) -> list[FrameTask]:
     """With `resume`, those whose outputs are up to date are skipped."""
     done = {task.item.path for task in tasks if resume and resume.is_done(task)}
     report.skipped |= done - report.done
     return [task for task in tasks if task.item.path not in done]
 
 
-def run_once(tasks: list[Task], pipeline: Pipeline, report: BatchReport) -> None:
+def run_once(tasks: list[FrameTask], pipeline: Pipeline, report: BatchReport) -> None:
     report.reopen(tasks)
     report.expect(len(tasks))
     pipeline.run(tasks)
 
 
-def run_movie(tasks: list[Task], pipeline: Pipeline, movie: Movie, report: BatchReport) -> None:
+def run_movie(tasks: list[FrameTask], pipeline: Pipeline, movie: Movie, report: BatchReport) -> None:
     pipeline.redoes = False
     run_once(tasks, pipeline, report)
     if report.has_failed:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import click
 
 from ...gpu import Denoiser
-from ...gpu.backends import unused_card_hint
+from ...gpu.backends import unused_gpu_hint
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ..batch.loader import Loader
 from ..batch.outputs import Files, Movie
@@ -163,7 +163,7 @@ def command(
         fall_back = not request.is_part_of_a_batch(plan)
         denoiser = Denoiser(quality=quality, backend=backend, weights=weights, fall_back=fall_back, threads=threads)
         with denoiser, _offering_realtime(recipe):
-            if backend == "auto" and denoiser.backend != "cuda" and (hint := unused_card_hint()):
+            if backend == "auto" and denoiser.backend != "cuda" and (hint := unused_gpu_hint()):
                 report.notice(hint)
             if recipe.temporal and not watch and all(len(task.window) == 1 for task in plan.tasks):
                 report.warning("--temporal finds no neighbouring frames; give the sequence, as in 'shot.####.exr'")

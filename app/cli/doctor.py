@@ -32,7 +32,7 @@ def command(as_json: bool) -> None:
     else:
         findings = {
             "OpenGL": gl,
-            "NVIDIA card": cuda["card"],
+            "NVIDIA GPU": cuda["card"],
             "NVIDIA driver": cuda["driver"],
             "CuPy": cuda["cupy"],
             "cuDNN": cuda["cudnn"],

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...gpu import Denoiser
-from ...gpu.arrays import is_on_card
+from ...gpu.arrays import is_on_device
 from ...gpu.history import History
 from ...gpu.models import BEST, REALTIME
 from ...gpu.network import Network
@@ -54,7 +54,7 @@ class Calls:
     def __call__(self, image: Any, *guides: Any, **options: Any) -> Any:
         started_s = time.perf_counter()
         result = self.denoiser(image, *guides, stream=self.stream, **options)
-        wall_ms = None if is_on_card(image) else (time.perf_counter() - started_s) * 1000
+        wall_ms = None if is_on_device(image) else (time.perf_counter() - started_s) * 1000
         self._call_ms.append(self.denoiser.total_ms or wall_ms)
         if self._reads_layer_times:
             self.layer_ms = dict((self.denoiser.poll_timings() if wall_ms is None else self.denoiser.timings) or {})
@@ -62,7 +62,7 @@ class Calls:
 
     @property
     def total_ms(self) -> float | None:
-        """None while the card has finished no call."""
+        """None while the GPU has finished no call."""
         return None if None in self._call_ms else sum(filter(None, self._call_ms))
 
 

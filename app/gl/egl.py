@@ -18,7 +18,7 @@ class NoOpenGLError(GrainlessError):
 def _how_to_get_egl() -> str:
     if sys.platform != "linux":
         return "Windows and macOS have none, so there the viewer needs a desktop; `grainless denoise` does not"
-    return "install your card's driver, or Mesa (Debian: libegl1 libgl1 libgl1-mesa-dri)"
+    return "install your GPU's driver, or Mesa (Debian: libegl1 libgl1 libgl1-mesa-dri)"
 
 
 def _load_egl() -> Any:

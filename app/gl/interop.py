@@ -1,4 +1,4 @@
-"""Moves pixels between GL textures and CUDA on an NVIDIA card, never through the host."""
+"""Moves pixels between GL textures and CUDA on an NVIDIA GPU, never through the host."""
 
 import ctypes
 from collections.abc import Iterator, Sequence
@@ -107,7 +107,7 @@ class InteropPath:
             self._buffer = None
 
 
-class CardUpload:
+class DeviceUpload:
     """Copies CuPy arrays of one size into a texture."""
 
     def __init__(self, width: int, height: int) -> None:
@@ -118,7 +118,7 @@ class CardUpload:
                 self._buffer = _PixelBuffer(width * height)
 
     def copy(self, pixels: Any, texture: Texture) -> bool:
-        """False if the driver will not share with GL, or the array is on another card."""
+        """False if the driver will not share with GL, or the array is on another GPU."""
         if self._buffer is None or pixels.device.id != self._device:
             return False
         try:

@@ -14,7 +14,7 @@ from ..picture import Picture, TextureSlot, picture_of
 from .objects import Texture, read_texture
 
 if TYPE_CHECKING:
-    from .interop import CardUpload
+    from .interop import DeviceUpload
 
 
 @contextmanager
@@ -75,7 +75,7 @@ class Slot:
         self._limit_px = int(GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE))
         self._texture: Texture | None = None
         self._form: tuple[int, ...] = ()
-        self._card_upload: CardUpload | None = None
+        self._device_upload: DeviceUpload | None = None
         self._held: tuple[Picture, int] | None = None
 
     def holds(self, picture: Picture) -> bool:
@@ -109,18 +109,18 @@ class Slot:
         texture.upload(thinned)
         return texture.id
 
-    def fill_from_card(self, pixels: Any) -> int:
-        from .interop import CardUpload
+    def fill_from_device(self, pixels: Any) -> int:
+        from .interop import DeviceUpload
 
         if self._stride(pixels.shape) == 1:
             texture = self._texture_for(tuple(pixels.shape))
-            self._card_upload = self._card_upload or CardUpload(texture.width, texture.height)
-            if self._card_upload.copy(pixels, texture):
+            self._device_upload = self._device_upload or DeviceUpload(texture.width, texture.height)
+            if self._device_upload.copy(pixels, texture):
                 return texture.id
         return self.fill(pixels.get())
 
     def close(self) -> None:
-        for owned in (self._card_upload, self._texture):
+        for owned in (self._device_upload, self._texture):
             if owned is not None:
                 owned.close()
-        self._texture = self._card_upload = self._held = None
+        self._texture = self._device_upload = self._held = None

@@ -65,7 +65,7 @@ def motion_in(channels: Mapping[str, Image], view: str) -> tuple[str, Image] | N
 def frame_from_arrays(name: str, color: Any, albedo: Any = None, normal: Any = None, motion: Any = None) -> Frame:
     """A caller's linear HDR arrays or tensors, checked as `Denoiser` checks them, and not diagnosed.
 
-    The frame holds float32 copies, on the card if that is where they were, so the caller may go on writing to them.
+    The frame holds float32 copies, on the GPU if that is where they were, so the caller may go on writing to them.
     """
     color = as_array("color", color)
     given = {"color": color, "albedo": albedo, "normal": normal, "motion": motion}

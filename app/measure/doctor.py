@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from ...gpu import GrainlessError, known_answer
-from ...gpu.backends import has_nvidia_card, open_engine, unused_card_hint
+from ...gpu.backends import has_nvidia_gpu, open_engine, unused_gpu_hint
 from ...gpu.cpu.binding import instruction_sets
 from ...gpu.network import build_network
 from ...weights.catalogue import BUILT_IN, CATALOGUE
@@ -34,7 +34,7 @@ def _attempt(check: Callable[[], str]) -> Finding:
 
 def _open_gl(contexts: ExitStack) -> str:
     # A window may land on another GPU than a headless context does, and it is the window's that matters.
-    has_desktop = has_nvidia_card() and any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+    has_desktop = has_nvidia_gpu() and any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
     if sys.platform == "linux" and not has_desktop:
         from ..gl.egl import HeadlessContext
 
@@ -49,7 +49,7 @@ def _open_gl(contexts: ExitStack) -> str:
 
 
 def laptop_cure(gl_device: str, platform: str) -> str | None:
-    """How to move OpenGL to the NVIDIA card, if it runs on the processor's own graphics."""
+    """How to move OpenGL to the NVIDIA GPU, if it runs on the processor's own graphics."""
     if not re.search("intel|amd|radeon", gl_device, re.IGNORECASE):
         return None
     if platform == "win32":
@@ -58,8 +58,8 @@ def laptop_cure(gl_device: str, platform: str) -> str | None:
 
 
 def _interop(gl_device: str) -> str:
-    if not has_nvidia_card():
-        raise GrainlessError("there is no NVIDIA card, so frames are copied through the host")
+    if not has_nvidia_gpu():
+        raise GrainlessError("there is no NVIDIA GPU, so frames are copied through the host")
     if cure := laptop_cure(gl_device, sys.platform):
         raise GrainlessError(f"OpenGL runs on the integrated GPU, so frames are copied through the host; {cure}")
     from ..gl.interop import InteropPath
@@ -76,8 +76,8 @@ def check_gl() -> tuple[Finding, Finding]:
 
 
 def _known_answer(backend: str) -> str:
-    if backend == "cuda" and not has_nvidia_card():
-        raise GrainlessError("there is no NVIDIA card, or no driver for it")
+    if backend == "cuda" and not has_nvidia_gpu():
+        raise GrainlessError("there is no NVIDIA GPU, or no driver for it")
     job = known_answer.small_job()
     with closing(open_engine(backend, None, [])) as engine:
         # The CUDA engine checks this as it starts. Another run would set off a trial of kernels that no model uses.
@@ -93,7 +93,7 @@ def check_engine(backend: str) -> Finding:
 def check_auto() -> Finding:
     def chosen() -> str:
         with closing(open_engine("auto", None, [])) as engine:
-            return "; ".join(filter(None, [engine.backend, unused_card_hint()]))
+            return "; ".join(filter(None, [engine.backend, unused_gpu_hint()]))
 
     return _attempt(chosen)
 

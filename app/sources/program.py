@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ...gpu.arrays import is_on_card
+from ...gpu.arrays import is_on_device
 from ...gpu.running_mean import RunningMean
 from ..camera import Camera
 from ..frame import Frame
@@ -45,7 +45,7 @@ class ProgramSource(Source, Reloads, HasCamera, Converges):
             self._mean.reset()
             self._view_id += 1
         # A diagnosis would bring the frame to the host.
-        if not is_on_card(frame.buffers["color"].data()):
+        if not is_on_device(frame.buffers["color"].data()):
             frame = self._diagnosis.apply(frame)
         self._last = camera, replace(frame, view_id=self._view_id, is_cut=last is None)
         return self._last[1]

@@ -15,7 +15,7 @@ class Denoising:
     # Written by the viewer.
     is_busy: bool = False  # the picture shown is about to be replaced by one with other settings
     route: str = ""  # how the tracer's frames reach the denoiser
-    card_hint: str | None = None
+    gpu_hint: str | None = None
 
     _is_prefilter_implied: bool = False
 

@@ -35,7 +35,7 @@ class Blended(Generic[_Value]):
     is_repeatable: bool  # no neighbour is left out for a reason other than what its files hold
 
 
-class Window(Generic[_Value]):
+class SlidingWindow(Generic[_Value]):
     """A frame's result depends on its files and those of its neighbours, never on what was blended before."""
 
     def __init__(self, motion: str | None, threads: int | None) -> None:

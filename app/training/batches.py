@@ -1,6 +1,6 @@
 """Cuts training examples from the stored scenes, and varies them far beyond what was rendered.
 
-An example is a stack of pictures, (3, H, W, 9): two noisy takes and then the clean one, each with its guides.
+An example is a stack of pictures, (3, H, W, 9): a noisy pair and then the clean one, each with its guides.
 """
 
 from collections.abc import Sequence
@@ -11,8 +11,8 @@ import numpy as np
 from numpy.random import Generator
 
 from ...gpu.transfer import Curve, Image, apply_curve
+from .noisy_pairs import PAIR, made_up_noise, mixed_passes, thinned
 from .patterns import log_uniform, texture
-from .takes import TAKES, made_up_noise, mixed_passes, thinned
 
 # Side and count. Small crops give variety; in large ones the coarsest layers see more than borders.
 _CROPS = ((64, 4), (48, 7), (96, 2), (64, 4), (80, 3))
@@ -44,19 +44,19 @@ def _crop(rng: Generator, path: Path, side_px: int) -> Image:
     layers = np.load(path, mmap_mode="r")
     top, left = rng.integers(layers.shape[1] - side_px + 1, size=2)
     layers = np.asarray(layers[:, top : top + side_px, left : left + side_px])
-    takes, clean = mixed_passes(rng, layers), layers[-1].astype(np.float32)
+    pair, clean = mixed_passes(rng, layers), layers[-1].astype(np.float32)
     choice = rng.random()
     if choice < 0.12:
-        takes[:] = clean
+        pair[:] = clean
     elif choice < 0.19:
-        takes = clean + (takes - clean) * np.float32(log_uniform(rng, 0.05, 0.7))
+        pair = clean + (pair - clean) * np.float32(log_uniform(rng, 0.05, 0.7))
     elif choice < 0.29:
-        takes = made_up_noise(rng, takes, clean)
+        pair = made_up_noise(rng, pair, clean)
     elif choice < 0.31:
-        takes = thinned(rng, takes)
+        pair = thinned(rng, pair)
     if rng.random() < 0.08:
-        takes[..., 3:] = clean[..., 3:]
-    stack = np.concatenate([takes, clean[None]])
+        pair[..., 3:] = clean[..., 3:]
+    stack = np.concatenate([pair, clean[None]])
     return _splat(stack, rng.uniform(0.1, 0.22)) if rng.random() < 0.07 else stack
 
 
@@ -143,4 +143,4 @@ class Examples:
         if rng.random() < 0.1:  # the engines pad with zeros, to a multiple of 16
             bottom, right = side_px - rng.integers(16, size=2)
             stack[:, bottom:] = stack[:, :, right:] = 0
-        return stack[:TAKES], stack[-1, ..., :3], float(white)
+        return stack[:PAIR], stack[-1, ..., :3], float(white)

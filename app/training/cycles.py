@@ -14,7 +14,7 @@ from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from . import blender
 from .cycles_scenes import random_scene
-from .passes import Plan
+from .passes import SamplePlan
 
 _LAYERS = {"Combined": "RGB", "Denoising Albedo": "RGB", "Denoising Normal": "XYZ"}
 _CHANNELS = [f"ViewLayer.{layer}.{part}" for layer, parts in _LAYERS.items() for part in parts]
@@ -32,7 +32,7 @@ class CyclesScenes:
         self._python = python
         self._process: subprocess.Popen[str] | None = None
 
-    def render_passes(self, rng: Generator, plan: Plan, kind: str | None = None) -> Image:
+    def render_passes(self, rng: Generator, plan: SamplePlan, kind: str | None = None) -> Image:
         """(passes, H, W, 9): colour, albedo and normal."""
         settings, arrays = random_scene(rng, plan.size_px, kind)
         with tempfile.TemporaryDirectory(prefix="grainless-") as name:

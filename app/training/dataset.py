@@ -10,14 +10,14 @@ from numpy.random import Generator
 from ...gpu import Denoiser
 from ...gpu.transfer import Image, auto_exposure
 from ...weights.atomic import write_atomically
-from .passes import Plan, plan_of_scene
+from .passes import SamplePlan, plan_of_scene
 
-Renderer = Callable[[Generator, Plan], Image]
+Renderer = Callable[[Generator, SamplePlan], Image]
 
 _HALF_MAX = 60000.0
 
 
-def with_target(passes: Image, plan: Plan, teacher: Denoiser) -> Image:
+def with_target(passes: Image, plan: SamplePlan, teacher: Denoiser) -> Image:
     """Appends a layer: the teacher's result on all the samples, beside the guides of all the samples."""
     passes = np.nan_to_num(passes, posinf=0, neginf=0)
     mean = np.average(passes, axis=0, weights=plan.pass_samples).astype(np.float32)
@@ -32,7 +32,12 @@ def with_target(passes: Image, plan: Plan, teacher: Denoiser) -> Image:
 
 
 def render_scenes(
-    folder: Path, name: str, render: Renderer, seed: int, count: int, plan_of: Callable[[int], Plan] = plan_of_scene
+    folder: Path,
+    name: str,
+    render: Renderer,
+    seed: int,
+    count: int,
+    plan_of: Callable[[int], SamplePlan] = plan_of_scene,
 ) -> Iterator[Path]:
     """Yields each scene's file, rendering those that are missing."""
     folder.mkdir(parents=True, exist_ok=True)

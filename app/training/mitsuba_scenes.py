@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ...gpu.transfer import Image
-from .passes import Plan
+from .passes import SamplePlan
 from .patterns import fractal_noise, light_color, log_uniform, pattern, surface_color, texture
 
 Plugin = dict[str, Any]
@@ -177,7 +177,7 @@ def _sensor(rng: Generator, size_px: int, pixel_filter: str) -> Plugin:
     return sensor
 
 
-def render_passes(rng: Generator, plan: Plan) -> Image:
+def render_passes(rng: Generator, plan: SamplePlan) -> Image:
     """(passes, H, W, 9): colour, albedo and normal."""
     mi.set_variant("scalar_rgb")
     mi.set_log_level(mi.LogLevel.Error)

@@ -66,7 +66,7 @@ def _flatness(shown: Any) -> Any:
 
 def loss(outputs: Any, targets: Any, whites: Any, flat_share: float) -> Any:
     """Each crop's RMS error on a display; L1 on the PU curve, for lights and shadows; coarse error, for blotches; and
-    the difference between two takes, for flicker. `outputs` holds each target's two takes, one after the other."""
+    the difference within a noisy pair, for flicker. `outputs` holds each target's pair, one after the other."""
     shown = _displayed(targets, whites)
     error = _displayed(outputs, whites.repeat_interleave(2)) - shown.repeat_interleave(2, 0)
     rms = (error.square().mean((1, 2, 3)) + 1e-5).sqrt()

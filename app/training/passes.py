@@ -8,19 +8,19 @@ _DEEP = (*_USUAL, 16, 64, 128, 256)
 _DEEP_EVERY = 16
 
 
-class Plan(NamedTuple):
+class SamplePlan(NamedTuple):
     size_px: int
     pass_samples: tuple[int, ...]
 
 
-def plan_of_scene(index: int) -> Plan:
+def plan_of_scene(index: int) -> SamplePlan:
     """A few scenes are small and nearly converged: they supply the high sample counts."""
-    return Plan(64, _DEEP) if index % _DEEP_EVERY == _DEEP_EVERY - 1 else Plan(128, _USUAL)
+    return SamplePlan(64, _DEEP) if index % _DEEP_EVERY == _DEEP_EVERY - 1 else SamplePlan(128, _USUAL)
 
 
-def shallow_plan(index: int) -> Plan:
+def shallow_plan(index: int) -> SamplePlan:
     """For a slow renderer, where more scenes teach more than more samples do."""
-    return Plan(128, _USUAL if index < 10 else _SHALLOW)
+    return SamplePlan(128, _USUAL if index < 10 else _SHALLOW)
 
 
 def samples_of_passes(count: int) -> tuple[int, ...]:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from ...gpu.transfer import Image
 from ..camera import Camera, Vector
 from ..tracer.scene import MATERIAL_KINDS, PATTERNS, Material, Scene, Shape, Sky
-from .passes import Plan
+from .passes import SamplePlan
 from .patterns import light_color, log_uniform, surface_color
 
 _DARK = Material("light", (0.0, 0.0, 0.0))
@@ -138,7 +138,7 @@ class TracerScenes:
 
         self._renderer = Renderer(random_scene(np.random.default_rng(0), 1))
 
-    def render_passes(self, rng: Generator, plan: Plan) -> Image:
+    def render_passes(self, rng: Generator, plan: SamplePlan) -> Image:
         """(passes, H, W, 9): colour, albedo and normal."""
         from ..tracer.renderer import Film, Sequence, Style
 

@@ -91,16 +91,16 @@ def opened(options: ViewOptions, first: OpenImage | None = None) -> Iterator["Lo
 
 def launch(options: ViewOptions, tell: Callable[[str], None]) -> None:
     with opened(options) as loop, _quitting_on_signals(loop.state):
-        from .session import Course
+        from .session import Session
 
         options = loop.options
         # With no window to close, a run ends by itself, unless it is there to listen or to record.
-        course = Course(loop, ends_by_itself=options.headless and options.listen is None and not options.record)
+        session = Session(loop, ends_by_itself=options.headless and options.listen is None and not options.record)
         if address := loop.state.images.listening_on:
             tell(f"Listening on {address}")
-        while not (course.is_over or loop.is_closing):
-            course.step()
-        course.finish()
+        while not (session.is_over or loop.is_closing):
+            session.step()
+        session.finish()
     if options.screenshot:
         tell(f"Saved a screenshot to {options.screenshot.absolute()}")
     if options.export:

@@ -20,8 +20,8 @@ from ..state.results import DenoiserSettings, Result
 from ..state.view import View, Window
 from ..state.viewer import ViewerState
 from ..tracer.catalogue import is_scene_file, scene_names
-from .analysis.error_metrics import Errors
-from .analysis.feature_maps import Features
+from .analysis.error_metrics import ErrorMetrics
+from .analysis.feature_maps import FeatureMaps
 from .analysis.inspector import Inspector, normalise
 from .display.frame_times import FrameClock
 from .display.messages import MessageBoard
@@ -31,10 +31,10 @@ from .export.frames import result_saver, save_pixels
 from .export.outputs import Outputs
 from .open_images import OpenImages
 from .options import ViewOptions
-from .scheduling.model_choice import Models
-from .scheduling.scheduler import Flow
+from .scheduling.model_choice import ModelChoice
+from .scheduling.scheduler import Scheduler
 from .scheduling.worker import DenoiseWorker
-from .tev_port import Port
+from .tev_port import TevPort
 
 POLL_INTERVAL_S = 0.02
 PLAYING_POLL_INTERVAL_S = 0.002
@@ -67,18 +67,18 @@ class Loop:
             self._jobs = jobs = Jobs(surface.wake)
             owned.callback(jobs.finish)
             self.images: OpenImages = own(OpenImages(state, options))
-            self._port: Port = own(Port(state, self.images, options.reading))
+            self._port: TevPort = own(TevPort(state, self.images, options.reading))
             timer: GlTimer = own(GlTimer())
-            self._models, worker = Models(state, settings, jobs), DenoiseWorker(settings, surface.wake)
+            self._models, worker = ModelChoice(state, settings, jobs), DenoiseWorker(settings, surface.wake)
             own(worker)
-            self.flow: Flow = own(Flow(state, worker, self._models, timer, cache_bytes))
+            self.scheduler: Scheduler = own(Scheduler(state, worker, self._models, timer, cache_bytes))
             self._clock = FrameClock(state, timer, options)
             owned.callback(self._clock.record, None)
             self.screen: Screen = own(Screen(surface, state, self._clock, options.ui_scale))
             self._views = ViewSwitch(state, self.screen.canvas, jobs, options.view)
             self.outputs: Outputs = own(Outputs(state, jobs, self.screen.canvas, self._views, options))
-            self._errors = Errors(state, jobs)
-            self._followers = self._errors, Inspector(state, jobs), Features(state, worker), self._views
+            self._errors = ErrorMetrics(state, jobs)
+            self._followers = self._errors, Inspector(state, jobs), FeatureMaps(state, worker), self._views
             self._open_first_images(first)
             self._clock.record(options.record, overwrite=options.overwrite)
             self._owned = owned.pop_all()
@@ -143,8 +143,8 @@ class Loop:
         repeats = (self.repeats_stills or is_recording) and not state.frames_flow
         is_fed = (state.is_live or state.images.wanted) and not state.can(Renders)
         # Minimised, the tracer rests; a run that counts or records frames goes on, and so does a stream.
-        is_working = advance and (is_visible or self.repeats_stills or is_recording or is_fed or self.flow.awaited)
-        fresh = self.flow.advance(repeat_stills=repeats) if is_working else None
+        is_working = advance and (is_visible or self.repeats_stills or is_recording or is_fed or self.scheduler.awaited)
+        fresh = self.scheduler.advance(repeat_stills=repeats) if is_working else None
         for follower in self._followers:
             follower.update()
         self._messages.update()
@@ -174,7 +174,7 @@ class Loop:
                 _log.error(error)
 
     def _idle_time_s(self) -> float:
-        if self.surface.events or self.state.requests or self.flow.is_on_card:
+        if self.surface.events or self.state.requests or self.scheduler.is_on_device:
             return 0.0
         timeline = self.state.can(HasTimeline)
         poll_s = PLAYING_POLL_INTERVAL_S if timeline and timeline.playing else POLL_INTERVAL_S

@@ -6,20 +6,20 @@ from ..sources.source import HasTimeline, ReadsFiles
 from ..state.images import OpenImage
 from .export.frames import save_pixels
 from .export.layout import layout_pixels, problem_of_side_b
-from .export.play_once import OnePass
+from .export.play_once import PlayOnce
 from .loop import Loop
 from .paths import guard_for
 
 HEADLESS_LIVE_FRAMES = 8
 
 
-class Course:
+class Session:
     def __init__(self, loop: Loop, *, ends_by_itself: bool) -> None:
         """With `ends_by_itself` and no `frames`, it shows a few frames, or all of a sequence that is being saved."""
         self._loop, self._state, self._options = loop, loop.state, loop.options
         self._ends_by_itself = ends_by_itself and self._options.frames is None
         self._movie = self._options.export if self._options.export and is_movie(self._options.export) else None
-        self._pass: OnePass | None = None
+        self._pass: PlayOnce | None = None
         self._has_begun = False
 
     @property
@@ -47,12 +47,12 @@ class Course:
         if self._movie:
             self._loop.outputs.export(self._movie, guard_for(self._options))
         elif self._ends_by_itself and self._options.save_frames and timeline:
-            self._pass = OnePass(timeline)
+            self._pass = PlayOnce(timeline)
 
     def _problem(self) -> str | None:
         images, against = self._state.images, self._state.compare.against
         waited_for = [None if images.listening_on else images.wanted, against.image if against else None]
-        return next(filter(None, map(_problem_of, waited_for)), self._loop.flow.failure)
+        return next(filter(None, map(_problem_of, waited_for)), self._loop.scheduler.failure)
 
     def finish(self) -> None:
         """Ends any movie, and saves the pictures that were asked for."""

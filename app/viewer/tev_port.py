@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ..sources.tev import TevServer
 
 
-class Port:
+class TevPort:
     def __init__(self, state: ViewerState, open_images: OpenImages, reading: ReadOptions) -> None:
         self._state, self._open_images, self._reading = state, open_images, reading
         self._server: TevServer | None = None

@@ -10,7 +10,7 @@ from ..tiles import Tile, plan_tiles
 from ..transfer import Image
 from .binding import instruction_sets
 from .cores import allowed_cores, cpu_name
-from .plan import Plan, ring_bytes
+from .plan import ExecutionPlan, ring_bytes
 from .pre_post import describe_frame, select_tile
 from .schedule import Schedule
 from .threads import Threads
@@ -32,7 +32,7 @@ class CpuEngine(HostEngine):
         self.threads = Threads(thread_count or allowed_cores())
         self.device_name = f"{cpu_name()}, {self.threads.count} threads, {instruction_set}"
         self._packed = functools.lru_cache(2 * _KEPT_PLANS)(functools.partial(pack_network, lanes=self.kernels.lanes))
-        self._plans: dict[tuple[object, ...], tuple[list[Tile], Plan, int]] = {}
+        self._plans: dict[tuple[object, ...], tuple[list[Tile], ExecutionPlan, int]] = {}
 
     def _fit(self, job: Job, stop_at: str | None) -> tuple[list[Tile], Schedule]:
         """Where the rings of rows would be too large, steps are made shorter; only then is the image tiled."""
@@ -50,7 +50,7 @@ class CpuEngine(HostEngine):
             else:
                 max_tile_px //= 2
 
-    def _prepare(self, job: Job) -> tuple[list[Tile], Plan]:
+    def _prepare(self, job: Job) -> tuple[list[Tile], ExecutionPlan]:
         key = job.network, job.image.shape, self.max_tile_px
         if key not in self._plans:
             tiles, schedule = self._fit(job, None)
@@ -60,7 +60,11 @@ class CpuEngine(HostEngine):
                 or job.held_bytes + size_bytes + sum(kept[2] for kept in self._plans.values()) > WORKING_BYTES
             ):
                 del self._plans[next(iter(self._plans))]
-            self._plans[key] = tiles, Plan(schedule, self._packed(job.network), self.kernels, self.threads), size_bytes
+            self._plans[key] = (
+                tiles,
+                ExecutionPlan(schedule, self._packed(job.network), self.kernels, self.threads),
+                size_bytes,
+            )
         return self._plans[key][:2]
 
     def _denoise(self, job: Job, target: Image) -> dict[str, float]:
@@ -74,7 +78,7 @@ class CpuEngine(HostEngine):
 
     def feature_maps(self, job: Job, layer: str) -> Image:
         tiles, schedule = self._fit(job, layer)
-        plan = Plan(schedule, self._packed(job.network), self.kernels, self.threads)
+        plan = ExecutionPlan(schedule, self._packed(job.network), self.kernels, self.threads)
         frame = describe_frame(job, None, self.kernels, self.threads)
         select_tile(frame, tiles[0])
         plan.run(frame)

@@ -20,7 +20,7 @@ _NARROWEST_STRIP_PX = 64
 
 
 @dataclass(eq=False)
-class Stage:
+class ScheduledOp:
     """One operation, and how far the schedule has taken it."""
 
     kind: int
@@ -31,9 +31,9 @@ class Stage:
     step_rows: int
     strips: int
     layer: Layer | None = None
-    source: "Stage | None" = None
-    skip: "Stage | None" = None
-    readers: list["Stage"] = field(default_factory=list)
+    source: "ScheduledOp | None" = None
+    skip: "ScheduledOp | None" = None
+    readers: list["ScheduledOp"] = field(default_factory=list)
     done_rows: int = 0
     ring_rows: int = 1
 
@@ -41,7 +41,7 @@ class Stage:
     def pool(self) -> bool:
         return self.layer is not None and self.layer.pool
 
-    def rows_read(self, producer: "Stage", top: int, bottom: int) -> tuple[int, int]:
+    def rows_read(self, producer: "ScheduledOp", top: int, bottom: int) -> tuple[int, int]:
         """The producer's rows that making `top:bottom` touches."""
         if self.kind == OP_DECODE:
             return top, bottom
@@ -62,15 +62,15 @@ def _tiles_an_item(layer: Layer) -> int:
 
 
 class Schedule:
-    """`steps` holds (stage, top, bottom, first item, end item), as native/kernel.h's Step."""
+    """`steps` holds (op, top, bottom, first item, end item), as native/kernel.h's Step."""
 
     def __init__(self, network: Network, height: int, width: int, threads: int, stop_at: str | None) -> None:
-        self.stages: list[Stage] = []
+        self.ops: list[ScheduledOp] = []
         self.steps: list[tuple[int, int, int, int, int]] = []
         self._height, self._width, self._threads = height, width, threads
-        by_name: dict[str, Stage] = {}
+        by_name: dict[str, ScheduledOp] = {}
 
-        def producer(name: str) -> Stage:
+        def producer(name: str) -> ScheduledOp:
             # The input is encoded again for its second reader; keeping it would take a ring of hundreds of rows.
             return self._add_row_stage(OP_ENCODE, network.in_channels) if name == INPUT else by_name[name]
 
@@ -89,20 +89,20 @@ class Schedule:
     def _strips(self, width: int) -> int:
         return max(min(self._threads, width // _NARROWEST_STRIP_PX), 1)
 
-    def _add(self, stage: Stage) -> Stage:
-        self.stages.append(stage)
-        for producer in (stage.source, stage.skip):
+    def _add(self, op: ScheduledOp) -> ScheduledOp:
+        self.ops.append(op)
+        for producer in (op.source, op.skip):
             if producer:
-                producer.readers.append(stage)
-        return stage
+                producer.readers.append(op)
+        return op
 
-    def _add_layer(self, layer: Layer, source: Stage, skip: Stage | None) -> Stage:
+    def _add_layer(self, layer: Layer, source: ScheduledOp, skip: ScheduledOp | None) -> ScheduledOp:
         height, width, tiles = self._height >> layer.level, self._width >> layer.level, _tiles_an_item(layer)
         items = max(_ITEMS_A_THREAD >> max(layer.level - 1, 0), 2) * self._threads
         step_px = min(items * tiles * TILE_PX**2, _MOST_STEP_PX, _MOST_STEP_IMAGE_PX >> 2 * layer.level)
         step_rows = round_up(-(-step_px // round_up(width, TILE_PX)), TILE_PX)
         return self._add(
-            Stage(
+            ScheduledOp(
                 OP_CONVOLVE,
                 height,
                 width,
@@ -117,22 +117,22 @@ class Schedule:
         )
 
     def _add_row_stage(
-        self, kind: int, channels: int, source: Stage | None = None, layer: Layer | None = None
-    ) -> Stage:
+        self, kind: int, channels: int, source: ScheduledOp | None = None, layer: Layer | None = None
+    ) -> ScheduledOp:
         strips = self._strips(self._width)
         rows = -(-_ROW_ITEM_PX * strips // self._width)
         step_rows = 4 * rows * -(-self._threads // strips)
-        return self._add(Stage(kind, self._height, self._width, channels, rows, step_rows, strips, layer, source))
+        return self._add(ScheduledOp(kind, self._height, self._width, channels, rows, step_rows, strips, layer, source))
 
-    def _advance(self, stage: Stage, out_rows: int) -> None:
-        while stage.done_rows < min(out_rows << stage.pool, stage.height):
-            top, bottom = stage.done_rows, min(stage.done_rows + stage.step_rows, stage.height)
-            for producer in (stage.source, stage.skip):
+    def _advance(self, op: ScheduledOp, out_rows: int) -> None:
+        while op.done_rows < min(out_rows << op.pool, op.height):
+            top, bottom = op.done_rows, min(op.done_rows + op.step_rows, op.height)
+            for producer in (op.source, op.skip):
                 if producer:
-                    self._advance(producer, stage.rows_read(producer, top, bottom)[1])
+                    self._advance(producer, op.rows_read(producer, top, bottom)[1])
             first_item = self.steps[-1][-1] if self.steps else 0
-            end_item = first_item + stage.item_count(bottom - top)
-            self.steps.append((self.stages.index(stage), top, bottom, first_item, end_item))
-            stage.done_rows = bottom
-            oldest = min((reader.rows_read(stage, reader.done_rows, 0)[0] for reader in stage.readers), default=0)
-            stage.ring_rows = max(stage.ring_rows, (bottom >> stage.pool) - oldest)
+            end_item = first_item + op.item_count(bottom - top)
+            self.steps.append((self.ops.index(op), top, bottom, first_item, end_item))
+            op.done_rows = bottom
+            oldest = min((reader.rows_read(op, reader.done_rows, 0)[0] for reader in op.readers), default=0)
+            op.ring_rows = max(op.ring_rows, (bottom >> op.pool) - oldest)

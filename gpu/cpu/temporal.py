@@ -36,7 +36,7 @@ class Planes:
         self.address = self._floats.ctypes.data
 
 
-class CpuBlender:
+class CpuTemporal:
     def __init__(self, instruction_set: str | None = None, thread_count: int = 1) -> None:
         available = instruction_sets()
         self._kernels = available[instruction_set or next(iter(available))]

@@ -8,21 +8,21 @@ from ..exclusive import CancelledError
 from .ops.launch import Kernels
 from .ops.layer_plan import Queue
 from .pipeline import Pipeline
-from .runtime.api import Arena, Card, on_device
+from .runtime.api import Arena, Device, on_device
 from .selection.candidates import Workbench
 
 
 class BackgroundBuild:
     """Has its own stream, cuDNN handle and memory. `result`, `notices` and `refusals` are to be read once `is_done`."""
 
-    def __init__(self, card: Card, kernels: Kernels, old: Pipeline, build: Callable[[Workbench], Pipeline]) -> None:
+    def __init__(self, device: Device, kernels: Kernels, old: Pipeline, build: Callable[[Workbench], Pipeline]) -> None:
         self.old = old
         self.result: Pipeline | None = None
         self.notices: list[str] = []
         self.refusals: list[str] = []
         self._cancelled = threading.Event()
         self._thread = threading.Thread(
-            target=self._run, args=(card, kernels, build), name="grainless-tuning", daemon=True
+            target=self._run, args=(device, kernels, build), name="grainless-tuning", daemon=True
         )
         self._thread.start()
 
@@ -38,10 +38,10 @@ class BackgroundBuild:
         if threading.current_thread() is not self._thread:
             self.wait()
 
-    def _run(self, card: Card, kernels: Kernels, build: Callable[[Workbench], Pipeline]) -> None:
+    def _run(self, device: Device, kernels: Kernels, build: Callable[[Workbench], Pipeline]) -> None:
         try:
-            with on_device(card.ordinal):
-                bench = Workbench(card, Queue(kernels), Arena(), {}, self.refusals, self.notices, self._cancelled)
+            with on_device(device.ordinal):
+                bench = Workbench(device, Queue(kernels), Arena(), {}, self.refusals, self.notices, self._cancelled)
                 pipeline = build(bench)
                 bench.queue.stream.synchronize()
             self.result = pipeline

@@ -1,4 +1,4 @@
-"""The steps of the best picture on the card. Nothing here makes the host wait, unless the arrays are NumPy's."""
+"""The steps of the best picture on the GPU. Nothing here makes the host wait, unless the arrays are NumPy's."""
 
 import math
 from collections.abc import Iterator
@@ -61,19 +61,19 @@ class CudaSteps:
 
     def __init__(self, engine: CudaEngine) -> None:
         self._engine, self._memory = engine, Arena()
-        with on_device(engine.card.ordinal):
+        with on_device(engine.device.ordinal):
             self._kernels, self._stopwatch = Kernels(source_text(), ARGUMENTS), Stopwatch()
 
     @property
     def total_ms(self) -> float | None:
-        with on_device(self._engine.card.ordinal):
+        with on_device(self._engine.device.ordinal):
             return self._stopwatch.total_ms()
 
     @contextmanager
     def call(self, job: Job) -> Iterator[Job]:
         engine = self._engine
-        with on_device(engine.card.ordinal):
-            self._arrays = arrays = CallArrays(job, engine.card.ordinal)
+        with on_device(engine.device.ordinal):
+            self._arrays = arrays = CallArrays(job, engine.device.ordinal)
             images = self._reserve(arrays)
             lap = self._stopwatch.next_lap()
             with engine.lock:
@@ -92,7 +92,7 @@ class CudaSteps:
                 lap.stop.wait()
 
     def _reserve(self, arrays: CallArrays) -> dict[str, Any]:
-        """Gives the call's own images as they lie on the card."""
+        """Gives the call's own images as they lie on the GPU."""
         height, width, _ = shape = arrays.shape
         staged = arrays.by_role if arrays.on_host else {}
         sizes = {"is_tinted": 4, "bins": measuring_bytes(height, width)}

@@ -1,4 +1,4 @@
-"""The card's memory for one stream's temporal blend. It outlasts cuts and changes of size, and only grows."""
+"""The GPU's memory for one stream's temporal blend. It outlasts cuts and changes of size, and only grows."""
 
 import weakref
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from .runtime.arrays import DeviceImage, new_array
 
 
 class BlendMemory:
-    """All of it needs the engine's card as the current device."""
+    """All of it needs the engine's GPU as the current device."""
 
     def __init__(self) -> None:
         self.planes, self._staging = Arena(), Arena()

@@ -1,4 +1,4 @@
-"""Counts the work of a frame, from the steps that the engine runs. No card is needed."""
+"""Counts the work of a frame, from the steps that the engine runs. No GPU is needed."""
 
 import argparse
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 from ...weights.errors import GrainlessError
 from ...weights.tza import read_tza
 from ..network import Network, build_network, padded_px
-from .ops.memory_plan import Layout
+from .ops.memory_plan import MemoryPlan
 from .ops.pre_post import surrounding_bytes
 from .ops.steps import Form, layer_steps
 
@@ -35,7 +35,9 @@ def network_cost(network: Network, form: Form, height: int, width: int, *, whole
     moved_bytes = [step.moved_bytes for step in steps]
     if whole_frame:
         moved_bytes += surrounding_bytes(height, width, network.in_channels, steps[0].reads[0]).values()
-    return Cost(len(moved_bytes), sum(step.multiply_adds for step in steps), sum(moved_bytes), Layout(steps).size_bytes)
+    return Cost(
+        len(moved_bytes), sum(step.multiply_adds for step in steps), sum(moved_bytes), MemoryPlan(steps).size_bytes
+    )
 
 
 def _frame_cost(path: Path, form: Form) -> Cost:

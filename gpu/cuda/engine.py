@@ -1,4 +1,4 @@
-"""The CUDA engine: each layer by cuDNN or by a kernel of our own, whichever the card runs faster."""
+"""The CUDA engine: each layer by cuDNN or by a kernel of our own, whichever the GPU runs faster."""
 
 import threading
 from dataclasses import asdict, replace
@@ -15,20 +15,20 @@ from ..transfer import Image
 from .ops.launch import Kernels, enqueue_all
 from .ops.layer_plan import Queue
 from .ops.policy import PipelineKey, allows_half_sums, chosen_kernels
-from .ops.pre_post import Frame
+from .ops.pre_post import PrePost
 from .ops.steps import padded_channels
 from .pipeline import Pipeline
 from .pipeline_cache import PIPELINES_KEPT, PipelineCache, add_once
 from .runtime import cudnn, libraries
-from .runtime.api import Arena, Card, CudaError, OutOfMemoryError, Stream, find_card, on_device
+from .runtime.api import Arena, CudaError, Device, OutOfMemoryError, Stream, find_device, on_device
 from .runtime.arrays import CallArrays
 from .runtime.pinned import PinnedCopier
-from .runtime.timers import Lap, Stopwatch, Turns
+from .runtime.timers import Lap, Stopwatch, TimingLock
 
 # In a row, at one size. Tuning takes memory and many seconds, which a short job or a passing size would not repay.
 CALLS_BEFORE_TUNING = 100
 
-_FRAMES_KEPT = 4 * PIPELINES_KEPT
+_CALL_FORMS_KEPT = 4 * PIPELINES_KEPT
 _LARGEST_TENSOR_ELEMENTS = 2**31 - 1  # past this cuDNN leaves the tensor cores
 _OLDEST_ARCHITECTURE = 75
 
@@ -43,14 +43,14 @@ def largest_tile_px(network: Network) -> int:
     return int(_LARGEST_TENSOR_ELEMENTS / widest)
 
 
-def _usable_card(device: int | None) -> Card:
-    card = find_card(device)
-    if card.architecture < _OLDEST_ARCHITECTURE:
+def _usable_device(ordinal: int | None) -> Device:
+    device = find_device(ordinal)
+    if device.architecture < _OLDEST_ARCHITECTURE:
         raise EngineUnavailableError(
-            f"{card.name} (sm_{card.architecture}) is too old: "
+            f"{device.name} (sm_{device.architecture}) is too old: "
             f"the CUDA engine needs sm_{_OLDEST_ARCHITECTURE} (GeForce RTX 20) or newer"
         )
-    return card
+    return device
 
 
 class CudaEngine:
@@ -62,12 +62,12 @@ class CudaEngine:
     backend = "cuda"
     takes_device_arrays = True
 
-    def __init__(self, device: int | None = None, *, tune: bool = True, kernels: str | None = None) -> None:
+    def __init__(self, ordinal: int | None = None, *, tune: bool = True, kernels: str | None = None) -> None:
         kernels = kernels or chosen_kernels()
         self.max_tile_px = 3840 * 2176
         self.notices: list[str] = []
         self.refusals: list[str] = []  # the plans that were passed over, and why
-        self._ready: dict[tuple[object, ...], tuple[Frame, Pipeline]] = {}  # for a call like an earlier one
+        self._ready: dict[tuple[object, ...], tuple[PrePost, Pipeline]] = {}  # for a call like an earlier one
         self._ready_for: object = None
         self._last: Pipeline | None = None
         self._calls_at_size = 0
@@ -76,13 +76,15 @@ class CudaEngine:
         self._tunes, self._uses_graphs, self._is_closed = False, False, False
         self._kernels = "cudnn"  # until the engine has started
         try:
-            self.card = _usable_card(device)
-            self.device_name, self._allows_half_sums = self.card.name, allows_half_sums(self.card)
-            with on_device(self.card.ordinal):
+            self.device = _usable_device(ordinal)
+            self.device_name, self._allows_half_sums = self.device.name, allows_half_sums(self.device)
+            with on_device(self.device.ordinal):
                 self._queue = Queue(Kernels())
-                self._turns, self._stopwatch = Turns(self._queue.stream), Stopwatch()
+                self._timing_lock, self._stopwatch = TimingLock(self._queue.stream), Stopwatch()
                 self._unread_lap = Lap()
-                self._pipelines = PipelineCache(self.card, self._queue, self._turns, self.notices, self.refusals)
+                self._pipelines = PipelineCache(
+                    self.device, self._queue, self._timing_lock, self.notices, self.refusals
+                )
                 self._check_known_answer()
         except RuntimeError as error:  # CuPy's, or the bindings' when a library is missing
             raise EngineUnavailableError(f"CUDA does not start: {libraries.first_line(error)}") from None
@@ -101,7 +103,7 @@ class CudaEngine:
     @property
     def lock(self) -> threading.Lock:
         """To be held while work is put on `stream`."""
-        return self._turns.lock
+        return self._timing_lock.lock
 
     @property
     def copier(self) -> PinnedCopier:
@@ -115,38 +117,38 @@ class CudaEngine:
 
     def run(self, job: Job) -> Any:
         stream = self._queue.stream
-        with on_device(self.card.ordinal):
-            arrays, frame, pipeline = self._made_ready(job)
-            with self._turns.lock:
+        with on_device(self.device.ordinal):
+            arrays, pre_post, pipeline = self._made_ready(job)
+            with self._timing_lock.lock:
                 if self._uses_graphs:
                     self._pipelines.capture(self._stopwatch.laps if self._has_timed_layers else [])
                 stream.follow(arrays.streams)
                 try:
-                    self._enqueue(job, arrays, frame, pipeline)
+                    self._enqueue(job, arrays, pre_post, pipeline)
                 finally:
                     stream.precede(arrays.streams)
             self._improve(pipeline, job.is_main)
         return arrays.result
 
-    def _enqueue(self, job: Job, arrays: CallArrays, frame: Frame, pipeline: Pipeline) -> None:
-        """Waits for the card only if the arrays are NumPy's, or to report on a tile."""
-        stream, tiles = self._queue.stream, len(frame.tiles)
-        # Events between the layers keep the card from running them back to back, so only a reader gets any.
+    def _enqueue(self, job: Job, arrays: CallArrays, pre_post: PrePost, pipeline: Pipeline) -> None:
+        """Waits for the GPU only if the arrays are NumPy's, or to report on a tile."""
+        stream, tiles = self._queue.stream, len(pre_post.tiles)
+        # Events between the layers keep the GPU from running them back to back, so only a reader gets any.
         timed = pipeline.outputs if self._times_next_call and job.is_main else ()
         self._times_next_call &= not job.is_main
         lap = self._stopwatch.next_lap() if job.is_main else self._unread_lap
         stream.record(lap.start)
         if arrays.on_host:
-            frame.upload(arrays)
+            pre_post.upload(arrays)
         for tile in range(tiles):
             if tile and job.report:
                 stream.synchronize()
                 job.report(tile / tiles)
-            enqueue_all(stream, frame.before[tile])
+            enqueue_all(stream, pre_post.before[tile])
             pipeline.enqueue(self._queue, lap.marks(tile, len(timed)) if timed else ())
-            enqueue_all(stream, frame.after[tile])
+            enqueue_all(stream, pre_post.after[tile])
         if arrays.on_host:
-            frame.download(arrays)
+            pre_post.download(arrays)
         stream.record(lap.stop)
         lap.layers, lap.tiles = timed, tiles
         if arrays.on_host:
@@ -161,20 +163,20 @@ class CudaEngine:
         pipeline.runs += 1
         if pipeline.awaits_trial:
             if not self._pipelines.store.is_judging:
-                self._pipelines.start_on_own_kernels(pipeline)
+                self._pipelines.start_on_mma_kernels(pipeline)
         elif self._tunes and pipeline.wants_tuning and self._calls_at_size >= CALLS_BEFORE_TUNING:
             self._pipelines.start_tuning(pipeline)
 
     def feature_maps(self, job: Job, layer: str) -> Image:
         channels, stream = job.network.layer(layer).out_channels, self._queue.stream
-        with on_device(self.card.ordinal):
-            arrays, frame, pipeline = self._made_ready(replace(job, out=None))
-            tensor, tile = pipeline.outputs[layer], frame.tiles[0]
+        with on_device(self.device.ordinal):
+            arrays, pre_post, pipeline = self._made_ready(replace(job, out=None))
+            tensor, tile = pipeline.outputs[layer], pre_post.tiles[0]
             halves = np.empty((tensor.height, tensor.width, tensor.channels), np.float16)
-            with self._turns.lock, stream.in_line_with(arrays.streams):
+            with self._timing_lock.lock, stream.in_line_with(arrays.streams):
                 if arrays.on_host:
-                    frame.upload(arrays)
-                enqueue_all(stream, frame.before[0])
+                    pre_post.upload(arrays)
+                enqueue_all(stream, pre_post.before[0])
                 pipeline.enqueue_until(layer)
                 stream.download(pipeline.address(tensor), halves)
         shrink = pipeline.input.height // tensor.height
@@ -186,7 +188,7 @@ class CudaEngine:
         if self._is_closed:
             return None
         self._times_next_call = self._has_timed_layers = True
-        with on_device(self.card.ordinal):
+        with on_device(self.device.ordinal):
             if wait and (lap := self._stopwatch.laps[0]).tiles:
                 if not lap.layers:
                     self._time_layers(lap)
@@ -196,8 +198,8 @@ class CudaEngine:
     def _time_layers(self, lap: Lap) -> None:
         """On whatever the buffer holds by now."""
         if pipeline := self._current():
-            with self._turns.lock:
-                pipeline.enqueue(self._queue, ())  # keeps the card busy while the timed runs are enqueued
+            with self._timing_lock.lock:
+                pipeline.enqueue(self._queue, ())  # keeps the GPU busy while the timed runs are enqueued
                 for tile in range(lap.tiles):
                     pipeline.enqueue(self._queue, lap.marks(tile, len(pipeline.outputs)))
             self._queue.stream.synchronize()
@@ -206,7 +208,7 @@ class CudaEngine:
     def total_ms(self) -> float | None:
         if self._is_closed:
             return None
-        with on_device(self.card.ordinal):
+        with on_device(self.device.ordinal):
             return self._stopwatch.total_ms()
 
     def layer_kernels(self) -> dict[str, str]:
@@ -215,15 +217,15 @@ class CudaEngine:
 
     def finish_trials(self) -> None:
         """Waits until the last call's model and size run as they will from the first frame of a later process."""
-        with on_device(self.card.ordinal):
+        with on_device(self.device.ordinal):
             self._pipelines.adopt(wait=True)
             if (pipeline := self._current()) and pipeline.awaits_trial:
-                self._pipelines.start_on_own_kernels(pipeline)
+                self._pipelines.start_on_mma_kernels(pipeline)
                 self._pipelines.adopt(wait=True)
 
     def finish_tuning(self) -> None:
         """Tunes for the last call's model and size, and waits for it: for a benchmark, which wants the final speed."""
-        with on_device(self.card.ordinal):
+        with on_device(self.device.ordinal):
             self._pipelines.adopt(wait=True)
             if self._tunes and (pipeline := self._current()) and pipeline.wants_tuning:
                 self._pipelines.start_tuning(pipeline)
@@ -235,7 +237,7 @@ class CudaEngine:
 
     def report(self) -> dict[str, Any]:
         """How the last call's model and size run, as plain data."""
-        with on_device(self.card.ordinal):
+        with on_device(self.device.ordinal):
             pipeline = self._current()
         if pipeline is None:
             return {}
@@ -261,13 +263,13 @@ class CudaEngine:
             return
         self._is_closed = True
         try:
-            with on_device(self.card.ordinal):
+            with on_device(self.device.ordinal):
                 self._free_memory()
                 self._pipelines.store.close()
         except CudaError:
             pass  # a context that has failed refuses every call, and the first failure was already raised
         self._last = None
-        del self._queue, self._turns, self._stopwatch, self._unread_lap, self._pipelines
+        del self._queue, self._timing_lock, self._stopwatch, self._unread_lap, self._pipelines
 
     def _notice(self, text: str) -> None:
         add_once(self.notices, text)
@@ -294,26 +296,26 @@ class CudaEngine:
     def _memory_version(self) -> object:
         return self._staging.moves, self._pipelines.version
 
-    def _made_ready(self, job: Job) -> tuple[CallArrays, Frame, Pipeline]:
+    def _made_ready(self, job: Job) -> tuple[CallArrays, PrePost, Pipeline]:
         self._pipelines.adopt(wait=False)
         try:
-            arrays = CallArrays(job, self.card.ordinal)
+            arrays = CallArrays(job, self.device.ordinal)
         except OutOfMemoryError:
             self._free_memory()
-            arrays = CallArrays(job, self.card.ordinal)
+            arrays = CallArrays(job, self.device.ordinal)
         options = job.network, job.encoding, job.input_scale, job.repair, job.half_sums, self.max_tile_px
         key = *options, arrays.shape, *arrays.layouts
         if self._ready_for == self._memory_version and (ready := self._ready.get(key)):
             ready[0].point_at(arrays)
             return arrays, *ready
-        frame, pipeline = self._prepare(job, arrays)
-        if self._ready_for != self._memory_version or len(self._ready) == _FRAMES_KEPT:
+        pre_post, pipeline = self._prepare(job, arrays)
+        if self._ready_for != self._memory_version or len(self._ready) == _CALL_FORMS_KEPT:
             self._ready, self._ready_for = {}, self._memory_version
-        if not arrays.on_host and len(frame.tiles) == 1:
-            self._ready[key] = frame, pipeline
-        return arrays, frame, pipeline
+        if not arrays.on_host and len(pre_post.tiles) == 1:
+            self._ready[key] = pre_post, pipeline
+        return arrays, pre_post, pipeline
 
-    def _prepare(self, job: Job, arrays: CallArrays) -> tuple[Frame, Pipeline]:
+    def _prepare(self, job: Job, arrays: CallArrays) -> tuple[PrePost, Pipeline]:
         """Reserves the call's memory. If there is too little, frees all that can go, then halves the tiles."""
         limit_px, failures = min(self.max_tile_px, largest_tile_px(job.network)), 0
         half_sums, shape = job.half_sums and self._allows_half_sums and self._kernels != "cudnn", arrays.shape
@@ -322,7 +324,7 @@ class CudaEngine:
             height, width = tiles[0].rows.padded_px, tiles[0].columns.padded_px
             key = PipelineKey(job.network, height, width, half_sums, self._kernels)
             try:
-                frame = Frame(self._queue, self._staging, job, arrays, tiles)
+                pre_post = PrePost(self._queue, self._staging, job, arrays, tiles)
                 pipeline = self._pipelines.get(key, job.encoding)
             except OutOfMemoryError as error:
                 if height * width > limit_px and failures:
@@ -331,9 +333,9 @@ class CudaEngine:
             else:
                 if failures > 1:
                     self.max_tile_px = limit_px
-                    self._notice(f"the card is short of memory, so images are cut into tiles of {width}x{height}")
-                frame.connect(pipeline.input, pipeline.address(pipeline.input), pipeline.address(pipeline.output))
-                return frame, pipeline
+                    self._notice(f"the GPU is short of memory, so images are cut into tiles of {width}x{height}")
+                pre_post.connect(pipeline.input, pipeline.address(pipeline.input), pipeline.address(pipeline.output))
+                return pre_post, pipeline
             self._free_memory()
             libraries.cupy().get_default_memory_pool().free_all_blocks()
             failures += 1

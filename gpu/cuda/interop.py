@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .runtime import libraries
-from .runtime.api import CudaError, Stream, call, find_card
+from .runtime.api import CudaError, Stream, call, find_device
 from .runtime.arrays import DeviceImage, caller_stream
 
 RGBA_BYTES = 16
@@ -26,13 +26,13 @@ def _sharing(name: str, *arguments: Any) -> Any:
 
 
 def device_of_gl_context() -> int:
-    find_card(None)  # with no driver or card, this gives the clearer reason
+    find_device(None)  # with no driver or GPU, this gives the clearer reason
     try:
         count, devices = call("cudaGLGetDevices", 1, libraries.cudart().cudaGLDeviceList.cudaGLDeviceListAll)
     except CudaError as error:
-        raise InteropUnavailableError(f"OpenGL does not run on an NVIDIA card ({error})") from None
+        raise InteropUnavailableError(f"OpenGL does not run on an NVIDIA GPU ({error})") from None
     if count < 1:
-        raise InteropUnavailableError("OpenGL does not run on an NVIDIA card")
+        raise InteropUnavailableError("OpenGL does not run on an NVIDIA GPU")
     return int(devices[0])
 
 
@@ -51,7 +51,7 @@ class SharedBuffer:
             start, size_bytes = _sharing("cudaGraphicsResourceGetMappedPointer", self._resource)
             yield int(start), int(size_bytes)
         finally:
-            # GL's next commands wait, on the card, for what the stream holds by now.
+            # GL's next commands wait, on the GPU, for what the stream holds by now.
             _sharing("cudaGraphicsUnmapResources", 1, self._resource, stream)
 
     @contextmanager

@@ -1,4 +1,4 @@
-"""Measures how fast this card can multiply and move memory, for the benchmark's floor."""
+"""Measures how fast this GPU can multiply and move memory, for the benchmark's floor."""
 
 from functools import partial
 
@@ -6,14 +6,14 @@ import numpy as np
 
 from ..network import INPUT, Layer, Network
 from .ops.launch import Kernels
-from .ops.layer_plan import Queue, Stage
+from .ops.layer_plan import LayerPlan, Queue
 from .ops.policy import PipelineKey
 from .ops.steps import Form
-from .runtime.api import Arena, Work, find_card, on_device
+from .runtime.api import Arena, Work, find_device, on_device
 from .runtime.timers import time_ms
 from .selection.candidates import LayerSearch, Workbench
 
-# Wide enough that arithmetic is the limit, and a copy far larger than any card's cache.
+# Wide enough that arithmetic is the limit, and a copy far larger than any GPU's cache.
 CHANNELS, SIDE_PX = 512, 256
 COPY_BYTES = 512 << 20
 _ENGINES_TIMED, _RUNS = 8, 4
@@ -24,15 +24,15 @@ def _seconds(queue: Queue, calls: list[Work]) -> float:
 
 
 def _multiply_adds_per_s(bench: Workbench) -> float:
-    # Random values: a card runs faster on zeros, which draw less power.
+    # Random values: a GPU runs faster on zeros, which draw less power.
     weight = np.random.default_rng(0).normal(0, 0.02, (CHANNELS, CHANNELS, 3, 3)).astype(np.float32)
     layer = Layer("a wide convolution", weight, np.zeros(CHANNELS, np.float32), INPUT, CHANNELS, None, False, 0)
     key = PipelineKey(Network(layer.name, (layer,), 0), SIDE_PX, SIDE_PX, half_sums=False, kernels="cudnn")
     search = LayerSearch(bench, key, layer)
     variant, (candidates,) = search.options(Form.PLAIN)
-    stages = [search.any_sound()]
-    stages += [Stage(variant, [plan]) for rank in range(1, _ENGINES_TIMED) if (plan := candidates.at(rank))]
-    best_s = min(_seconds(bench.queue, calls) for stage in stages if (calls := search.checked(stage)))
+    layer_plans = [search.any_sound()]
+    layer_plans += [LayerPlan(variant, [plan]) for rank in range(1, _ENGINES_TIMED) if (plan := candidates.at(rank))]
+    best_s = min(_seconds(bench.queue, calls) for layer_plan in layer_plans if (calls := search.checked(layer_plan)))
     return variant.convolves[0].convolution.multiply_adds / best_s
 
 
@@ -42,9 +42,9 @@ def _bytes_per_s(queue: Queue, arena: Arena) -> float:
     return 2 * COPY_BYTES / _seconds(queue, [partial(queue.stream.copy, source + COPY_BYTES, source, COPY_BYTES)])
 
 
-def measure_peaks(device: int | None) -> tuple[float, float]:
+def measure_peaks(ordinal: int | None) -> tuple[float, float]:
     """Multiply-adds a second (half on tensor cores, summed in float), and bytes read plus written a second."""
-    card = find_card(device)
-    with on_device(card.ordinal):
-        bench = Workbench(card, Queue(Kernels()), Arena())
+    device = find_device(ordinal)
+    with on_device(device.ordinal):
+        bench = Workbench(device, Queue(Kernels()), Arena())
         return _multiply_adds_per_s(bench), _bytes_per_s(bench.queue, bench.arena)

@@ -1,11 +1,11 @@
-"""A whole network at one padded size: its stages laid out in one buffer, and captured as CUDA graphs."""
+"""A whole network at one padded size: its layer plans laid out in one buffer, and captured as CUDA graphs."""
 
 from collections.abc import Sequence
 from functools import partial
 
 from ..transfer import Encoding
-from .ops.layer_plan import Queue, Stage
-from .ops.memory_plan import Layout
+from .ops.layer_plan import LayerPlan, Queue
+from .ops.memory_plan import MemoryPlan
 from .ops.policy import PipelineKey
 from .ops.steps import Tensor
 from .runtime.api import Event, Graph, Work
@@ -17,12 +17,18 @@ Marks = Sequence[Event]  # to be recorded before the first layer and after each;
 class Pipeline:
     """`encoding` is that of the call which it was built for: its picture is judged by that."""
 
-    def __init__(self, key: PipelineKey, encoding: Encoding, stages: Sequence[Stage], is_tuned: bool = False) -> None:
-        self.key, self.encoding, self.stages, self.is_tuned = key, encoding, stages, is_tuned
-        self.layout = Layout([step for stage in stages for step in stage.variant.steps])
-        self.input, self.output = stages[0].variant.steps[0].reads[0], stages[-1].variant.steps[-1].writes
-        self.outputs = {stage.variant.layer.name: stage.variant.steps[-1].writes for stage in stages}
-        self.kernels = {stage.variant.layer.name: "own" if stage.is_own else "cudnn" for stage in stages}
+    def __init__(
+        self, key: PipelineKey, encoding: Encoding, layer_plans: Sequence[LayerPlan], is_tuned: bool = False
+    ) -> None:
+        self.key, self.encoding, self.layer_plans, self.is_tuned = key, encoding, layer_plans, is_tuned
+        self.layout = MemoryPlan([step for layer_plan in layer_plans for step in layer_plan.variant.steps])
+        self.input, self.output = layer_plans[0].variant.steps[0].reads[0], layer_plans[-1].variant.steps[-1].writes
+        self.outputs = {
+            layer_plan.variant.layer.name: layer_plan.variant.steps[-1].writes for layer_plan in layer_plans
+        }
+        self.kernels = {
+            layer_plan.variant.layer.name: "own" if layer_plan.is_mma else "cudnn" for layer_plan in layer_plans
+        }
         self.wants_tuning = not is_tuned
         self.awaits_trial = False  # it runs on cuDNN only because our kernels have yet to pass theirs
         self.psnr_db: float | None = None  # against cuDNN's float sums, where that was needed
@@ -35,13 +41,18 @@ class Pipeline:
     @property
     def choices(self) -> dict[str, Choice]:
         return {
-            stage.variant.layer.name: Choice(stage.variant.form, tuple(plan.label for plan in stage.plans))
-            for stage in self.stages
+            layer_plan.variant.layer.name: Choice(
+                layer_plan.variant.form, tuple(plan.label for plan in layer_plan.plans)
+            )
+            for layer_plan in self.layer_plans
         }
 
     def place(self, queue: Queue, base: int) -> None:
         if base != self._base:
-            self._calls, self._base = [stage.bind(queue, self.layout, base) for stage in self.stages], base
+            self._calls, self._base = (
+                [layer_plan.bind(queue, self.layout, base) for layer_plan in self.layer_plans],
+                base,
+            )
             self.graphs.clear()
 
     def address(self, tensor: Tensor) -> int:

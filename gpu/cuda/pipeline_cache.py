@@ -12,10 +12,10 @@ from .first_guess import build_pipeline
 from .ops.layer_plan import Queue
 from .ops.policy import PipelineKey
 from .pipeline import Pipeline
-from .runtime.api import Arena, Card, CudaError
-from .runtime.timers import Lap, Turns
+from .runtime.api import Arena, CudaError, Device
+from .runtime.timers import Lap, TimingLock
 from .selection.candidates import Workbench
-from .selection.kernel_cache import KernelStore
+from .selection.kernel_cache import KernelCache
 
 # A viewport's four sizes, each with the colour's model and the two that prefilter, and some to spare.
 PIPELINES_KEPT = 16
@@ -27,11 +27,19 @@ def add_once(texts: list[str], *more: str) -> None:
 
 
 class PipelineCache:
-    """For the frames' thread, with the card as its current device."""
+    """For the frames' thread, with the GPU as its current device."""
 
-    def __init__(self, card: Card, queue: Queue, turns: Turns, notices: list[str], refusals: list[str]) -> None:
-        self._card, self._queue, self._turns, self._notices, self._refusals = card, queue, turns, notices, refusals
-        self.store = KernelStore(card, partial(add_once, notices))
+    def __init__(
+        self, device: Device, queue: Queue, timing_lock: TimingLock, notices: list[str], refusals: list[str]
+    ) -> None:
+        self._device, self._queue, self._timing_lock, self._notices, self._refusals = (
+            device,
+            queue,
+            timing_lock,
+            notices,
+            refusals,
+        )
+        self.store = KernelCache(device, partial(add_once, notices))
         self._pipelines: OrderedDict[PipelineKey, Pipeline] = OrderedDict()  # the next to be dropped comes first
         self._activations = Arena()
         self._replacements = 0
@@ -54,7 +62,7 @@ class PipelineCache:
 
     def get(self, key: PipelineKey, encoding: Encoding) -> Pipeline:
         if key not in self._pipelines:
-            bench = Workbench(self._card, self._queue, self._activations)
+            bench = Workbench(self._device, self._queue, self._activations)
             # Building waits for the stream, so whatever is dropped below is no longer running.
             self._pipelines[key] = build_pipeline(bench, self.store, key, encoding, wait=key.kernels == "own")
             self._captured_for = ()
@@ -77,7 +85,7 @@ class PipelineCache:
             return
         try:
             for pipeline in reversed(self._pipelines.values()):
-                for marks in ((), *(lap.marks(0, len(pipeline.stages)) for lap in laps)):
+                for marks in ((), *(lap.marks(0, len(pipeline.layer_plans)) for lap in laps)):
                     pipeline.capture(self._queue, marks)
         except CudaError as error:
             # Other code in the process can spoil a capture by chance, so try again, ever less often.
@@ -90,18 +98,18 @@ class PipelineCache:
         else:
             self._captured_for, self._capture_failures = wanted, []
 
-    def start_on_own_kernels(self, pipeline: Pipeline) -> None:
+    def start_on_mma_kernels(self, pipeline: Pipeline) -> None:
         """For one that awaited their trial. Does nothing while other work goes on."""
         store, key, encoding = self.store, pipeline.key, pipeline.encoding
         self._start(pipeline, lambda bench: build_pipeline(bench, store, key, encoding, wait=True))
 
     def start_tuning(self, pipeline: Pipeline) -> None:
         """Does nothing while other work goes on."""
-        self._start(pipeline, Tuner(self.store, self._turns, pipeline).tuned)
+        self._start(pipeline, Tuner(self.store, self._timing_lock, pipeline).tuned)
 
     def _start(self, pipeline: Pipeline, build: Callable[[Workbench], Pipeline]) -> None:
         if self._building is None:
-            self._building = BackgroundBuild(self._card, self._queue.kernels, pipeline, build)
+            self._building = BackgroundBuild(self._device, self._queue.kernels, pipeline, build)
             # Also at exit: a thread left inside the driver would crash the interpreter's shutdown.
             self._cancel_building = weakref.finalize(self, self._building.cancel)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from .runtime import cudnn, libraries
-from .runtime.api import call, find_card
+from .runtime.api import call, find_device
 
 
 def _driver() -> str | None:
@@ -11,9 +11,9 @@ def _driver() -> str | None:
     return f"CUDA {version // 1000}.{version % 1000 // 10}" if version else None
 
 
-def _card() -> str:
-    card = find_card(None)
-    return f"{card.name} (sm_{card.architecture})"
+def _device() -> str:
+    device = find_device(None)
+    return f"{device.name} (sm_{device.architecture})"
 
 
 def _answer(question: Callable[[], str | None]) -> str | None:
@@ -24,10 +24,10 @@ def _answer(question: Callable[[], str | None]) -> str | None:
 
 
 def describe() -> dict[str, str | None]:
-    """The versions of `driver`, `cupy` and `cudnn`, and the `card`; None for each that is missing. Never raises."""
+    """The versions of `driver`, `cupy` and `cudnn`, and the `device`; None for each that is missing. Never raises."""
     return {
         "driver": _answer(_driver),
         "cupy": _answer(lambda: str(libraries.cupy().__version__)),
         "cudnn": _answer(cudnn.version),
-        "card": _answer(_card),
+        "card": _answer(_device),
     }

@@ -1,4 +1,4 @@
-"""The temporal blend on the card. Nothing here makes the host wait, unless the caller's arrays are NumPy's."""
+"""The temporal blend on the GPU. Nothing here makes the host wait, unless the caller's arrays are NumPy's."""
 
 import functools
 from collections.abc import Callable, Iterable
@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from .. import blend
-from ..arrays import is_on_card, shape_of
+from ..arrays import is_on_device, shape_of
 from ..engine import Job
 from .blend_memory import BlendMemory
 from .ops.launch import IMAGE, Kernels, Launch, enqueue_on, kernel_text, struct
 from .ops.steps import HALF_MAX
 from .runtime import libraries
 from .runtime.api import call, on_device
-from .runtime.arrays import ABSENT, DeviceImage, caller_stream, check_card, new_array
+from .runtime.arrays import ABSENT, DeviceImage, caller_stream, check_device, new_array
 
 _SIZE = {"height": np.int32, "width": np.int32}
 
@@ -67,8 +67,8 @@ def _packed(name: str, shape: tuple[int, ...], **arguments: Any) -> Launch:
     return kernels.pack(name, threads, **arguments, height=shape[0], width=shape[1])
 
 
-def _on_card(array: Any) -> Any:
-    return array if array is None or is_on_card(array) else libraries.cupy().asarray(np.ascontiguousarray(array))
+def _on_gpu(array: Any) -> Any:
+    return array if array is None or is_on_device(array) else libraries.cupy().asarray(np.ascontiguousarray(array))
 
 
 def _argument(array: Any) -> tuple[int, ...]:
@@ -84,7 +84,7 @@ def _streams(arrays: Iterable[Any]) -> set[int]:
     return set(filter(None, named))
 
 
-class CudaPast:
+class CudaHistory:
     """`memory` may come from an earlier past on the same engine, which is then lost."""
 
     def __init__(self, engine: Any, shape: tuple[int, ...], memory: BlendMemory) -> None:
@@ -94,12 +94,12 @@ class CudaPast:
         self._is_timing = False
         sizes = {name: shape[0] * shape[1] * size for name, size in _PIXEL_BYTES.items()}
         sizes |= {name: _block_count(shape) * size for name, size in _BLOCK_BYTES.items()}
-        with on_device(engine.card.ordinal):
+        with on_device(engine.device.ordinal):
             self._at = memory.planes.reserve_parts(sizes)
 
     def run(self, denoise: Callable[[Job], Any], job: Job, motion: Any, most_frames: float) -> Any:
-        with on_device(self._engine.card.ordinal):
-            if is_on_card(job.image):
+        with on_device(self._engine.device.ordinal):
+            if is_on_device(job.image):
                 return self._run(denoise, job, motion, most_frames)
             out = np.empty(self._shape, np.float32) if job.out is None else job.out
             given = {"image": job.image, "albedo": job.albedo, "normal": job.normal, "motion": motion}
@@ -117,7 +117,7 @@ class CudaPast:
     def _run(self, denoise: Callable[[Job], Any], job: Job, motion: Any, most_frames: float) -> Any:
         at, shape, stream = self._at, self._shape, self._engine.stream
         out = new_array(shape) if job.out is None else job.out
-        check_card([_address(array) for array in (out, motion) if array is not None], self._engine.card.ordinal)
+        check_device([_address(array) for array in (out, motion) if array is not None], self._engine.device.ordinal)
         # The first frame is the denoiser's own result, bit for bit.
         denoised = DeviceImage.packed(at["denoised"], shape, np.dtype(np.float32)) if self._frames else out
         denoise(replace(job, out=denoised))
@@ -155,7 +155,7 @@ def _finish(launch: Launch) -> None:
 
 def chain(newer: Any, older: Any) -> Any:
     """Of arrays that are complete."""
-    newer, older, shape = _on_card(newer), _on_card(older), shape_of(newer)
+    newer, older, shape = _on_gpu(newer), _on_gpu(older), shape_of(newer)
     out = new_array(shape)
     _finish(_packed("chain", shape, newer=_argument(newer), older=_argument(older), out=_address(out)))
     return out

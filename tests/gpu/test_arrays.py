@@ -82,7 +82,7 @@ def test_bfloat16_is_widened(halve):
     assert np.array_equal(as_array("color", halve(exact)), exact)
 
 
-def test_a_cuda_tensor_stays_on_the_card_and_its_stream_is_heeded(monkeypatch):
+def test_a_cuda_tensor_stays_on_the_gpu_and_its_stream_is_heeded(monkeypatch):
     view = SimpleNamespace(__cuda_array_interface__={"data": "through CuPy"})
     cuda = SimpleNamespace(get_current_stream=lambda: SimpleNamespace(ptr=5))
     monkeypatch.setattr(libraries, "cupy", lambda: SimpleNamespace(from_dlpack=lambda tensor: view, cuda=cuda))

@@ -20,7 +20,7 @@ def refusing(reason):
 @pytest.fixture
 def machine(monkeypatch):
     def fit(*, nvidia, vulkan_hardware):
-        monkeypatch.setattr(backends, "has_nvidia_card", lambda: nvidia)
+        monkeypatch.setattr(backends, "has_nvidia_gpu", lambda: nvidia)
         monkeypatch.setattr(devices, "list_devices", lambda: (VulkanDevice("a device", vulkan_hardware),))
         monkeypatch.setattr(backends, "_open_cuda", lambda device: "cuda")
         monkeypatch.setattr(vulkan_engine, "VulkanEngine", lambda device, **options: "vulkan")
@@ -38,7 +38,7 @@ def test_auto_prefers_cuda_then_a_real_gpu(machine, nvidia, vulkan_hardware, cho
     assert (backends.open_engine("auto", None, notices), notices) == (chosen, [])
 
 
-def test_auto_says_why_it_passed_over_a_card_and_a_named_backend_fails(machine, monkeypatch):
+def test_auto_says_why_it_passed_over_a_gpu_and_a_named_backend_fails(machine, monkeypatch):
     machine(nvidia=True, vulkan_hardware=False)
     monkeypatch.setattr(backends, "_open_cuda", refusing("the known answer is wrong"))
     notices = []
@@ -48,10 +48,10 @@ def test_auto_says_why_it_passed_over_a_card_and_a_named_backend_fails(machine, 
         Denoiser(backend="cuda")
 
 
-def test_an_unused_card_names_the_extra(machine, monkeypatch):
+def test_an_unused_gpu_names_the_extra(machine, monkeypatch):
     machine(nvidia=True, vulkan_hardware=False)
     monkeypatch.setattr(backends.importlib.util, "find_spec", lambda name: None)
-    assert "`cuda` extra" in backends.unused_card_hint()
+    assert "`cuda` extra" in backends.unused_gpu_hint()
 
 
 def test_ncnn_serves_where_the_kernel_was_not_built(monkeypatch):

@@ -100,7 +100,7 @@ def _tune(engine: Any, call: Callable[[], None], rounds: int) -> float | None:
     engine.finish_trials()
     untuned_ms = None
     if not engine.report()["tuned"]:
-        # Few enough that the tuner does not start by itself, and share the card with them.
+        # Few enough that the tuner does not start by itself, and share the GPU with them.
         calls = _GPU_WARM_UP_CALLS + min(rounds, CALLS_BEFORE_TUNING // 2)
         untuned_ms = float(np.median([_time_ms(call, 0) for _ in range(calls)][_GPU_WARM_UP_CALLS:]))
     engine.finish_tuning()

@@ -27,7 +27,7 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")  # might be thousands
 _GROUPING_SPACES = str.maketrans("", "", "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}")
 
 
-class Sheet:
+class CsvTable:
     def __init__(self, path: Path, lines: Iterator[str], delimiter: str, lines_before: int) -> None:
         """`lines` starts with the header."""
         self.path, self.delimiter, self._lines_before = path, delimiter, lines_before
@@ -138,18 +138,18 @@ def _sample(path: Path, key_column: str) -> bytes | None:
         return b"".join([start, file.readline(), *islice((line for line in file if not line.isascii()), 256)])
 
 
-def _find_header(path: Path, file: TextIO, key_column: str) -> Sheet | None:
+def _find_header(path: Path, file: TextIO, key_column: str) -> CsvTable | None:
     for before, line in enumerate(islice(file, _HEADER_WITHIN_LINES)):
         line = line.removeprefix("\N{BYTE ORDER MARK}")
         with suppress(csv.Error):
             delimiter = csv.Sniffer().sniff(line, ",;\t").delimiter
             if key_column in (cell.strip().casefold() for cell in next(csv.reader([line], delimiter=delimiter))):
-                return Sheet(path, chain([line], file), delimiter, before)
+                return CsvTable(path, chain([line], file), delimiter, before)
     return None
 
 
 @contextmanager
-def open_sheet(path: Path, key_column: str) -> Iterator[Sheet | None]:
+def open_sheet(path: Path, key_column: str) -> Iterator[CsvTable | None]:
     """The header is the first row with `key_column` in it. None if there is no such row."""
     try:
         sample = _sample(path, key_column)

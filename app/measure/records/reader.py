@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .csv_table import Column as Column
-from .csv_table import Rows, Sheet, open_sheet
+from .csv_table import CsvTable, Rows, open_sheet
 from .format import (
     COLUMNS,
     EXTRA_COLUMNS,
@@ -80,7 +80,7 @@ def _read_details(path: Path, warnings: list[str]) -> dict[str, Any]:
     return details
 
 
-def _whole_rows(sheet: Sheet, is_closed: bool, warnings: list[str]) -> Iterator[Rows]:
+def _whole_rows(sheet: CsvTable, is_closed: bool, warnings: list[str]) -> Iterator[Rows]:
     """A crash can cut the last row. A spreadsheet only leaves off its line ending, or a row's empty last cells."""
     header = sheet.header
     is_ours = tuple(header[: len(COLUMNS)]) == COLUMNS and sheet.delimiter == ","
@@ -99,11 +99,13 @@ def _whole_rows(sheet: Sheet, is_closed: bool, warnings: list[str]) -> Iterator[
         yield rows
 
 
-def _ended_rows(sheet: Sheet) -> Iterator[Rows]:
+def _ended_rows(sheet: CsvTable) -> Iterator[Rows]:
     return ({line: row for line, row in rows.items() if line != unended} for rows, unended in sheet.batches())
 
 
-def _columns(sheet: Sheet, batches: Iterator[Rows], names: list[str], required: Collection[str] = ()) -> dict[str, Any]:
+def _columns(
+    sheet: CsvTable, batches: Iterator[Rows], names: list[str], required: Collection[str] = ()
+) -> dict[str, Any]:
     """Only the numbers of all rows are ever in memory, not their text. Empty if there are no rows."""
     pieces: dict[str, list[Any]] = {name: [] for name in names}
     for rows in filter(None, batches):
@@ -119,14 +121,14 @@ def _listed_layers(details: dict[str, Any]) -> list[str]:
     return list(map(str, details["layers"])) if isinstance(details.get("layers"), list) else []
 
 
-def _set_layers_apart(sheet: Sheet, details: dict[str, Any]) -> None:
+def _set_layers_apart(sheet: CsvTable, details: dict[str, Any]) -> None:
     """In format 1 a layer may have the column name of a stage. Where the order is ours, its place tells which it is."""
     if details.get("format") == 1 and tuple(sheet.header[: len(COLUMNS)]) == COLUMNS:
         renamed = {f"{layer}_ms": layer_column(layer) for layer in _listed_layers(details)}
         sheet.header[len(COLUMNS) :] = [renamed.get(name, name) for name in sheet.header[len(COLUMNS) :]]
 
 
-def _layer_names(sheet: Sheet, details: dict[str, Any]) -> list[str]:
+def _layer_names(sheet: CsvTable, details: dict[str, Any]) -> list[str]:
     """Where the JSON lists the layers, a column that the user added is not taken for one."""
     others = [name for name in sheet.header if name.casefold() not in (*COLUMNS, *EXTRA_COLUMNS)]
     found = [name.removeprefix(LAYER_PREFIX)[:-3] for name in others if name.casefold().endswith("_ms")]

@@ -46,7 +46,7 @@ def _switches(ui: Ui, state: ViewerState) -> None:
 def draw_denoiser(ui: Ui, state: ViewerState) -> None:
     _choices(ui, state)
     _switches(ui, state)
-    info, frame, hint = state.result.info if state.result else None, state.frame, state.denoising.card_hint
+    info, frame, hint = state.result.info if state.result else None, state.frame, state.denoising.gpu_hint
     with ui.small():
         if frame and frame.is_data:
             ui.text("It holds only mattes or other data, so it is shown as it is.", theme.MUTED, wrap=True)

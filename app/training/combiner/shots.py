@@ -11,12 +11,12 @@ import numpy as np
 from numpy.random import Generator
 
 from ....gpu.transfer import Image
-from ..passes import Plan
+from ..passes import SamplePlan
 from ..patterns import log_uniform
 from . import effects
 from .effects import COLOR
 
-PLAN = Plan(128, (1, 1, 2, 4, 8, 16, 64))
+PLAN = SamplePlan(128, (1, 1, 2, 4, 8, 16, 64))
 _INPUTS = ((0,), (1,), (2,), (3,), (0, 1, 2), (4,), (5,), (0, 1, 2, 3, 4), (4, 5), (0, 1, 2, 3, 4, 5), (6,))
 _LARGEST_NOISE, _DARK = 4.0, 0.01  # over the clean value; a firefly would outweigh a whole batch
 _RENDERED_WEIGHT = 2.0  # real renders come first, though far less is to be gained on them
@@ -62,16 +62,16 @@ def _rendered(rng: Generator, layers: Image) -> Shot:
 
 
 def _made_up(rng: Generator, layers: Image) -> Shot:
-    clean, take = layers[-1].copy(), layers[rng.integers(3, len(PLAN.pass_samples))]
+    clean, render = layers[-1].copy(), layers[rng.integers(3, len(PLAN.pass_samples))]
     side_px, noise = len(clean), log_uniform(rng, 0.01 if rng.random() < 0.4 else 0.08, 0.6)
     if keeps_real_noise := rng.random() < 0.3:
-        gain = (take[COLOR] + 0.003) / (clean[COLOR] + 0.003)
+        gain = (render[COLOR] + 0.003) / (clean[COLOR] + 0.003)
         gain = np.minimum(1 + (gain - 1) * min(noise / (1.25 * np.abs(gain - 1).mean() + 1e-6), 1), 1 + _LARGEST_NOISE)
     else:
         shape = side_px, side_px, 1 if rng.random() < 0.75 else 3
         gain = rng.gamma(noise**-2, noise**2, shape)
     if rng.random() < 0.5:
-        clean[..., 3:] = take[..., 3:]
+        clean[..., 3:] = render[..., 3:]
     effect = rng.choice(5, p=[0.4, 0.05, 0.05, 0.3, 0.2] if keeps_real_noise else [0.06, 0.34, 0.24, 0.32, 0.04])
     if effect < 3 and rng.random() < 0.6:
         effects.textured(rng, clean)

@@ -34,7 +34,7 @@ def _error_point(samples: int, frames: list[Frame], reference: Frame) -> ErrorPo
     return ErrorPoint(samples, noisy, denoised)
 
 
-class Errors:
+class ErrorMetrics:
     def __init__(self, state: ViewerState, jobs: Jobs) -> None:
         self._state, self._compare, self._jobs = state, state.compare, jobs
         self._measured: object = None

@@ -25,7 +25,7 @@ SHEET_ASPECT = 1.45
 GUTTER = -1.0  # drawn as the background
 
 
-class Features:
+class FeatureMaps:
     def __init__(self, state: ViewerState, worker: DenoiseWorker) -> None:
         self._state, self._worker = state, worker
         self._question: object = None

@@ -13,7 +13,7 @@ from ...picture import Picture, picture_of
 from ...state.contents import SIDES, Coloring, Content, Layers, layers_of
 from ...state.geometry import Box, Pane, panes, regions
 from ...state.viewer import ViewerState
-from .tone_shader import ToneProgram
+from .tone_shader import ToneShader
 
 PANEL_COLOR = (0.105, 0.113, 0.133)
 CANVAS_COLOR = (0.055, 0.06, 0.07)
@@ -60,13 +60,13 @@ class _Toned:
 
 class Canvas:
     def __init__(self) -> None:
-        self._plain = ToneProgram()
-        self._view: ToneProgram | None = None
+        self._plain = ToneShader()
+        self._view: ToneShader | None = None
         self._placers: dict[bool, ScreenProgram] = {}
         self._toned: dict[Content, _Toned] = {}
         self.stored: int = GL.GL_RGBA8  # the format of its display values
 
-    def set_view(self, program: ToneProgram | None) -> None:
+    def set_view(self, program: ToneShader | None) -> None:
         """Takes over the program; None is plain sRGB."""
         if self._view is not None:
             self._view.close()

@@ -25,7 +25,7 @@ START_UP_FRAMES = 2
 
 
 @dataclass(frozen=True)
-class Stage:
+class StageTime:
     start_s: float
     host_ms: float
     on_gpu: LateTime
@@ -90,7 +90,7 @@ class FrameClock:
         """The wait for the next frame is not a frame's time."""
         self._last_shown_s = None
 
-    def note_shown(self, result: Result, upload: Stage | None, display: Stage | None) -> None:
+    def note_shown(self, result: Result, upload: StageTime | None, display: StageTime | None) -> None:
         timing, now_s, arrival = self._timing, time.perf_counter(), result.arrival
         kind = self._state.images.selected, result.settings, result.frame.width, result.frame.height
         self._frames_of_kind, self._kind = self._frames_of_kind * (kind == self._kind) + 1, kind
@@ -166,14 +166,14 @@ class FrameClock:
         recorder.count(now.window - before.window, now.source - before.source, now.dropped - before.dropped)
         self._counted = replace(now)
 
-    def timed(self, work: Callable[[], None], then: Callable[[], None] | None = None) -> Stage:
+    def timed(self, work: Callable[[], None], then: Callable[[], None] | None = None) -> StageTime:
         """`then` counts on the host's clock only: a swap may wait for the screen, which is no work of GL's."""
         started_s = time.perf_counter()
         with self._timer.measure() as on_gpu:
             work()
         if then:
             then()
-        return Stage(started_s, (time.perf_counter() - started_s) * 1000, on_gpu)
+        return StageTime(started_s, (time.perf_counter() - started_s) * 1000, on_gpu)
 
 
 def _card_memory_mb(result: Result) -> float | None:

@@ -17,7 +17,7 @@ from ...state.viewer import ViewerState
 from ..analysis.inspector import probe
 from .canvas import Canvas
 from .controls import Controls
-from .frame_times import FrameClock, Stage
+from .frame_times import FrameClock, StageTime
 
 # imgui shows the effect of a click a frame later, and sizes a new popup a frame after that.
 SETTLING_FRAMES = 3
@@ -89,7 +89,7 @@ class Screen:
         self._timeline_look = look
         return True
 
-    def redraw(self) -> tuple[Stage, Stage] | tuple[None, None]:
+    def redraw(self) -> tuple[StageTime, StageTime] | tuple[None, None]:
         """If there is cause to. Gives the times of the upload and the display."""
         state = self._state
         is_due = state.changed or self._frames_to_settle or self.overlay.is_animating(self._drawn_s)

@@ -24,7 +24,7 @@ def _upload(table: Table) -> tuple[int, int]:
     return target, texture
 
 
-class ToneProgram:
+class ToneShader:
     """display_tone.glsl under one view transform; with no arguments, under sRGB."""
 
     def __init__(self, view_text: str = "", tables: list[Table] | None = None, takes_rec709: bool = True) -> None:

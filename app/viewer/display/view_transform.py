@@ -9,7 +9,7 @@ from ...jobs import Jobs
 from ...state.view import ColorChoices
 from ...state.viewer import ViewerState
 from .canvas import Canvas
-from .tone_shader import ToneProgram
+from .tone_shader import ToneShader
 
 _log = logging.getLogger(__name__)
 
@@ -62,9 +62,7 @@ class ViewSwitch:
         state.changed = True
         try:
             is_plain = choice.view == PLAIN_VIEW
-            self._canvas.set_view(
-                None if is_plain else ToneProgram(*config.shader(choice), config.takes_rec709(choice))
-            )
+            self._canvas.set_view(None if is_plain else ToneShader(*config.shader(choice), config.takes_rec709(choice)))
         except GrainlessError as error:
             _log.error(error)
             state.view.color_view = self._applied

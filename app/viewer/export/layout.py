@@ -23,7 +23,7 @@ from ...state.view import Layout, Window
 from ...state.viewer import ViewerState
 from ...tracer.camera_path import FRAME_STEP_S
 from ..display.canvas import Canvas, fill
-from .play_once import OnePass
+from .play_once import PlayOnce
 
 WIPE_COLOR = (0.9, 0.91, 0.93)
 
@@ -62,7 +62,7 @@ class MovieExport:
         numbers = [timeline.files[index].number for index in timeline.loop] if timeline else []
         self._places = frame_places(path, numbers)
         self._writer, self._spool = MovieWriter(path, fps, display, guard=guard), Spool("movie")
-        self._pass = OnePass(timeline) if timeline else None
+        self._pass = PlayOnce(timeline) if timeline else None
         self._size_px: tuple[int, int] | None = None
         self._last: Result | None = None
         self._problems_of_b: list[str | None] = []  # for each frame

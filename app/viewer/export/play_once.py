@@ -6,7 +6,7 @@ from ...sources.source import HasTimeline
 from ...state.results import Result
 
 
-class OnePass:
+class PlayOnce:
     def __init__(self, timeline: HasTimeline) -> None:
         self._timeline = timeline
         self._files = [timeline.files[index] for index in timeline.loop]

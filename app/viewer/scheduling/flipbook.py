@@ -1,4 +1,4 @@
-"""The lane of a sequence. It keeps each result for as long as the source keeps the frame, and works ahead."""
+"""The stream of a sequence. It keeps each result for as long as the source keeps the frame, and works ahead."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,10 +16,10 @@ from ...state.images import OpenImage
 from ...state.results import Arrival, Result, Settings
 from ...temporal.blend import Blendable
 from ...temporal.shots import Shots
-from ...temporal.sliding_window import Prepared, Window
-from .model_choice import Models
+from ...temporal.sliding_window import Prepared, SlidingWindow
+from .model_choice import ModelChoice
 from .results import denoised, without_denoiser
-from .stream import Lane, Results, Sides
+from .stream import Results, Sides, Stream
 from .worker import DenoiserFor, DenoiseWorker, Task
 
 _RESULT_BYTES_PER_PX = 12
@@ -43,8 +43,10 @@ class _Page:
     was_shown: bool = False
 
 
-class Flipbook(Lane):
-    def __init__(self, image: OpenImage, worker: DenoiseWorker, models: Models, on_drop: Callable[[], None]) -> None:
+class Flipbook(Stream):
+    def __init__(
+        self, image: OpenImage, worker: DenoiseWorker, models: ModelChoice, on_drop: Callable[[], None]
+    ) -> None:
         super().__init__(image, worker, models, on_drop)
         timeline = image.can(HasTimeline)
         assert timeline is not None
@@ -205,7 +207,7 @@ class ShotBlend:
 
     def __init__(self, settings: Settings, read: Callable[[Path], Frame]) -> None:
         self._settings, self._read = settings, read
-        self._window: Window[Result] = Window(None, settings.denoiser.threads)
+        self._window: SlidingWindow[Result] = SlidingWindow(None, settings.denoiser.threads)
 
     def result(self, denoiser: Denoiser, frame: Frame, shots: Shots, stamps: Mapping[FrameFile, Stamp]) -> Result:
         from ...temporal.vectors import read_vectors  # OpenImageIO is slow to import, and the tracer needs none

@@ -1,4 +1,4 @@
-"""Denoises frames that are in GL textures without leaving the card, where CUDA and OpenGL will share buffers."""
+"""Denoises frames that are in GL textures without leaving the GPU, where CUDA and OpenGL will share buffers."""
 
 import logging
 from collections import deque
@@ -19,14 +19,14 @@ from .results import denoised
 if TYPE_CHECKING:
     from ...gl.interop import InteropPath
 
-ON_THE_CARD = "GL to CUDA to GL, with no host copy"
+ON_THE_GPU = "GL to CUDA to GL, with no host copy"
 THROUGH_THE_HOST = "copied through the host"
 _SIZES_KEPT = 4
 
 _log = logging.getLogger(__name__)
 
 
-class CardRoute:
+class GpuPath:
     def __init__(self) -> None:
         self.refusal: str | None = None  # why frames no longer come this way
         self._interop: InteropPath | None = None
@@ -86,9 +86,9 @@ class CardRoute:
             with interop.lent(list(sources.values()), target) as (images, out):
                 shapes = (picture.shape for picture in frame.buffers.values())
                 lent = {name: replace(image, shape=shape) for name, image, shape in zip(sources, images, shapes)}  # noqa: B905
-                on_card = replace(arrival, frame=replace(frame, buffers=pictures(**lent)))
+                on_gpu = replace(arrival, frame=replace(frame, buffers=pictures(**lent)))
                 result = denoised(
-                    denoiser, on_card, settings, history, layer_times=layer_times, out=out, stream=interop.stream.handle
+                    denoiser, on_gpu, settings, history, layer_times=layer_times, out=out, stream=interop.stream.handle
                 )
         except Exception as error:
             self._give_up(error)

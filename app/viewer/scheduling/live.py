@@ -1,4 +1,4 @@
-"""The lane of a still, a stream or a renderer. When frames come faster than it denoises them, the newest wins."""
+"""The stream of a still, a stream or a renderer. When frames come faster than it denoises them, the newest wins."""
 
 from collections import deque
 from collections.abc import Callable
@@ -9,17 +9,19 @@ from ....gpu.history import History, chain_motion
 from ...picture import Picture
 from ...state.images import OpenImage
 from ...state.results import Arrival, Result, Settings
-from .model_choice import Models
+from .model_choice import ModelChoice
 from .results import denoised, without_denoiser
-from .stream import Lane, Results, Sides
+from .stream import Results, Sides, Stream
 from .worker import DenoiserFor, DenoiseWorker, Task
 
 # Each link of a chain of motion costs time and accuracy. Past this many, the next frame stands alone.
 MOST_SKIPPED_FRAMES = 12
 
 
-class LiveLane(Lane):
-    def __init__(self, image: OpenImage, worker: DenoiseWorker, models: Models, on_drop: Callable[[], None]) -> None:
+class LiveStream(Stream):
+    def __init__(
+        self, image: OpenImage, worker: DenoiseWorker, models: ModelChoice, on_drop: Callable[[], None]
+    ) -> None:
         super().__init__(image, worker, models, on_drop)
         self._asked: tuple[Arrival, Sides] | None = None
         # The motion of the frames dropped before the one asked for, oldest first. None if there was a cut among them.
@@ -42,7 +44,7 @@ class LiveLane(Lane):
         return self._histories.setdefault(settings, History()) if settings.temporal else None
 
     def put(self, result: Result) -> None:
-        """A frame that was denoised elsewhere, with this lane's history."""
+        """A frame that was denoised elsewhere, with this stream's history."""
         self._asked, self.image.newest = (result.arrival, self.sides), result.arrival
         self._finished.append((result,))
 

@@ -4,7 +4,7 @@ import itertools
 import logging
 from dataclasses import replace
 
-from ....gpu.backends import unused_card_hint
+from ....gpu.backends import unused_gpu_hint
 from ....gpu.models import REALTIME
 from ....weights.errors import GrainlessError, WeightsUnavailableError
 from ....weights.store import WeightStore, is_offline
@@ -16,7 +16,7 @@ from ...state.viewer import ViewerState
 _log = logging.getLogger(__name__)
 
 
-class Models:
+class ModelChoice:
     def __init__(self, state: ViewerState, first: DenoiserSettings, jobs: Jobs) -> None:
         self._state, self._base, self._jobs = state, first, jobs
         self._generations = itertools.count(1)
@@ -54,7 +54,7 @@ class Models:
         if info is None or settings is None:
             return
         if self._last_good is None and info.backend != "cuda":
-            state.denoising.card_hint = unused_card_hint()
+            state.denoising.gpu_hint = unused_gpu_hint()
         against = state.compare.against
         if against and against.quality == settings.denoiser.quality:
             self._last_good_b = against.quality

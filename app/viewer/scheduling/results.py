@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from ....gpu import Denoiser
-from ....gpu.arrays import is_on_card
+from ....gpu.arrays import is_on_device
 from ....gpu.history import History
 from ...denoising.denoise import Denoised, denoise
 from ...denoising.recipe import Recipe
@@ -48,8 +48,8 @@ def denoised(
     layer_times: bool = True,
     **options: Any,
 ) -> Result:
-    """Only a frame on the card goes without layer times: any other may stay in view for long, and gains little."""
-    layer_times = layer_times or not is_on_card(arrival.frame.buffers["color"].data())
+    """Only a frame on the GPU goes without layer times: any other may stay in view for long, and gains little."""
+    layer_times = layer_times or not is_on_device(arrival.frame.buffers["color"].data())
     started_s = time.perf_counter()
     if history and arrival.frame.is_cut:
         history.reset()

@@ -1,4 +1,4 @@
-"""Takes frames from the sources of both sides, through their lanes, to the screen. It never waits for a denoiser."""
+"""Takes frames from the sources of both sides, through their streams, to the screen. It never waits for a denoiser."""
 
 import time
 from contextlib import nullcontext
@@ -12,43 +12,43 @@ from ...state.images import OpenImage
 from ...state.results import Arrival, Result, Settings
 from ...state.viewer import ViewerState
 from .flipbook import Flipbook
-from .gpu_path import ON_THE_CARD, THROUGH_THE_HOST, CardRoute
-from .live import LiveLane
-from .model_choice import Models
-from .stream import Lane, Sides
+from .gpu_path import ON_THE_GPU, THROUGH_THE_HOST, GpuPath
+from .live import LiveStream
+from .model_choice import ModelChoice
+from .stream import Sides, Stream
 from .worker import DenoiseWorker
 
 
-class Flow:
+class Scheduler:
     def __init__(
-        self, state: ViewerState, worker: DenoiseWorker, models: Models, timer: GlTimer, cache_bytes: int | None
+        self, state: ViewerState, worker: DenoiseWorker, models: ModelChoice, timer: GlTimer, cache_bytes: int | None
     ) -> None:
         self._state, self._worker, self._models, self._timer = state, worker, models, timer
         self._cache_bytes = cache_bytes
-        self._route = CardRoute()
-        self._lanes: dict[OpenImage, Lane] = {}
-        self._dropped_by_source: dict[Lane, int] = {}
-        self.is_on_card = False  # the last frame was denoised on this thread, and the next can follow at once
+        self._route = GpuPath()
+        self._streams: dict[OpenImage, Stream] = {}
+        self._dropped_by_source: dict[Stream, int] = {}
+        self.is_on_device = False  # the last frame was denoised on this thread, and the next can follow at once
         self.awaited: OpenImage | None = None  # is denoised even while it is on neither side
 
-    def lane(self, image: OpenImage) -> Lane:
-        lane = self._lanes.get(image)
-        if lane is None or lane.source is not image.source:
-            kind = Flipbook if image.can(HasTimeline) else LiveLane
-            lane = self._lanes[image] = kind(image, self._worker, self._models, self._count_drop)
-        return lane
+    def stream(self, image: OpenImage) -> Stream:
+        stream = self._streams.get(image)
+        if stream is None or stream.source is not image.source:
+            kind = Flipbook if image.can(HasTimeline) else LiveStream
+            stream = self._streams[image] = kind(image, self._worker, self._models, self._count_drop)
+        return stream
 
     @property
     def failure(self) -> str | None:
         selected = self._state.images.selected
-        return self.lane(selected).failure if selected else None
+        return self.stream(selected).failure if selected else None
 
     def advance(self, *, repeat_stills: bool) -> Result | None:
         """The selected image's new denoised frame, if one arrived."""
         state, images = self._state, self._state.images
-        self._lanes = {image: lane for image, lane in self._lanes.items() if lane.source is image.source}
+        self._streams = {image: stream for image, stream in self._streams.items() if stream.source is image.source}
         state.changed |= self._worker.collect()
-        self.is_on_card = False
+        self.is_on_device = False
         if images.wanted:
             self._poll(images.wanted)
             if images.wanted.result:
@@ -58,13 +58,13 @@ class Flow:
             return None
         b = against.image if against and against.image is not a else None
         plan = self._plan(a, against)
-        self._dropped_by_source = {lane: n for lane, n in self._dropped_by_source.items() if lane.image in plan}
+        self._dropped_by_source = {stream: n for stream, n in self._dropped_by_source.items() if stream.image in plan}
         for image, sides in plan.items():
             if against and image is against.image:
                 against.absence = follow_frame_number(a, b) if b else None
             self._feed(image, sides, again=repeat_stills and image is a, sharers=len(plan))
         self._worker.in_use = [
-            settings.denoiser for lane in map(self.lane, plan) for settings in lane.sides if settings
+            settings.denoiser for stream in map(self.stream, plan) for settings in stream.sides if settings
         ]
         fresh = None
         if b is None or self._are_in_step(a, b):
@@ -95,27 +95,27 @@ class Flow:
 
     def _feed(self, image: OpenImage, sides: Sides, *, again: bool, sharers: int) -> None:
         assert image.source is not None
-        lane, renderer = self.lane(image), image.can(Renders)
-        if isinstance(lane, Flipbook):
-            lane.set_budget(self._cache_bytes, sharers)
-        if renderer and isinstance(lane, LiveLane) and self._can_stay_on_card(image, renderer, sides):
-            lane.sides = sides
-            self._render_on_card(lane, renderer)
-        elif renderer is None or self._wants_frame(lane, renderer):
+        stream, renderer = self.stream(image), image.can(Renders)
+        if isinstance(stream, Flipbook):
+            stream.set_budget(self._cache_bytes, sharers)
+        if renderer and isinstance(stream, LiveStream) and self._can_stay_on_device(image, renderer, sides):
+            stream.sides = sides
+            self._render_on_device(stream, renderer)
+        elif renderer is None or self._wants_frame(stream, renderer):
             had_motion = image.has_had_motion
             self._poll(image)
             if image.has_had_motion != had_motion:
                 sides = tuple(side and replace(side, temporal=self._settings(image).temporal) for side in sides)
-        lane.update(sides, again=again and not image.source.live)
+        stream.update(sides, again=again and not image.source.live)
 
-    def _wants_frame(self, lane: Lane, renderer: Renders) -> bool:
+    def _wants_frame(self, stream: Stream, renderer: Renders) -> bool:
         """One frame is rendered ahead of the denoiser. A moved camera replaces it, unless no frame may be dropped."""
         # Waiting for the finished frame to be drawn first would make frames come in pairs.
-        has_room = lane.has_room_after_take
+        has_room = stream.has_room_after_take
         if renderer.is_out_of_date:
             return has_room or not renderer.is_repeatable
-        has_failed = lane.failure is not None and lane.is_current
-        return has_room and not (has_failed or _is_paused(lane.image))
+        has_failed = stream.failure is not None and stream.is_current
+        return has_room and not (has_failed or _is_paused(stream.image))
 
     def _arrival(self, image: OpenImage) -> Arrival | None:
         source, counters = image.source, self._state.timing.counters
@@ -135,8 +135,8 @@ class Flow:
             return arrival
         counters.source += 1
         if dropping := image.can(DropsFrames):
-            lane, total = self.lane(image), dropping.dropped_frames
-            more, self._dropped_by_source[lane] = total - self._dropped_by_source.get(lane, total), total
+            stream, total = self.stream(image), dropping.dropped_frames
+            more, self._dropped_by_source[stream] = total - self._dropped_by_source.get(stream, total), total
             counters.source, counters.dropped = counters.source + more, counters.dropped + more
         return arrival
 
@@ -148,72 +148,72 @@ class Flow:
                 return
             image.newest = arrival = _on_host(arrival)
         image.has_had_motion |= "motion" in arrival.frame.buffers
-        if image.result is None or (image.result.denoised is None and not self.lane(image).shown):
+        if image.result is None or (image.result.denoised is None and not self.stream(image).shown):
             image.result, self._state.changed = Result(arrival), True
 
-    def _can_stay_on_card(self, image: OpenImage, renderer: Renders, sides: Sides) -> bool:
+    def _can_stay_on_device(self, image: OpenImage, renderer: Renders, sides: Sides) -> bool:
         is_alone = image is self._state.images.selected and len(sides) == 1
         return is_alone and self._route.can_take(sides[0], renderer.size)
 
-    def _render_on_card(self, lane: LiveLane, renderer: Renders) -> None:
-        image, (settings,) = lane.image, lane.sides
+    def _render_on_device(self, stream: LiveStream, renderer: Renders) -> None:
+        image, (settings,) = stream.image, stream.sides
         assert settings is not None
         denoiser = self._worker.borrow(settings.denoiser)
-        if denoiser is None or not lane.has_room or not self._wants_frame(lane, renderer):
+        if denoiser is None or not stream.has_room or not self._wants_frame(stream, renderer):
             return
-        route, history = self._route, lane.history(settings)
+        route, history = self._route, stream.history(settings)
         route.release()
         with exclusive_gpu():
             if (arrival := self._arrival(image)) is None:
                 return
             result = route.denoise(denoiser, renderer, arrival, settings, history, self._models.wants_layer_times)
         if result:
-            lane.put(result)
+            stream.put(result)
             self._models.note_success(result)
-            self.is_on_card = True
+            self.is_on_device = True
         else:
             # The frame that was in view has been drawn over.
             image.newest = _on_host(arrival)
-            image.result, lane.shown, self._state.changed = Result(image.newest), (), True
+            image.result, stream.shown, self._state.changed = Result(image.newest), (), True
 
     def _are_in_step(self, a: OpenImage, b: OpenImage) -> bool:
         """Two sequences change frames together, so each waits for the other."""
-        lanes = [lane for image in (a, b) if image.source and isinstance(lane := self.lane(image), Flipbook)]
+        streams = [stream for image in (a, b) if image.source and isinstance(stream := self.stream(image), Flipbook)]
         against = self._state.compare.against
-        if len(lanes) < 2 or (against and against.absence):
+        if len(streams) < 2 or (against and against.absence):
             return True
-        is_ready = all(lane.is_ready for lane in lanes) and lanes[1].is_at_playhead
-        lanes[0].timeline.is_held |= not is_ready
+        is_ready = all(stream.is_ready for stream in streams) and streams[1].is_at_playhead
+        streams[0].timeline.is_held |= not is_ready
         return is_ready
 
     def _take(self, image: OpenImage) -> Result | None:
-        lane = self.lane(image)
-        if not lane.take():
+        stream = self.stream(image)
+        if not stream.take():
             return None
-        image.result, self._state.changed = lane.shown[0], True
+        image.result, self._state.changed = stream.shown[0], True
         return image.result if image.result.denoised else None
 
     def _result_for_b(self, against: Against) -> Result | None:
         if against.image.source is None:
             return None
-        shown = self.lane(against.image).shown
+        shown = self.stream(against.image).shown
         return shown[-1] if shown else against.image.result
 
     def _publish(self, image: OpenImage) -> None:
         """Tells the overlay how the selected image stands."""
-        state, lane, result = self._state, self.lane(image), image.result
-        is_busy = result is not None and result.settings != lane.sides[0] and not lane.failure
+        state, stream, result = self._state, self.stream(image), image.result
+        is_busy = result is not None and result.settings != stream.sides[0] and not stream.failure
         state.changed |= is_busy != state.denoising.is_busy
         state.denoising.is_busy = is_busy
-        state.playback.cached = lane.cached if isinstance(lane, Flipbook) else frozenset()
+        state.playback.cached = stream.cached if isinstance(stream, Flipbook) else frozenset()
 
     def _note_route(self, image: OpenImage, result: Result) -> None:
-        came_by_host = image.can(Renders) and not self.is_on_card
+        came_by_host = image.can(Renders) and not self.is_on_device
         if came_by_host and (device := self._route.note_host_frame(result)) is not None:
             self._models.use_device(device)
         refusal = self._route.refusal if result.info and result.info.backend == "cuda" else None
         through_the_host = f"{THROUGH_THE_HOST} ({refusal})" if refusal else THROUGH_THE_HOST
-        self._state.denoising.route = ON_THE_CARD if self.is_on_card else through_the_host
+        self._state.denoising.route = ON_THE_GPU if self.is_on_device else through_the_host
 
     def _count_drop(self) -> None:
         self._state.timing.counters.dropped += 1

@@ -1,19 +1,21 @@
-"""A lane takes one image's frames through the denoiser: once for side A, and again if side B is the same image."""
+"""A stream takes one image's frames through the denoiser: once for side A, and again if side B is the same image."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from ...state.images import OpenImage
 from ...state.results import Arrival, Result, Settings
-from .model_choice import Models
+from .model_choice import ModelChoice
 from .worker import DenoiseWorker
 
 Sides = tuple[Settings | None, ...]  # None leaves that side noisy
 Results = tuple[Result, ...]
 
 
-class Lane(ABC):
-    def __init__(self, image: OpenImage, worker: DenoiseWorker, models: Models, on_drop: Callable[[], None]) -> None:
+class Stream(ABC):
+    def __init__(
+        self, image: OpenImage, worker: DenoiseWorker, models: ModelChoice, on_drop: Callable[[], None]
+    ) -> None:
         self.image, self.source = image, image.source
         self.sides: Sides = ()
         self.shown: Results = ()

@@ -1,4 +1,4 @@
-// One pass over the image finds both the exposure and the repair's threshold, and leaves them on the card.
+// One pass over the image finds both the exposure and the repair's threshold, and leaves them on the GPU.
 
 struct alignas(16) Bin {
     float luminance;  // the mean, before any repair
@@ -135,6 +135,6 @@ extern "C" __global__ void __launch_bounds__(EXPOSE_THREADS) expose(const Expose
     logs = total_of(logs, log_parts);
     if (threadIdx.x) return;
     const double measured = logs.count ? EXPOSURE_KEY * exp2(-double(logs.sum) / logs.count / log_unit) : 1.0;
-    // Never a denormal, which the card would take for 0.
+    // Never a denormal, which the GPU would take for 0.
     *a.measures = {a.given_scale == 0.0f ? fmaxf(float(measured), FLOAT_TINY) : a.given_scale, suspect};
 }

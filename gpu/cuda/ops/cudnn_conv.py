@@ -137,7 +137,7 @@ class _Config:
         return "_".join([f"eng{self.engine_index}", *(f"k{knob}={value}" for knob, value in sorted(settings))])
 
 
-class Plan:
+class CudnnPlan:
     def __init__(self, handle: Handle, config: _Config) -> None:
         self.label, self.on_tensor_cores = config.label, config.on_tensor_cores
         self.is_suggested = config.is_suggested
@@ -173,7 +173,7 @@ def _offered(handle: Handle, convolution: Convolution, mode: int) -> list[_Confi
     return [config for _, config in sorted(ranked, key=lambda entry: entry[0]) if not config.rounds_sums]
 
 
-class Candidates:
+class CudnnCandidates:
     """The plans for a convolution that fit the workspace, best guess first. Each is built only when asked for."""
 
     def __init__(self, handle: Handle, convolution: Convolution) -> None:
@@ -182,7 +182,7 @@ class Candidates:
         self._configs: list[_Config] = []
         self._modes_left = [cudnn.HEUR_MODE_A, cudnn.HEUR_MODE_FALLBACK]
         self._tried = 0
-        self._plans: list[Plan] = []
+        self._plans: list[CudnnPlan] = []
         self.last_refusal = "cuDNN offers no engine"
 
     def _walk(self, start: int) -> Iterator[_Config]:
@@ -196,9 +196,9 @@ class Candidates:
             except CudaError as error:
                 self.last_refusal = str(error)
 
-    def _build(self, config: _Config) -> Plan | None:
+    def _build(self, config: _Config) -> CudnnPlan | None:
         try:
-            plan = Plan(self._handle, config)
+            plan = CudnnPlan(self._handle, config)
         except OutOfMemoryError:
             raise
         except CudaError as error:
@@ -209,7 +209,7 @@ class Candidates:
             return None
         return plan
 
-    def at(self, rank: int) -> Plan | None:
+    def at(self, rank: int) -> CudnnPlan | None:
         configs = self._walk(self._tried)
         while len(self._plans) <= rank and (config := next(configs, None)):
             self._tried += 1
@@ -217,12 +217,12 @@ class Candidates:
                 self._plans.append(plan)
         return self._plans[rank] if rank < len(self._plans) else None
 
-    def worth_timing(self, rank: int) -> Plan | None:
-        """Not cuDNN's last resorts, some of which would hold the card for many frames."""
+    def worth_timing(self, rank: int) -> CudnnPlan | None:
+        """Not cuDNN's last resorts, some of which would hold the GPU for many frames."""
         plan = self.at(rank)
         return plan if plan and plan.is_suggested else None
 
-    def labelled(self, label: str) -> Plan | None:
+    def labelled(self, label: str) -> CudnnPlan | None:
         for config in self._walk(0):
             if label.split("_")[0] == f"eng{config.engine_index}" and config.label == label:
                 return self._build(config)

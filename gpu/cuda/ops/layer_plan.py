@@ -1,4 +1,4 @@
-"""A layer made ready to run: its steps, its weights on the card and a plan for each convolution."""
+"""A layer made ready to run: its steps, its weights on the GPU and a plan for each convolution."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ from ...network import Layer
 from ..runtime.api import Stream, Work, upload_all
 from ..runtime.cudnn import Handle
 from ..runtime.pinned import PinnedCopier
-from .cudnn_conv import Operand, Plan, pack_operands
+from .cudnn_conv import CudnnPlan, Operand, pack_operands
 from .launch import Kernels, tensor_argument
-from .memory_plan import Layout
-from .mma_conv import OwnPlan
+from .memory_plan import MemoryPlan
+from .mma_conv import MmaPlan
 from .steps import Convolve, Form, Fused, Join, layer_steps
 
 
@@ -53,19 +53,19 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Stage:
+class LayerPlan:
     variant: Variant
-    plans: Sequence[Plan | OwnPlan]
+    plans: Sequence[CudnnPlan | MmaPlan]
 
     @property
     def label(self) -> str:
         return f"{self.variant.form} {' with '.join(plan.label for plan in self.plans)}"
 
     @property
-    def is_own(self) -> bool:
+    def is_mma(self) -> bool:
         return self.variant.form is Form.OWN
 
-    def bind(self, queue: Queue, layout: Layout, base: int) -> list[Work]:
+    def bind(self, queue: Queue, layout: MemoryPlan, base: int) -> list[Work]:
         """The calls that enqueue it, on the tensors of a layout that starts at the address `base`."""
         plans = iter(self.plans)
         calls: list[Work] = []
@@ -73,7 +73,7 @@ class Stage:
             reads = [base + layout.offsets[tensor] for tensor in step.reads]
             writes = base + layout.offsets[step.writes]
             plan = next(plans) if isinstance(step, Convolve | Fused) else None
-            if isinstance(plan, OwnPlan):
+            if isinstance(plan, MmaPlan):
                 calls.append(plan.bind(queue.stream, reads, writes))
             elif plan and isinstance(step, Convolve):
                 addresses = dict(zip((Operand.INPUT, Operand.ADDED), reads, strict=False))

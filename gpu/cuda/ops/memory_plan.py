@@ -17,7 +17,7 @@ def _lifetimes(steps: Sequence[Step]) -> dict[Tensor, tuple[int, int]]:
     return lifetimes
 
 
-class Layout:
+class MemoryPlan:
     """cuDNN's workspace lies at offset 0."""
 
     def __init__(self, steps: Sequence[Step]) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...network import Layer
 from ..runtime import libraries
-from ..runtime.api import Card, CudaError, OutOfMemoryError, Stream, Work, upload_all
+from ..runtime.api import CudaError, Device, OutOfMemoryError, Stream, Work, upload_all
 from .launch import LAYER_ARGUMENTS, tensor_argument
 from .steps import HALF_MAX, Halves, spread_taps
 from .tile_shapes import Shape, Tiling
@@ -27,26 +27,26 @@ def _call(name: str, *arguments: Any) -> Any:
     return results[0] if results else None
 
 
-class OwnKernel:
+class MmaKernel:
     """Loaded on the current device. It stays until `unload`, because a graph may launch it at any time."""
 
-    def __init__(self, cubin: bytes, card: Card) -> None:
-        self.multiprocessors = card.multiprocessors
+    def __init__(self, cubin: bytes, device: Device) -> None:
+        self.multiprocessors = device.multiprocessors
         self._module = _call("cuModuleLoadData", cubin)
         self.function = _call("cuModuleGetFunction", self._module, b"layer")
         # A launch may ask for more than 48 KiB only after this. Layers of any width share the function.
         limit = libraries.driver().CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
-        _call("cuFuncSetAttribute", self.function, limit, card.block_shared_bytes)
+        _call("cuFuncSetAttribute", self.function, limit, device.block_shared_bytes)
 
     def unload(self) -> None:
         with suppress(CudaError):  # a context that has failed refuses this too
             _call("cuModuleUnload", self._module)
 
 
-class OwnPlan:
+class MmaPlan:
     """Takes the place of a cuDNN plan. `blocks` overrides the size of the grid."""
 
-    def __init__(self, stream: Stream, kernel: OwnKernel, tiling: Tiling, blocks: int | None = None) -> None:
+    def __init__(self, stream: Stream, kernel: MmaKernel, tiling: Tiling, blocks: int | None = None) -> None:
         self.label, self._kernel, self._tiling = tiling.label, kernel, tiling
         self._block = tiling.shape.threads, tiling.shared_bytes
         resident = _call("cuOccupancyMaxActiveBlocksPerMultiprocessor", kernel.function, *self._block)
@@ -70,25 +70,25 @@ class OwnPlan:
         return enqueue
 
 
-class OwnCandidates:
-    """Tilings of kernels that have passed their trial, offered as `Candidates` offers cuDNN's plans."""
+class MmaCandidates:
+    """Tilings of kernels that have passed their trial, offered as `CudnnCandidates` offers cuDNN's plans."""
 
     last_refusal = "none of our kernels for it has passed its trial"
 
-    def __init__(self, stream: Stream, kernels: Mapping[Shape, OwnKernel], tilings: Sequence[Tiling]) -> None:
+    def __init__(self, stream: Stream, kernels: Mapping[Shape, MmaKernel], tilings: Sequence[Tiling]) -> None:
         self._stream, self._kernels = stream, kernels
         self._tilings = tilings
-        self._plans: dict[int, OwnPlan] = {}
+        self._plans: dict[int, MmaPlan] = {}
 
-    def at(self, rank: int) -> OwnPlan | None:
+    def at(self, rank: int) -> MmaPlan | None:
         if rank < len(self._tilings) and rank not in self._plans:
             tiling = self._tilings[rank]
-            self._plans[rank] = OwnPlan(self._stream, self._kernels[tiling.shape], tiling)
+            self._plans[rank] = MmaPlan(self._stream, self._kernels[tiling.shape], tiling)
         return self._plans.get(rank)
 
     worth_timing = at
 
-    def labelled(self, label: str) -> OwnPlan | None:
+    def labelled(self, label: str) -> MmaPlan | None:
         return next((self.at(rank) for rank, tiling in enumerate(self._tilings) if tiling.label == label), None)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ....weights.errors import GrainlessError
 from ...network import Layer, Network
-from ..runtime.api import Card
+from ..runtime.api import Device
 from .steps import Form, forms_of, fused_step
 from .tile_shapes import Shape, tilings_for
 
@@ -25,18 +25,18 @@ def chosen_kernels() -> str:
     return _chosen(KERNELS_VARIABLE, KERNELS)
 
 
-def allows_half_sums(card: Card) -> bool:
-    """Only GeForce cards sum in float at half their rate. sm_75 rounds twice as often, which costs the 60 dB."""
-    gains = card.architecture >= 86 and "geforce" in card.name.lower()
-    return {"auto": gains, "half": card.architecture >= 80, "float": False}[_chosen(SUMS_VARIABLE, SUMS)]
+def allows_half_sums(device: Device) -> bool:
+    """Only GeForce GPUs sum in float at half their rate. sm_75 rounds twice as often, which costs the 60 dB."""
+    gains = device.architecture >= 86 and "geforce" in device.name.lower()
+    return {"auto": gains, "half": device.architecture >= 80, "float": False}[_chosen(SUMS_VARIABLE, SUMS)]
 
 
-def favours_own_kernels(card: Card) -> bool:
+def favours_mma_kernels(device: Device) -> bool:
     """Whether they should beat cuDNN with no timing, by moving a third fewer bytes.
 
     sm_75 cannot copy while it multiplies. On sm_100 to sm_110, cuDNN has far faster instructions than our mma.sync.
     """
-    return 80 <= card.architecture <= 90 or card.architecture >= 120
+    return 80 <= device.architecture <= 90 or device.architecture >= 120
 
 
 class PipelineKey(NamedTuple):
@@ -54,20 +54,20 @@ class PipelineKey(NamedTuple):
         """Those that compete for the layer."""
         return {"auto": (*forms_of(layer), Form.OWN), "cudnn": forms_of(layer), "own": (Form.OWN,)}[self.kernels]
 
-    def _best_shapes(self, card: Card, size: tuple[int, int], per_layer: int | None) -> list[Shape]:
+    def _best_shapes(self, device: Device, size: tuple[int, int], per_layer: int | None) -> list[Shape]:
         return [
             tiling.shape
             for layer in (() if self.kernels == "cudnn" else self.network.layers)
-            for tiling in tilings_for(fused_step(layer, *size), card, self.sums_in_half(layer))[:per_layer]
+            for tiling in tilings_for(fused_step(layer, *size), device, self.sums_in_half(layer))[:per_layer]
         ]
 
-    def shapes(self, card: Card) -> list[Shape]:
+    def shapes(self, device: Device) -> list[Shape]:
         """Of our kernels that compete for some layer."""
-        return self._best_shapes(card, (self.height, self.width), None)
+        return self._best_shapes(device, (self.height, self.width), None)
 
-    def first_shapes(self, card: Card) -> list[Shape]:
+    def first_shapes(self, device: Device) -> list[Shape]:
         """Each layer's best guess at the usual size, whatever this one is, so that one trial serves every size."""
-        return self._best_shapes(card, _USUAL_SIZE_PX, 1)
+        return self._best_shapes(device, _USUAL_SIZE_PX, 1)
 
     @property
     def safest(self) -> "PipelineKey":

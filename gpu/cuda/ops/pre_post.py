@@ -54,7 +54,7 @@ def _region(tile: Tile) -> tuple[int, int, int, int]:
     return tile.rows.start, tile.columns.start, tile.rows.padded_px, tile.columns.padded_px
 
 
-class Frame:
+class PrePost:
     """Making one reserves all the memory that a call needs beside the network's, and enqueues nothing."""
 
     def __init__(self, queue: Queue, staging: Arena, job: Job, arrays: CallArrays, tiles: Sequence[Tile]) -> None:

@@ -1,4 +1,4 @@
-"""Turns a layer into the steps that the card runs: tensors, packed weights and counts. No device is needed."""
+"""Turns a layer into the steps that the GPU runs: tensors, packed weights and counts. No device is needed."""
 
 from dataclasses import dataclass
 from enum import StrEnum

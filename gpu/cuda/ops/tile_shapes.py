@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..runtime.api import Card
+from ..runtime.api import Device
 from .steps import VECTOR_BYTES, Fused
 
 TILINGS_OFFERED = 4
@@ -132,16 +132,16 @@ class Tiling:
         return shape.stages * max(shape.patch_bytes(coarse) + shape.filter_bytes(coarse) for coarse in self._chunks)
 
     def blocks(self, resident_blocks: int) -> int:
-        """No more than the card runs at once, because each goes on to further tiles."""
+        """No more than the GPU runs at once, because each goes on to further tiles."""
         return self.groups * max(1, min(self.tiles, resident_blocks // self.groups))
 
-    def blocks_at_once(self, card: Card) -> int:
+    def blocks_at_once(self, device: Device) -> int:
         """On one multiprocessor, as its registers and its shared memory allow."""
-        return min(self.shape.blocks, card.multiprocessor_shared_bytes // (self.shared_bytes + _RESERVED_BYTES))
+        return min(self.shape.blocks, device.multiprocessor_shared_bytes // (self.shared_bytes + _RESERVED_BYTES))
 
-    def guessed_cycles(self, card: Card) -> float:
+    def guessed_cycles(self, device: Device) -> float:
         """Of the busiest multiprocessor. It decides which tiling runs first, and which are worth timing."""
-        shape, rounds = self.shape, _ceil(self.tiles * self.groups, card.multiprocessors)
+        shape, rounds = self.shape, _ceil(self.tiles * self.groups, device.multiprocessors)
         products = loads = fetched_bytes = 0.0
         for coarse in self._chunks:
             taps, row_step = (2, 1) if coarse else (3, 2 if shape.joins else 1)
@@ -150,17 +150,17 @@ class Tiling:
             fetched_bytes += shape.patch_bytes(coarse) + shape.filter_bytes(coarse) / (
                 rounds if self.keeps_filters else 1
             )
-        blocks = min(self.blocks_at_once(card), rounds)
+        blocks = min(self.blocks_at_once(device), rounds)
         idle = _IDLE_CYCLES * len(self._chunks) if blocks <= 1 else 0
         busy = 3 * products + 2 * loads + fetched_bytes / 32
         return rounds * (busy + idle) * (1 if blocks * shape.warps >= 8 else 1.2)
 
 
-def tilings_for(step: Fused, card: Card, half_sums: bool, among: Container[Shape] | None = None) -> list[Tiling]:
-    """The few that fit the card and promise most, best first."""
-    shapes = shapes_for(card.architecture, len(step.reads) == 2, half_sums)
+def tilings_for(step: Fused, device: Device, half_sums: bool, among: Container[Shape] | None = None) -> list[Tiling]:
+    """The few that fit the GPU and promise most, best first."""
+    shapes = shapes_for(device.architecture, len(step.reads) == 2, half_sums)
     tilings = [
         Tiling(step, shape, kept) for shape in shapes if among is None or shape in among for kept in (False, True)
     ]
-    fitting = [tiling for tiling in tilings if tiling.shared_bytes <= card.block_shared_bytes]
-    return sorted(fitting, key=lambda tiling: tiling.guessed_cycles(card))[:TILINGS_OFFERED]
+    fitting = [tiling for tiling in tilings if tiling.shared_bytes <= device.block_shared_bytes]
+    return sorted(fitting, key=lambda tiling: tiling.guessed_cycles(device))[:TILINGS_OFFERED]

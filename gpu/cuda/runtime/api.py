@@ -50,7 +50,7 @@ def release_with(owner: object, release: Callable[..., Any], *arguments: Any) ->
 
 
 @dataclass(frozen=True)
-class Card:
+class Device:
     ordinal: int
     name: str
     architecture: int  # 86 for sm_86
@@ -60,21 +60,23 @@ class Card:
     driver_version: int
 
 
-def find_card(ordinal: int | None) -> Card:
-    """The card of that number, or the thread's current one."""
+def find_device(ordinal: int | None) -> Device:
+    """The GPU of that number, or the thread's current one."""
     if not (driver_version := call("cudaDriverGetVersion")):
         raise EngineUnavailableError("no NVIDIA driver is installed")
     try:
         count = call("cudaGetDeviceCount")
     except CudaError as error:
-        raise EngineUnavailableError(f"CUDA finds no usable card ({error})") from None
+        raise EngineUnavailableError(f"CUDA finds no usable GPU ({error})") from None
     ordinal = call("cudaGetDevice") if ordinal is None else ordinal
     if not 0 <= ordinal < count:
         raise EngineUnavailableError(f"there is no CUDA device {ordinal}: they are numbered 0 to {count - 1}")
     found = call("cudaGetDeviceProperties", ordinal)
     name = found.name.split(b"\0")[0].decode(errors="replace")
     shared_bytes = found.sharedMemPerBlockOptin, found.sharedMemPerMultiprocessor
-    return Card(ordinal, name, 10 * found.major + found.minor, found.multiProcessorCount, *shared_bytes, driver_version)
+    return Device(
+        ordinal, name, 10 * found.major + found.minor, found.multiProcessorCount, *shared_bytes, driver_version
+    )
 
 
 class on_device:  # a class because every frame enters it, and a generator costs several times as much
@@ -91,7 +93,7 @@ class on_device:  # a class because every frame enters it, and a generator costs
 
 
 def used_bytes(device: int) -> int:
-    """Of the card's memory, by all programs."""
+    """Of the GPU's memory, by all programs."""
     with on_device(device):
         free_bytes, total_bytes = call("cudaMemGetInfo")
     return int(total_bytes - free_bytes)
@@ -119,9 +121,9 @@ class Arena:
     def reserve(self, size_bytes: int) -> int:
         if self._buffer is None or self._buffer.size_bytes < size_bytes:
             self.release()
-            # Windows grants more than the card has, and then pages it through the host.
+            # Windows grants more than the GPU has, and then pages it through the host.
             if size_bytes + _HEADROOM_BYTES > (free_bytes := call("cudaMemGetInfo")[0]):
-                raise OutOfMemoryError(f"{size_bytes >> 20} MiB are needed and the card has {free_bytes >> 20} free")
+                raise OutOfMemoryError(f"{size_bytes >> 20} MiB are needed and the GPU has {free_bytes >> 20} free")
             self._buffer = Buffer(size_bytes)
         return self._buffer.address
 

@@ -16,7 +16,7 @@ _LEGACY_DEFAULT_STREAM = 1  # as arrays name it; a stream object gives 0
 
 @dataclass(frozen=True)
 class DeviceImage:
-    """(height, width, channels) in the card's memory, which it does not own. Any CUDA library can take it."""
+    """(height, width, channels) in the GPU's memory, which it does not own. Any CUDA library can take it."""
 
     address: int
     shape: tuple[int, ...]
@@ -61,13 +61,13 @@ class DeviceImage:
         return start < other_end and other_start < end
 
 
-def check_card(addresses: Iterable[int], card: int) -> None:
-    """A kernel that reads another card's memory would end the whole context."""
+def check_device(addresses: Iterable[int], device: int) -> None:
+    """A kernel that reads another GPU's memory would end the whole context."""
     cudart = libraries.cudart()
     for address in addresses:
         status, memory = cudart.cudaPointerGetAttributes(address)
-        if not status and memory.device != card and memory.type == cudart.cudaMemoryType.cudaMemoryTypeDevice:
-            raise ValueError(f"an array is on CUDA device {memory.device}, but the denoiser is on device {card}")
+        if not status and memory.device != device and memory.type == cudart.cudaMemoryType.cudaMemoryTypeDevice:
+            raise ValueError(f"an array is on CUDA device {memory.device}, but the denoiser is on device {device}")
 
 
 def caller_stream(given: Any = None) -> int:
@@ -97,7 +97,7 @@ def new_array(shape: tuple[int, ...]) -> Any:
 class CallArrays:
     """Every frame pays for this, so each array's interface, which CuPy builds anew on each access, is read once."""
 
-    def __init__(self, job: Job, card: int) -> None:
+    def __init__(self, job: Job, device: int) -> None:
         self.on_host = isinstance(job.image, np.ndarray)
         self.by_role, self.addresses = {}, {}
         self.streams = set() if self.on_host else {caller_stream(job.stream)}
@@ -117,5 +117,5 @@ class CallArrays:
             self.layouts.append((role, interface["typestr"], strides and tuple(strides), address % 16))
             if stream := interface.get("stream"):
                 self.streams.add(stream)
-        check_card(self.addresses.values(), card)
+        check_device(self.addresses.values(), device)
         self.result: Any = self.by_role["out"]

@@ -1,4 +1,4 @@
-"""Compiles our convolution kernel with NVRTC, which needs no card."""
+"""Compiles our convolution kernel with NVRTC, which needs no GPU."""
 
 from typing import Any, NamedTuple
 

@@ -1,4 +1,4 @@
-"""Moves NumPy images to and from the card through page-locked memory, which the card reads and writes directly."""
+"""Moves NumPy images to and from the GPU through page-locked memory, which the GPU reads and writes directly."""
 
 import ctypes
 import math
@@ -23,13 +23,13 @@ class _Slot:
         self._bytes = np.ctypeslib.as_array((ctypes.c_uint8 * SLOT_BYTES).from_address(self.address))
 
     def when_free(self, band: NDArray[Any]) -> NDArray[Any]:
-        """Its memory as a packed array like the band, once the card has finished with it."""
+        """Its memory as a packed array like the band, once the GPU has finished with it."""
         self.copied.wait()
         return self._bytes[: band.nbytes].view(band.dtype).reshape(band.shape)
 
 
 class PinnedCopier:
-    """Bands of rows take turns in two slots, so the host packs one while the card moves the other."""
+    """Bands of rows take turns in two slots, so the host packs one while the GPU moves the other."""
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream

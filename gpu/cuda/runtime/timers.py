@@ -40,7 +40,7 @@ class Stopwatch:
         self.laps = [Lap() for _ in range(_LAPS)]  # newest first
 
     def next_lap(self) -> Lap:
-        """When the host runs ahead of the card the newest lap is overwritten, so that the one before can finish."""
+        """When the host runs ahead of the GPU the newest lap is overwritten, so that the one before can finish."""
         laps, at, is_past_the_kept_one = self.laps, 0, False
         for index, lap in enumerate(laps):
             if is_past_the_kept_one or not lap.tiles:
@@ -64,7 +64,7 @@ def time_ms(stream: Stream, calls: list[Work], turn: AbstractContextManager[None
     """Of one run, which is enqueued within `turn`."""
     start, stop = Event(), Event()
     with turn or nullcontext():
-        # The first run keeps the card busy while the host enqueues the second, which is the one timed.
+        # The first run keeps the GPU busy while the host enqueues the second, which is the one timed.
         for mark in (start, stop):
             for enqueue in calls:
                 enqueue()
@@ -73,8 +73,8 @@ def time_ms(stream: Stream, calls: list[Work], turn: AbstractContextManager[None
     return stop.ms_since(start)
 
 
-class Turns:
-    """Keeps frames and timed runs from sharing the card. The denoiser's caller never waits for a timed run."""
+class TimingLock:
+    """Keeps frames and timed runs from sharing the GPU. The denoiser's caller never waits for a timed run."""
 
     def __init__(self, frames: Stream) -> None:
         self._frames = frames

@@ -8,32 +8,32 @@ from itertools import product
 from ...exclusive import CancelledError
 from ...network import Layer
 from ...transfer import Encoding
-from ..ops.cudnn_conv import Candidates
-from ..ops.layer_plan import Queue, Stage, Variant
-from ..ops.memory_plan import Layout
-from ..ops.mma_conv import OwnCandidates, OwnKernel
+from ..ops.cudnn_conv import CudnnCandidates
+from ..ops.layer_plan import LayerPlan, Queue, Variant
+from ..ops.memory_plan import MemoryPlan
+from ..ops.mma_conv import MmaCandidates, MmaKernel
 from ..ops.policy import PipelineKey
 from ..ops.steps import Form, Fused, forms_of
 from ..ops.tile_shapes import Shape, tilings_for
-from ..runtime.api import Arena, Card, CudaError, OutOfMemoryError, Work
-from .kernel_cache import KernelStore
+from ..runtime.api import Arena, CudaError, Device, OutOfMemoryError, Work
+from .kernel_cache import KernelCache
 from .layer_check import LayerCheck
-from .network_check import FLOOR_DB, PictureCheck, check_name
+from .network_check import FLOOR_DB, NetworkCheck, check_name
 from .tuning_cache import Choice
 
 _MOST_ENGINES_TRIED = 12
 
-Offer = Candidates | OwnCandidates
+Offer = CudnnCandidates | MmaCandidates
 
 
 @dataclass
 class Workbench:
     """Where one thread tries things out. The arena's contents are lost."""
 
-    card: Card
+    device: Device
     queue: Queue
     arena: Arena
-    own_kernels: Mapping[Shape, OwnKernel] = field(default_factory=dict)
+    mma_kernels: Mapping[Shape, MmaKernel] = field(default_factory=dict)
     refusals: list[str] = field(default_factory=list)  # the plans that were passed over, and why
     notices: list[str] = field(default_factory=list)
     cancelled: threading.Event = field(default_factory=threading.Event)  # the next attempt then raises CancelledError
@@ -50,10 +50,10 @@ class LayerSearch:
         if form not in self._options:
             bench, half_sums = self._bench, self._key.sums_in_half(self._layer)
             variant = Variant(bench.queue.stream, self._layer, form, self._key.height, self._key.width)
-            offers: list[Offer] = [Candidates(bench.queue.handle, each.convolution) for each in variant.convolves]
+            offers: list[Offer] = [CudnnCandidates(bench.queue.handle, each.convolution) for each in variant.convolves]
             if isinstance(step := variant.steps[0], Fused):
-                tilings = tilings_for(step, bench.card, half_sums, among=bench.own_kernels)
-                offers = [OwnCandidates(bench.queue.stream, bench.own_kernels, tilings)]
+                tilings = tilings_for(step, bench.device, half_sums, among=bench.mma_kernels)
+                offers = [MmaCandidates(bench.queue.stream, bench.mma_kernels, tilings)]
             self._options[form] = variant, offers
         return self._options[form]
 
@@ -62,14 +62,14 @@ class LayerSearch:
             self._bench.refusals.append(text)
         self._last_refusal = reason
 
-    def _attempt(self, stage: Stage, run: Callable[[Stage], list[Work] | None]) -> list[Work] | None:
+    def _attempt(self, layer_plan: LayerPlan, run: Callable[[LayerPlan], list[Work] | None]) -> list[Work] | None:
         if self._bench.cancelled.is_set():
             raise CancelledError
         try:
-            if calls := run(stage):
+            if calls := run(layer_plan):
                 return calls
-            self._refuse(f"{stage.label} gives a wrong result")
-            if stage.is_own:
+            self._refuse(f"{layer_plan.label} gives a wrong result")
+            if layer_plan.is_mma:
                 self._bench.notices.append(
                     f"a CUDA kernel of ours is not used for {self._layer.name}: it is wrong there"
                 )
@@ -77,83 +77,83 @@ class LayerSearch:
             raise
         except CudaError as error:
             self._bench.queue.stream.synchronize()  # raises if the fault has ended the whole context
-            self._refuse(f"{stage.label}: {error}")
+            self._refuse(f"{layer_plan.label}: {error}")
         return None
 
-    def checked(self, stage: Stage) -> list[Work] | None:
-        """The stage's calls if it runs and is right."""
-        return self._attempt(stage, self._check.run)
+    def checked(self, layer_plan: LayerPlan) -> list[Work] | None:
+        """The layer plan's calls if it runs and is right."""
+        return self._attempt(layer_plan, self._check.run)
 
-    def started(self, stage: Stage) -> list[Work] | None:
-        """The stage's calls if it runs, on whatever the arena holds. That is enough for timing it."""
+    def started(self, layer_plan: LayerPlan) -> list[Work] | None:
+        """The layer plan's calls if it runs, on whatever the arena holds. That is enough for timing it."""
 
-        def run(stage: Stage) -> list[Work]:
-            layout = Layout(stage.variant.steps)
-            calls = stage.bind(self._bench.queue, layout, self._bench.arena.reserve(layout.size_bytes))
+        def run(layer_plan: LayerPlan) -> list[Work]:
+            layout = MemoryPlan(layer_plan.variant.steps)
+            calls = layer_plan.bind(self._bench.queue, layout, self._bench.arena.reserve(layout.size_bytes))
             for enqueue in calls:
                 enqueue()
             self._bench.queue.stream.synchronize()
             return calls
 
-        return self._attempt(stage, run)
+        return self._attempt(layer_plan, run)
 
-    def _stages(self, form: Form) -> Iterator[Stage]:
+    def _layer_plans(self, form: Form) -> Iterator[LayerPlan]:
         variant, offers = self.options(form)
         for ranks in sorted(product(range(_MOST_ENGINES_TRIED), repeat=len(offers)), key=sum):
             plans = [plan for offer, rank in zip(offers, ranks, strict=True) if (plan := offer.at(rank))]
             if len(plans) == len(offers):
-                yield Stage(variant, plans)
+                yield LayerPlan(variant, plans)
             elif not any(ranks):
                 self._refuse(next(offer.last_refusal for offer in offers if not offer.at(0)))
                 return
 
-    def first_sound(self, form: Form) -> Stage | None:
-        return next((stage for stage in self._stages(form) if self.checked(stage)), None)
+    def first_sound(self, form: Form) -> LayerPlan | None:
+        return next((layer_plan for layer_plan in self._layer_plans(form) if self.checked(layer_plan)), None)
 
-    def any_sound(self) -> Stage:
+    def any_sound(self) -> LayerPlan:
         """cuDNN's, unless the key asks for our own kernels and one of them is sound."""
         for form in dict.fromkeys((*self._key.forms(self._layer), *forms_of(self._layer))):
-            if stage := self.first_sound(form):
-                return stage
-        raise CudaError(f"no cuDNN engine can run {self._layer.name} on this card ({self._last_refusal})")
+            if layer_plan := self.first_sound(form):
+                return layer_plan
+        raise CudaError(f"no cuDNN engine can run {self._layer.name} on this GPU ({self._last_refusal})")
 
-    def recall(self, choice: Choice) -> Stage | None:
+    def recall(self, choice: Choice) -> LayerPlan | None:
         """An earlier choice, if it is still on offer and still right."""
         if choice.form not in (*self._key.forms(self._layer), *forms_of(self._layer)):
             return None
         variant, offers = self.options(choice.form)
         found = (offer.labelled(label) for offer, label in zip(offers, choice.engines, strict=False))
-        stage = Stage(variant, [plan for plan in found if plan])
-        return stage if len(stage.plans) == len(offers) and self.checked(stage) else None
+        layer_plan = LayerPlan(variant, [plan for plan in found if plan])
+        return layer_plan if len(layer_plan.plans) == len(offers) and self.checked(layer_plan) else None
 
 
-def first_sound_stages(bench: Workbench, key: PipelineKey) -> list[Stage]:
+def first_sound_plans(bench: Workbench, key: PipelineKey) -> list[LayerPlan]:
     return [LayerSearch(bench, key, layer).any_sound() for layer in key.network.layers]
 
 
-def trusted_stages(
+def trusted_plans(
     bench: Workbench,
     key: PipelineKey,
     encoding: Encoding,
-    choose: Callable[[PipelineKey], list[Stage]],
-    store: KernelStore,
-) -> tuple[list[Stage], float | None]:
+    choose: Callable[[PipelineKey], list[LayerPlan]],
+    store: KernelCache,
+) -> tuple[list[LayerPlan], float | None]:
     """What `choose` gives, and its PSNR against cuDNN's float sums.
 
     Under the floor it chooses again, with float sums and then with cuDNN alone, which needs no such check.
     """
     check = None
-    while (stages := choose(key)) and any(stage.is_own for stage in stages):
+    while (layer_plans := choose(key)) and any(layer_plan.is_mma for layer_plan in layer_plans):
         # Every shape adds up in the same order, so with no layer on cuDNN the result holds for other sizes too.
-        name = check_name(key, encoding) if all(stage.is_own for stage in stages) else None
+        name = check_name(key, encoding) if all(layer_plan.is_mma for layer_plan in layer_plans) else None
         if (psnr_db := store.psnr_db(name) if name else None) is None:
-            check = check or PictureCheck(bench.queue, bench.arena, encoding, first_sound_stages(bench, key.safest))
-            psnr_db = check.psnr_db(stages)
+            check = check or NetworkCheck(bench.queue, bench.arena, encoding, first_sound_plans(bench, key.safest))
+            psnr_db = check.psnr_db(layer_plans)
             if name:
                 store.keep_psnr_db(name, psnr_db)
         if psnr_db >= FLOOR_DB:
-            return stages, psnr_db
+            return layer_plans, psnr_db
         dropped = "sums in half" if key.half_sums else "our own CUDA kernels"
         bench.notices.append(f"{key.network.name} runs without {dropped}, which are only {psnr_db:.1f} dB from cuDNN")
         key = key.safer
-    return stages, None
+    return layer_plans, None

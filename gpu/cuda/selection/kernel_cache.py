@@ -1,4 +1,4 @@
-"""Our kernels that have passed their trial on this card, kept in the cache so that each is compiled and tried once."""
+"""Our kernels that have passed their trial on this GPU, kept in the cache so that each is compiled and tried once."""
 
 import base64
 import hashlib
@@ -15,9 +15,9 @@ from typing import Any
 
 from ....weights.errors import GrainlessError
 from ...exclusive import CancelledError, holding
-from ..ops.mma_conv import OwnKernel
+from ..ops.mma_conv import MmaKernel
 from ..ops.tile_shapes import Shape, layer_text
-from ..runtime.api import Card, CudaError, OutOfMemoryError
+from ..runtime.api import CudaError, Device, OutOfMemoryError
 from ..runtime.nvrtc import nvrtc_version
 from . import tuning_cache
 from .sandbox import Verdict, try_kernels
@@ -37,14 +37,14 @@ def _read_verdict(path: Path) -> Verdict | None:
         return None
 
 
-class KernelStore:
-    """For any thread. Those that load or unload kernels need the card as their current device."""
+class KernelCache:
+    """For any thread. Those that load or unload kernels need the GPU as their current device."""
 
-    def __init__(self, card: Card, notice: Callable[[str], None]) -> None:
-        self._card, self._notice = card, notice
+    def __init__(self, device: Device, notice: Callable[[str], None]) -> None:
+        self._device, self._notice = device, notice
         self._verdicts: dict[str, Verdict] = {}  # by the shape's name
         self._has_read_the_cache = False
-        self._loaded: dict[Shape, OwnKernel] = {}
+        self._loaded: dict[Shape, MmaKernel] = {}
         self._loading = threading.RLock()
         self._psnr_db: dict[str, float] = {}
         self._threads: dict[frozenset[Shape], TrialThread] = {}
@@ -53,13 +53,13 @@ class KernelStore:
     def failures(self) -> dict[str, Verdict]:
         return {name: verdict for name, verdict in list(self._verdicts.items()) if verdict.failure}
 
-    def passed(self, shapes: Iterable[Shape]) -> dict[Shape, OwnKernel]:
+    def passed(self, shapes: Iterable[Shape]) -> dict[Shape, MmaKernel]:
         """Those that are known to be sound, loaded. It starts no trial."""
         with self._loading:
             for shape in shapes:
                 if shape not in self._loaded and (verdict := self._verdict(shape)) and verdict.cubin:
                     try:
-                        self._loaded[shape] = OwnKernel(verdict.cubin, self._card)
+                        self._loaded[shape] = MmaKernel(verdict.cubin, self._device)
                     except OutOfMemoryError:
                         raise
                     except CudaError as error:
@@ -84,7 +84,7 @@ class KernelStore:
             while not cancelled.is_set() and self._worth_trying(wanted):
                 with holding(_trying, cancelled):
                     self._has_read_the_cache = False
-                    for shape, verdict in try_kernels(self._card.ordinal, self._worth_trying(wanted), cancelled):
+                    for shape, verdict in try_kernels(self._device.ordinal, self._worth_trying(wanted), cancelled):
                         self._keep(shape, verdict)
         except CancelledError:
             return
@@ -125,8 +125,8 @@ class KernelStore:
 
     @cached_property
     def _folder(self) -> Path:
-        card = self._card
-        key = json.dumps([card.name, card.architecture, card.driver_version, nvrtc_version(), layer_text()])
+        device = self._device
+        key = json.dumps([device.name, device.architecture, device.driver_version, nvrtc_version(), layer_text()])
         return tuning_cache.cuda_cache() / f"kernels-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
 
     def _check_path(self, check: str) -> Path:

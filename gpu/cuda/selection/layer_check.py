@@ -1,7 +1,7 @@
-"""Checks every value that a stage writes, at its real size, against the layer's definition in NumPy.
+"""Checks every value that a layer plan writes, at its real size, against the layer's definition in NumPy.
 
 The inputs repeat with a short period, so away from the edges the output does too. NumPy therefore works out only a
-small image with the same edges, and the card compares the whole output with it.
+small image with the same edges, and the GPU compares the whole output with it.
 """
 
 import numpy as np
@@ -10,8 +10,8 @@ from ...known_answer import activate, convolve
 from ...network import Layer
 from ..ops.cudnn_conv import WORKSPACE_BYTES
 from ..ops.launch import tensor_argument
-from ..ops.layer_plan import Queue, Stage
-from ..ops.memory_plan import Layout
+from ..ops.layer_plan import LayerPlan, Queue
+from ..ops.memory_plan import MemoryPlan
 from ..ops.steps import Tensor, layer_inputs, to_padded_halves
 from ..runtime.api import Arena, Work, upload_all
 
@@ -52,9 +52,9 @@ class LayerCheck:
         shrink = self._rows // large.height
         return tensor_argument(large, address), self._small[index], _PERIOD_PX[0] // shrink, _PERIOD_PX[1] // shrink
 
-    def run(self, stage: Stage) -> list[Work] | None:
-        """The stage's calls, bound to the arena, if its result is right. Raises CudaError if it does not run."""
-        queue, layout = self._queue, Layout(stage.variant.steps)
+    def run(self, layer_plan: LayerPlan) -> list[Work] | None:
+        """The layer plan's calls, bound to the arena, if its result is right. Raises CudaError if it does not run."""
+        queue, layout = self._queue, MemoryPlan(layer_plan.variant.steps)
         base = self._arena.reserve(layout.size_bytes)
         # So that an engine which writes nothing cannot pass on what the one before it left.
         queue.stream.fill(base + WORKSPACE_BYTES, _NAN_BYTE, layout.size_bytes - WORKSPACE_BYTES)
@@ -62,10 +62,10 @@ class LayerCheck:
         for index, tensor in enumerate(self._inputs):
             repetition = self._repetition(tensor, base + layout.offsets[tensor], index)
             queue.launch("repeat", tensor.vectors, repetition=repetition)
-        calls = stage.bind(queue, layout, base)
+        calls = layer_plan.bind(queue, layout, base)
         for enqueue in calls:
             enqueue()
-        output = stage.variant.steps[-1].writes
+        output = layer_plan.variant.steps[-1].writes
         repetition = self._repetition(output, base + layout.offsets[output], -1)
         verdict = self._verdict
         queue.launch("compare", output.vectors, repetition=repetition, tolerance=self._tolerance, differs=verdict)

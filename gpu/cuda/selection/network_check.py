@@ -1,4 +1,4 @@
-"""Holds a whole pipeline to cuDNN's float sums, on the card.
+"""Holds a whole pipeline to cuDNN's float sums, on the GPU.
 
 A layer's own check allows for rounding. This one shows what all that rounding does to a picture, with the real weights
 on the real tensor cores, whose rounding the PTX manual leaves open.
@@ -11,8 +11,8 @@ import numpy as np
 
 from ...transfer import Encoding, Image, decode_output, encode_input, measure_scale, srgb_encode
 from ..ops.launch import tensor_argument
-from ..ops.layer_plan import Queue, Stage
-from ..ops.memory_plan import Layout
+from ..ops.layer_plan import LayerPlan, Queue
+from ..ops.memory_plan import MemoryPlan
 from ..ops.policy import PipelineKey
 from ..ops.steps import Tensor, to_padded_halves
 from ..runtime.api import Arena, upload_all
@@ -40,10 +40,10 @@ def check_name(key: PipelineKey, encoding: Encoding) -> str:
     return hashlib.sha256(repr((values_digest(key.network), key.half_sums, encoding, size)).encode()).hexdigest()[:16]
 
 
-class PictureCheck:
+class NetworkCheck:
     """The arena's contents are lost."""
 
-    def __init__(self, queue: Queue, arena: Arena, encoding: Encoding, reference: Sequence[Stage]) -> None:
+    def __init__(self, queue: Queue, arena: Arena, encoding: Encoding, reference: Sequence[LayerPlan]) -> None:
         self._queue, self._arena, self._encoding = queue, arena, encoding
         color, albedo, normal = _noisy_render()
         channels = reference[0].variant.layer.in_channels
@@ -54,14 +54,14 @@ class PictureCheck:
         self._pattern = tensor_argument(Tensor("pattern", *pattern.shape), address)
         self._wanted = self._picture(reference)
 
-    def _picture(self, stages: Sequence[Stage]) -> Image:
+    def _picture(self, layer_plans: Sequence[LayerPlan]) -> Image:
         """As it would be displayed."""
-        queue, steps = self._queue, [step for stage in stages for step in stage.variant.steps]
-        layout, first, last = Layout(steps), steps[0].reads[0], steps[-1].writes
+        queue, steps = self._queue, [step for layer_plan in layer_plans for step in layer_plan.variant.steps]
+        layout, first, last = MemoryPlan(steps), steps[0].reads[0], steps[-1].writes
         base = self._arena.reserve(layout.size_bytes)
         repetition = tensor_argument(first, base + layout.offsets[first]), self._pattern, _SIDE_PX - 2, _SIDE_PX - 2
         queue.launch("repeat", first.vectors, repetition=repetition)
-        calls = [enqueue for stage in stages for enqueue in stage.bind(queue, layout, base)]
+        calls = [enqueue for layer_plan in layer_plans for enqueue in layer_plan.bind(queue, layout, base)]
         for enqueue in calls:
             enqueue()
         halves = np.empty((min(last.height, _COMPARED_ROWS), last.width, last.channels), np.float16)
@@ -69,6 +69,6 @@ class PictureCheck:
         values = decode_output(halves[..., :3].astype(np.float32), self._encoding, self._scale)
         return srgb_encode((values / 2 + 0.5 if self._encoding.signed else values).clip(0, 1))
 
-    def psnr_db(self, stages: Sequence[Stage]) -> float:
-        squares = np.square(self._picture(stages) - self._wanted, dtype=np.float64)
+    def psnr_db(self, layer_plans: Sequence[LayerPlan]) -> float:
+        squares = np.square(self._picture(layer_plans) - self._wanted, dtype=np.float64)
         return float(-10 * np.log10(max(squares.mean(), 1e-20)))

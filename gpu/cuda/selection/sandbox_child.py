@@ -15,11 +15,11 @@ import numpy as np
 from ....weights.errors import GrainlessError
 from ...network import INPUT, Layer
 from ..ops.launch import Kernels
-from ..ops.layer_plan import Queue, Stage, Variant
-from ..ops.mma_conv import OwnKernel, OwnPlan
+from ..ops.layer_plan import LayerPlan, Queue, Variant
+from ..ops.mma_conv import MmaKernel, MmaPlan
 from ..ops.steps import Form, Fused
 from ..ops.tile_shapes import Shape, Tiling
-from ..runtime.api import Arena, Card, CudaError, OutOfMemoryError, find_card, on_device
+from ..runtime.api import Arena, CudaError, Device, OutOfMemoryError, find_device, on_device
 from ..runtime.nvrtc import Compiled, compile_cubin
 from .layer_check import LayerCheck
 
@@ -34,7 +34,7 @@ def _awkward_layer(shape: Shape, pool: bool) -> Layer:
     return Layer(shape.name, weight, bias, "source", source_channels, INPUT if shape.joins else None, pool, level=0)
 
 
-def is_right(queue: Queue, card: Card, kernel: OwnKernel, shape: Shape) -> bool:
+def is_right(queue: Queue, device: Device, kernel: MmaKernel, shape: Shape) -> bool:
     """Takes each path that the arguments can choose, with inner tiles, cut ones, and several for each block."""
     arena, size = Arena(), (2 * shape.tile_height + 6, 2 * shape.tile_width + 10)
     for keeps_filters in (False, True):
@@ -43,10 +43,10 @@ def is_right(queue: Queue, card: Card, kernel: OwnKernel, shape: Shape) -> bool:
         (step,) = variant.steps
         assert isinstance(step, Fused)
         tiling = Tiling(step, shape, keeps_filters)
-        if tiling.shared_bytes > card.block_shared_bytes:
+        if tiling.shared_bytes > device.block_shared_bytes:
             tiling = Tiling(step, shape, keeps_filters=False)
-        plan = OwnPlan(queue.stream, kernel, tiling, blocks=2 * tiling.groups)
-        if not LayerCheck(queue, arena, layer, *size).run(Stage(variant, [plan])):
+        plan = MmaPlan(queue.stream, kernel, tiling, blocks=2 * tiling.groups)
+        if not LayerCheck(queue, arena, layer, *size).run(LayerPlan(variant, [plan])):
             return False
     return True
 
@@ -55,7 +55,7 @@ def _say(**event: str) -> None:
     print(json.dumps(event), flush=True)
 
 
-def _try(queue: Queue, card: Card, shape: Shape, compiling: Future[Compiled], limit_s: float) -> None:
+def _try(queue: Queue, device: Device, shape: Shape, compiling: Future[Compiled], limit_s: float) -> None:
     try:
         cubin = compiling.result().cubin
     except CudaError as error:
@@ -64,7 +64,7 @@ def _try(queue: Queue, card: Card, shape: Shape, compiling: Future[Compiled], li
     _say(starts=shape.name)
     # Its thread needs no Python, so it prints the stack and ends the process even from inside the driver.
     faulthandler.dump_traceback_later(limit_s, exit=True)
-    passes = is_right(queue, card, OwnKernel(cubin, card), shape)
+    passes = is_right(queue, device, MmaKernel(cubin, device), shape)
     faulthandler.cancel_dump_traceback_later()
     if passes:
         _say(kernel=shape.name, cubin=base64.b64encode(cubin).decode())
@@ -78,12 +78,12 @@ def main() -> None:
     shapes = [Shape(*fields) for fields in request["shapes"]]
     compilers = ThreadPoolExecutor(max(1, min(_MOST_COMPILERS, (os.cpu_count() or 1) // 2)))
     try:
-        card = find_card(request["device"])
-        with on_device(card.ordinal):
+        device = find_device(request["device"])
+        with on_device(device.ordinal):
             queue = Queue(Kernels())
             compiling = [compilers.submit(compile_cubin, shape.source, shape.architecture) for shape in shapes]
             for shape, future in zip(shapes, compiling, strict=True):
-                _try(queue, card, shape, future, request["limit_s"])
+                _try(queue, device, shape, future, request["limit_s"])
     except OutOfMemoryError as error:
         _say(interrupted=str(error))  # no fault of the kernel's
     except GrainlessError as error:

@@ -1,4 +1,4 @@
-"""Keeps what tuning chose: one small JSON file for each card, set of kernels, precision, model and size."""
+"""Keeps what tuning chose: one small JSON file for each GPU, set of kernels, precision, model and size."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from ..ops.policy import PipelineKey
 from ..ops.steps import Form
 from ..ops.tile_shapes import layer_text
 from ..runtime import cudnn
-from ..runtime.api import Card
+from ..runtime.api import Device
 
 
 def cuda_cache() -> Path:
@@ -42,11 +42,11 @@ def values_digest(network: Network) -> str:
 
 
 class ChoiceFile:
-    def __init__(self, card: Card, key: PipelineKey) -> None:
+    def __init__(self, device: Device, key: PipelineKey) -> None:
         network, size = key.network, f"{key.width}x{key.height}"
         self._key = {
             "format": 2,
-            "card": f"{card.name}, sm_{card.architecture}, {card.multiprocessors} multiprocessors",
+            "card": f"{device.name}, sm_{device.architecture}, {device.multiprocessors} multiprocessors",
             "cudnn": cudnn.version(),
             "kernels": key.kernels,
             "kernel_text": hashlib.sha256(layer_text().encode()).hexdigest()[:16],

@@ -42,7 +42,7 @@ def test_a_wrong_answer_is_caught(monkeypatch, factor):
     ("platform", "cure"), [("linux", "__NV_PRIME_RENDER_OFFLOAD=1"), ("win32", "High performance")]
 )
 def test_gl_on_a_laptops_integrated_gpu_gets_its_cure(monkeypatch, platform, cure):
-    monkeypatch.setattr(doctor, "has_nvidia_card", lambda: True)
+    monkeypatch.setattr(doctor, "has_nvidia_gpu", lambda: True)
     monkeypatch.setattr(doctor, "_open_gl", lambda contexts: "Mesa Intel(R) UHD Graphics (TGL GT1), 4.6")
     monkeypatch.setattr(doctor, "sys", SimpleNamespace(platform=platform, executable="python.exe"))
     assert cure in doctor.check_gl()[1].detail

@@ -15,7 +15,7 @@ from grainless.app.cli.main import run
 from grainless.app.images.formats.overwriting import Guard, OverwriteError
 from grainless.app.images.writer import write_pixels
 from grainless.app.measure.quality.flip import flip_missing
-from grainless.app.training.recipe import write_model
+from grainless.app.training.run import write_model
 from grainless.weights.tza import read_tza, write_tza
 from tests.app.cli.denoise_support import grain, listed, write_sequence
 from tests.app.images.files import layered, named, read_channels, read_rgb, speckle, write_exr, write_image

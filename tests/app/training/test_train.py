@@ -11,7 +11,7 @@ from grainless.app.cli.main import run
 from grainless.app.training.batches import Examples
 from grainless.app.training.dataset import render_scenes
 from grainless.app.training.parameters import initial_matrices
-from grainless.app.training.passes import Plan
+from grainless.app.training.passes import SamplePlan
 from grainless.app.training.schedule import Schedule
 from grainless.gpu import Denoiser
 from grainless.gpu.network import build_network
@@ -91,7 +91,7 @@ def test_mitsuba_gives_colour_and_guides_from_a_seed():
     pytest.importorskip("mitsuba")
     from grainless.app.training.mitsuba_scenes import render_passes
 
-    first, again = (render_passes(np.random.default_rng(1), Plan(16, (1, 4))) for _ in range(2))
+    first, again = (render_passes(np.random.default_rng(1), SamplePlan(16, (1, 4))) for _ in range(2))
     assert first.shape == (2, 16, 16, 9)
     assert first[..., :3].mean() > 0 and first[..., 6:].min() < 0
     np.testing.assert_allclose(again, first, rtol=1e-4, atol=1e-6)

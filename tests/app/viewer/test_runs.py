@@ -165,7 +165,7 @@ def test_a_layout_shows_where_history_was_rejected(start, temporal):
 def test_a_tracer_slower_than_the_denoiser_gives_one_frame_for_each_one_drawn(start):
     app = start(headless=True, quality="realtime")
     app.frames(4)
-    counters, worker, steps = app.state.timing.counters, app.loop.flow._worker, []
+    counters, worker, steps = app.state.timing.counters, app.loop.scheduler._worker, []
     for _ in range(10):
         while worker._is_working or worker._mailboxes:
             time.sleep(0.002)

@@ -37,7 +37,7 @@ def test_the_tracer_is_denoised_live_and_the_right_button_moves_its_camera(start
     app.until(
         lambda: (
             not app.state.images.selected.source.is_out_of_date
-            and app.loop.flow.lane(app.state.images.selected).is_current
+            and app.loop.scheduler.stream(app.state.images.selected).is_current
         )
     )
     assert np.abs(app.state.result.frame.normal - first.frame.normal).mean() > 0.1

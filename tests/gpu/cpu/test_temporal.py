@@ -5,20 +5,20 @@ import pytest
 
 from grainless.gpu import blend
 from grainless.gpu.cpu.binding import instruction_sets
-from grainless.gpu.cpu.temporal import CpuBlender
-from grainless.gpu.temporal_backends import NumpyBlender
+from grainless.gpu.cpu.temporal import CpuTemporal
+from grainless.gpu.temporal_backends import NumpyTemporal
 from tests.support.motion import assert_close, awkward_frames, defined_stream
 
 pytestmark = pytest.mark.parametrize("size", [(1, 1), (2, 17), (13, 3), (190, 200), (9, 300)])
 
 
 @pytest.fixture(params=[*instruction_sets(), "NumPy"])
-def blender(request):
-    return NumpyBlender() if request.param == "NumPy" else CpuBlender(request.param, 3)
+def temporal_backend(request):
+    return NumpyTemporal() if request.param == "NumPy" else CpuTemporal(request.param, 3)
 
 
 @pytest.mark.parametrize("form", ["packed", "half", "strided", "unguided"])
-def test_a_stream(blender, size, form):
+def test_a_stream(temporal_backend, size, form):
     frames = awkward_frames(*size)
     for frame in frames:
         for index, image in enumerate(frame):
@@ -28,24 +28,24 @@ def test_a_stream(blender, size, form):
                 frame[index] = image.clip(-6e4, 6e4).astype(np.float16)
             elif form == "strided" and image is not None:
                 frame[index] = np.asfortranarray(image)
-    past, out = blender.first_past(*frames[0][1:4]), np.empty((*size, 3), np.float32)
+    past, out = temporal_backend.first_past(*frames[0][1:4]), np.empty((*size, 3), np.float32)
     for (*images, motion), (color, rejected) in zip(frames[1:], defined_stream(frames), strict=True):
-        past, found = blender.with_past(images, past, motion, blend.MOST_PAST_FRAMES, out)
+        past, found = temporal_backend.with_past(images, past, motion, blend.MOST_PAST_FRAMES, out)
         assert_close(out, color)
         assert_close(found, rejected)
 
 
 @pytest.mark.parametrize("count", [1, 2, 5])
-def test_neighbours(blender, size, count):
+def test_neighbours(temporal_backend, size, count):
     frames = awkward_frames(*size, count)
     found, wanted = (
         each.with_neighbours(each.prepare(*frames[0][:4]), [(each.prepare(*at[:4]), at[4]) for at in frames[1:]])
-        for each in (blender, blend)
+        for each in (temporal_backend, blend)
     )
     assert_close(found, wanted)
 
 
-def test_chained_motion(blender, size):
+def test_chained_motion(temporal_backend, size):
     newer, older = (frame[4] for frame in awkward_frames(*size, 2))
     older = np.nan_to_num(older, posinf=0, neginf=0).clip(-9, 9)
-    assert_close(blender.chain(newer, older), blend.chain(newer, older))
+    assert_close(temporal_backend.chain(newer, older), blend.chain(newer, older))

@@ -1,4 +1,4 @@
-"""A test that takes `card` runs twice: on the stand-in, and on a real card (marker `gpu`) where there is one."""
+"""A test that takes `device` runs twice: on the stand-in, and on a real GPU (marker `gpu`) where there is one."""
 
 import functools
 import gc
@@ -10,7 +10,7 @@ import pytest
 
 from grainless.gpu.cuda.engine import CudaEngine
 from grainless.gpu.cuda.runtime import libraries
-from grainless.gpu.cuda.runtime.api import find_card
+from grainless.gpu.cuda.runtime.api import find_device
 from grainless.gpu.cuda.selection import sandbox_threads, tuning_cache
 from grainless.gpu.engine import EngineUnavailableError
 
@@ -33,7 +33,7 @@ if not HAS_OIDN:
 
     @pytest.fixture(scope="session", autouse=True)
     def weights_cache(tmp_path_factory):
-        """A machine with a card may have no OIDN to take Intel's weights from. Most tests here need none."""
+        """A machine with a GPU may have no OIDN to take Intel's weights from. Most tests here need none."""
         os.environ["GRAINLESS_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
@@ -63,17 +63,17 @@ def stand_in(install_stand_in):
 
 
 @pytest.fixture
-def real_card(cuda_extra):
+def real_gpu(cuda_extra):
     try:
-        find_card(None)
+        find_device(None)
     except EngineUnavailableError as error:
-        # The card script sets this: there, a missing card must not look like a pass.
-        (pytest.fail if os.environ.get("GRAINLESS_TEST_CARD") else pytest.skip)(str(error))
+        # The GPU script sets this: there, a missing GPU must not look like a pass.
+        (pytest.fail if os.environ.get("GRAINLESS_TEST_GPU") else pytest.skip)(str(error))
     return SimpleNamespace(cupy=libraries.cupy())
 
 
-@pytest.fixture(params=["stand_in", pytest.param("real_card", marks=pytest.mark.gpu)])
-def card(request):
+@pytest.fixture(params=["stand_in", pytest.param("real_gpu", marks=pytest.mark.gpu)])
+def device(request):
     return request.getfixturevalue(request.param)
 
 
@@ -92,5 +92,5 @@ def open_engine(install_stand_in):
 
 
 @pytest.fixture
-def engine(card, open_engine):
+def engine(device, open_engine):
     return open_engine()

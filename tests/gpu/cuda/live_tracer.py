@@ -6,22 +6,22 @@ from dataclasses import replace
 
 
 class LiveTracer:
-    def __init__(self, state, flow, source):
-        self.state, self.flow, self.source = state, flow, source
+    def __init__(self, state, scheduler, source):
+        self.state, self.scheduler, self.source = state, scheduler, source
 
     def frame(self):
         """The next result."""
         deadline_s = time.monotonic() + 300
-        while not (result := self.flow.advance(repeat_stills=False)):
-            assert time.monotonic() < deadline_s and not self.flow.failure, self.flow.failure
+        while not (result := self.scheduler.advance(repeat_stills=False)):
+            assert time.monotonic() < deadline_s and not self.scheduler.failure, self.scheduler.failure
             time.sleep(0.001)
         return result
 
-    def frame_on_card(self):
+    def frame_on_device(self):
         """The tracer runs ahead while frames go through the host, so a few of those may come first."""
         for _ in range(8):
             result = self.frame()
-            if self.flow.is_on_card:
+            if self.scheduler.is_on_device:
                 return result
         raise AssertionError(f"frames are {self.state.denoising.route}")
 
@@ -40,8 +40,8 @@ def live_tracer(size, quality="realtime", temporal=None):
     from grainless.app.state.results import DenoiserSettings
     from grainless.app.state.view import Layout, View, Window
     from grainless.app.state.viewer import ViewerState
-    from grainless.app.viewer.scheduling.model_choice import Models
-    from grainless.app.viewer.scheduling.scheduler import Flow
+    from grainless.app.viewer.scheduling.model_choice import ModelChoice
+    from grainless.app.viewer.scheduling.scheduler import Scheduler
     from grainless.app.viewer.scheduling.worker import DenoiseWorker
 
     state = ViewerState(View(Layout.SPLIT), Window(), denoising=Denoising("cuda", quality, False, temporal))
@@ -49,8 +49,8 @@ def live_tracer(size, quality="realtime", temporal=None):
     with ExitStack() as owned:
         source = owned.enter_context(closing(TracerSource("studio", size)))
         worker = owned.enter_context(closing(DenoiseWorker(settings, lambda: None)))
-        models, timer = Models(state, settings, Jobs(lambda: None)), owned.enter_context(closing(GlTimer()))
-        flow = owned.enter_context(closing(Flow(state, worker, models, timer, None)))
+        models, timer = ModelChoice(state, settings, Jobs(lambda: None)), owned.enter_context(closing(GlTimer()))
+        scheduler = owned.enter_context(closing(Scheduler(state, worker, models, timer, None)))
         state.images.selected = OpenImage("tracer", lambda _: source, source=source)
         source.animate = False
-        yield LiveTracer(state, flow, source)
+        yield LiveTracer(state, scheduler, source)

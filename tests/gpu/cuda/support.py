@@ -25,7 +25,7 @@ PLAIN_WIDTHS = (32, 32, 48, 64, 80, 96, 96, 112, 112, 96, 96, 64, 64, 64, 32)
 def random_network(widths=(8,) * 15, inputs=9):
     """The plain shape. Weights of this size keep every layer's output alive and below 1."""
     names = ["enc_conv0", "enc_conv1", "enc_conv2", "enc_conv3", "enc_conv4", "enc_conv5a", "enc_conv5b"]
-    names += [f"dec_conv{stage}{half}" for stage in "4321" for half in "ab"] + ["dec_conv0"]
+    names += [f"dec_conv{layer_plan}{half}" for layer_plan in "4321" for half in "ab"] + ["dec_conv0"]
     skips = {"dec_conv4a": widths[3], "dec_conv3a": widths[2], "dec_conv2a": widths[1], "dec_conv1a": inputs}
     random, tensors = np.random.default_rng(1), {}
     for name, source, outputs in zip(names, (inputs, *widths), (*widths, 3), strict=True):

@@ -39,7 +39,7 @@ def plans_of_a_frame(stand_in, engine, job):
     return plans
 
 
-def test_the_choice_is_right_and_is_kept(card, open_engine, render, job, tuning_folder):
+def test_the_choice_is_right_and_is_kept(device, open_engine, render, job, tuning_folder):
     engine = open_engine(tune=True)
     report = tuned(engine, job)
     assert report["tuned"] and engine.notices == []
@@ -203,7 +203,7 @@ def test_with_no_memory_to_tune_in_the_engine_runs_untuned(stand_in, open_engine
 
 
 @pytest.mark.gpu
-def test_tuning_at_full_size_keeps_the_picture(real_card, open_engine, render):
+def test_tuning_at_full_size_keeps_the_picture(real_gpu, open_engine, render):
     engine, job = open_engine(tune=True), job_for(render.mirrored_to(1080, 1920), random_network(PLAIN_WIDTHS))
     before = engine.run(job)
     engine.run(job)

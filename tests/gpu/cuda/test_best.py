@@ -27,7 +27,7 @@ def awkward(render, is_grey):
 
 
 @pytest.mark.parametrize(("encoding", "guide_count", "is_grey"), [(HDR, 2, False), (HDR, 0, True), (SRGB, 1, False)])
-def test_each_step_matches_the_definition(card, engine, render, encoding, guide_count, is_grey):
+def test_each_step_matches_the_definition(device, engine, render, encoding, guide_count, is_grey):
     color, *guides = awkward(render, is_grey)
     albedo, normal = (*guides[:guide_count], None, None)[:2]
     more = list(np.random.default_rng(0).random((5, *color.shape), np.float32))
@@ -47,19 +47,19 @@ def test_each_step_matches_the_definition(card, engine, render, encoding, guide_
         return pixels
 
     wanted = steps_on(HostSteps(1), np.asarray, np.asarray)
-    for found, expected in zip(steps_on(CudaSteps(engine), card.cupy.asarray, download), wanted, strict=True):
+    for found, expected in zip(steps_on(CudaSteps(engine), device.cupy.asarray, download), wanted, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
     firefly, caustic = wanted[0][(5, 10), (5, 65), 0]
     assert (firefly < 1 and caustic == 700) if encoding.hdr else firefly == caustic == 1
 
 
 @needs_oidn
-@pytest.mark.parametrize("on_card", [True, False])
-def test_the_whole_call_matches_the_cpus(card, render, on_card):
+@pytest.mark.parametrize("on_gpu", [True, False])
+def test_the_whole_call_matches_the_cpus(device, render, on_gpu):
     images = render.crop(45, 70)[:3]
     with Denoiser(backend="cuda") as cuda, Denoiser(backend="cpu") as cpu:
-        result = cuda(*map(card.cupy.asarray if on_card else np.asarray, images))
-        assert psnr(result.get() if on_card else result, cpu(*images)) > 55
+        result = cuda(*map(device.cupy.asarray if on_gpu else np.asarray, images))
+        assert psnr(result.get() if on_gpu else result, cpu(*images)) > 55
         assert list(cuda.timings) == list(cuda.layer_kernels) == [layer.name for layer in cpu.network.layers]
         assert cuda.total_ms > cuda.engine.total_ms()
 
@@ -75,7 +75,7 @@ def test_the_host_neither_waits_nor_copies(stand_in, render):
         assert not [name for name in stand_in.machine.log if "Synchronize" in name or "Memcpy" in name]
 
 
-def test_a_live_stream_with_shared_noise_goes_to_the_built_in_model(card, render):
+def test_a_live_stream_with_shared_noise_goes_to_the_built_in_model(device, render):
     with Denoiser(backend="cuda", live=True) as denoiser:
-        denoiser(*(card.cupy.asarray(np.ascontiguousarray(through_a_gaussian(image))) for image in render[:3]))
+        denoiser(*(device.cupy.asarray(np.ascontiguousarray(through_a_gaussian(image))) for image in render[:3]))
         assert (denoiser.model, denoiser.notices) == ("realtime", [])

@@ -1,4 +1,4 @@
-"""The card script, as far as it goes with no card."""
+"""The GPU script, as far as it goes with no GPU."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 SCRIPT = Path(__file__).parents[3] / "scripts" / "card-report"
 
 
-def test_with_no_card_every_part_runs_and_none_passes_for_one(cuda_extra, tmp_path):
+def test_with_no_gpu_every_part_runs_and_none_passes_for_one(cuda_extra, tmp_path):
     report, hidden = tmp_path / "report.md", os.environ | {"CUDA_VISIBLE_DEVICES": "-1"}
     done = subprocess.run([sys.executable, SCRIPT, "-o", report], env=hidden, capture_output=True, text=True)
     assert done.returncode == 1, done.stderr
@@ -18,7 +18,7 @@ def test_with_no_card_every_part_runs_and_none_passes_for_one(cuda_extra, tmp_pa
     optional = [verdicts.pop(title) for title in ("PyTorch tensors", "Race check")]
     assert list(verdicts.values()) == ["passed"] * 2 + ["FAILED"] * 11 and "passed" not in optional
     for section in report.read_text(encoding="utf-8").split("\n## ")[3:]:
-        assert "no NVIDIA driver" in section or "no usable card" in section, section
+        assert "no NVIDIA driver" in section or "no usable GPU" in section, section
 
 
 def test_a_part_that_hangs_leaves_its_stack_and_all_fit_in_ten_minutes(tmp_path):

@@ -1,4 +1,4 @@
-"""Counts and memory layouts, which need neither a card nor the `cuda` extra."""
+"""Counts and memory layouts, which need neither a GPU nor the `cuda` extra."""
 
 import itertools
 import json
@@ -9,7 +9,7 @@ import pytest
 from grainless.gpu.cuda import costs
 from grainless.gpu.cuda.engine import largest_tile_px
 from grainless.gpu.cuda.ops.cudnn_conv import WORKSPACE_BYTES
-from grainless.gpu.cuda.ops.memory_plan import Layout
+from grainless.gpu.cuda.ops.memory_plan import MemoryPlan
 from grainless.gpu.cuda.ops.steps import Form, forms_of, layer_steps
 from grainless.gpu.network import build_network
 from grainless.weights.store import WeightStore
@@ -36,7 +36,7 @@ def test_counts_worked_out_by_hand():
 
 def test_no_step_overwrites_a_tensor_that_is_still_needed():
     for steps in every_mix_of_forms(random_network((8, 40, 16) * 5), 48, 80):
-        layout, intact = Layout(steps), {steps[0].reads[0]}
+        layout, intact = MemoryPlan(steps), {steps[0].reads[0]}
         for step in steps:
             start, end = layout.offsets[step.writes], layout.offsets[step.writes] + step.writes.size_bytes
             assert start >= WORKSPACE_BYTES and start % 256 == 0 and end <= layout.size_bytes
@@ -50,7 +50,7 @@ def test_1080p_takes_under_a_gigabyte_whatever_the_tuner_chooses(model):
     network = build_network(read_tza(WeightStore().find(model)), model)
     staged_numpy_images_bytes = 4 * 1920 * 1080 * 12
     for steps in every_mix_of_forms(network, 1088, 1920):
-        assert Layout(steps).size_bytes + staged_numpy_images_bytes < 1e9
+        assert MemoryPlan(steps).size_bytes + staged_numpy_images_bytes < 1e9
         most_elements_per_px = max(step.writes.size_bytes for step in steps) / 2 / (1088 * 1920)
         assert most_elements_per_px * largest_tile_px(network) < 2**31
 

@@ -6,7 +6,7 @@ from grainless.gpu.cuda.ops.steps import fused_step
 from grainless.gpu.cuda.ops.tile_shapes import Shape, Tiling
 
 from .counts import frames
-from .counts.machine_code import card_of, costliest_tilings, count_instructions, machine_code
+from .counts.machine_code import costliest_tilings, count_instructions, device_of, machine_code
 from .support import PLAIN_WIDTHS, random_network
 
 
@@ -39,7 +39,7 @@ def test_instructions_are_counted_along_the_longest_way():
 
 def test_the_guess_counts_registers():
     # Shared memory alone would let three of these share a multiprocessor of an H100.
-    step, card = fused_step(random_network(PLAIN_WIDTHS).layer("dec_conv1b"), 1088, 1920), card_of(90)
+    step, device = fused_step(random_network(PLAIN_WIDTHS).layer("dec_conv1b"), 1088, 1920), device_of(90)
     tiling = Tiling(step, Shape(90, False, False, 4, 4, 8), keeps_filters=True)
-    assert card.multiprocessor_shared_bytes // tiling.shared_bytes == 3 and tiling.blocks_at_once(card) == 1
-    assert costliest_tilings(90)["dec_conv1b"].blocks_at_once(card) > 1
+    assert device.multiprocessor_shared_bytes // tiling.shared_bytes == 3 and tiling.blocks_at_once(device) == 1
+    assert costliest_tilings(90)["dec_conv1b"].blocks_at_once(device) > 1

@@ -31,8 +31,8 @@ def small(render):
     return render.crop(21, 35)
 
 
-def on_card(card, render):
-    return render._make(card.cupy.asarray(np.ascontiguousarray(image)) for image in render)
+def on_gpu(device, render):
+    return render._make(device.cupy.asarray(np.ascontiguousarray(image)) for image in render)
 
 
 class TestArrays:
@@ -49,25 +49,25 @@ class TestArrays:
 
     @pytest.mark.parametrize("dtype", [np.float16, np.float32])
     @pytest.mark.parametrize("view", [np.s_[..., :3], np.s_[..., 1:], np.s_[::-1, ::-1, 2::-1]], ids=str)
-    def test_cuda_views_are_read_and_written_in_place(self, card, engine, small, dtype, view):
+    def test_cuda_views_are_read_and_written_in_place(self, device, engine, small, dtype, view):
         rgba = np.full((21, 35, 4), -7, dtype)
         rgba[view] = small.color
-        image, guides = card.cupy.asarray(rgba), on_card(card, small)
+        image, guides = device.cupy.asarray(rgba), on_gpu(device, small)
         engine.run(job_for(guides._replace(color=image[view]), out=image[view]))
         result = image.get()
         assert_right(result[view], job_for(small._replace(color=rgba[view])))
         assert (result == -7).sum() == 21 * 35
 
-    def test_cuda_in_gives_a_new_cuda_array_each_time(self, card, engine, small):
+    def test_cuda_in_gives_a_new_cuda_array_each_time(self, device, engine, small):
         darker = small._replace(color=small.color * small.albedo)
-        first, second = (engine.run(job_for(on_card(card, images))) for images in (small, darker))
+        first, second = (engine.run(job_for(on_gpu(device, images))) for images in (small, darker))
         assert_right(first.get(), job_for(small))
         assert_right(second.get(), job_for(darker))
 
-    def test_work_is_ordered_with_the_stream_given(self, card, engine, small):
-        stream = card.cupy.cuda.Stream(non_blocking=True)
+    def test_work_is_ordered_with_the_stream_given(self, device, engine, small):
+        stream = device.cupy.cuda.Stream(non_blocking=True)
         with stream:
-            images = on_card(card, small)
+            images = on_gpu(device, small)
         # As PyTorch's do, these arrays name no stream.
         silent = small._make(replace(DeviceImage.of(image), stream=None) for image in images)
         result = engine.run(job_for(silent, stream=stream))
@@ -81,7 +81,7 @@ class TestArrays:
 
     def test_bad_arrays_and_streams_are_refused(self, stand_in, open_engine, small):
         stand_in.machine.device_count = 2
-        images = on_card(stand_in, small)
+        images = on_gpu(stand_in, small)
         with pytest.raises(ValueError, match="on CUDA device 0, but the denoiser is on device 1"):
             open_engine(1).run(job_for(images))
         odd = DeviceImage.of(images.color)
@@ -104,9 +104,9 @@ class TestTilesAndMemory:
         engine.max_tile_px = 240 * 256
         assert_right(engine.run(job), job)
 
-    def test_tiles_in_place_on_the_card(self, card, engine, render):
+    def test_tiles_in_place_on_the_gpu(self, device, engine, render):
         engine.max_tile_px = 64 * 64
-        images = on_card(card, render.crop(70, 100))
+        images = on_gpu(device, render.crop(70, 100))
         engine.run(job_for(images, out=images.color))
         assert_right(images.color.get(), job_for(render.crop(70, 100)))
 
@@ -161,7 +161,7 @@ class TestFrames:
         assert engine.notices == []
 
     def test_a_steady_frame_allocates_copies_and_waits_for_nothing(self, stand_in, open_engine, small):
-        engine, images = open_engine(), on_card(stand_in, small)
+        engine, images = open_engine(), on_gpu(stand_in, small)
         job = job_for(images, out=images.reference, repair=True)
         for _ in range(4):
             engine.run(job)
@@ -174,7 +174,7 @@ class TestFrames:
         assert work == ["kernel survey", "kernel expose", "kernel encode", "cudaGraphLaunch", "kernel decode"]
 
     def test_polling_never_waits_and_sees_times_while_the_host_runs_ahead(self, stand_in, open_engine, small):
-        engine, images, machine = open_engine(), on_card(stand_in, small), stand_in.machine
+        engine, images, machine = open_engine(), on_gpu(stand_in, small), stand_in.machine
         job = job_for(images, out=images.reference)
         assert engine.timings(wait=False) is None and engine.timings(wait=True) is None
         machine.is_stalled = True
@@ -201,7 +201,7 @@ class TestFrames:
 
     def test_reading_the_times_of_an_untimed_call_leaves_its_result_alone(self, stand_in, open_engine, small):
         engine, stand_in.machine.is_stalled = open_engine(), True
-        result = engine.run(job_for(on_card(stand_in, small)))
+        result = engine.run(job_for(on_gpu(stand_in, small)))
         assert list(engine.timings(wait=True)) == LAYERS
         assert_right(result.get(), job_for(small))
 
@@ -271,17 +271,17 @@ class TestStart:
 
     def test_with_no_sound_engine_cuda_fails_and_auto_moves_on(self, stand_in, monkeypatch):
         stand_in.cudnn.behaviour = lambda plan: "is wrong"
-        monkeypatch.setattr(backends, "has_nvidia_card", lambda: True)
+        monkeypatch.setattr(backends, "has_nvidia_gpu", lambda: True)
         with pytest.raises(EngineUnavailableError, match=r"no cuDNN engine can run down.*wrong result"):
             Denoiser(backend="cuda")
         with Denoiser() as denoiser:
             assert denoiser.backend != "cuda" and "not using CUDA: no cuDNN engine" in denoiser.notices[0]
 
-    def test_a_missing_device_or_card_is_named(self, stand_in):
+    def test_a_missing_device_or_gpu_is_named(self, stand_in):
         with pytest.raises(EngineUnavailableError, match="no CUDA device 3: they are numbered 0 to 0"):
             CudaEngine(3)
         stand_in.cudart.failures["cudaGetDeviceCount"] = "cudaErrorNoDevice"
-        with pytest.raises(EngineUnavailableError, match="no usable card"):
+        with pytest.raises(EngineUnavailableError, match="no usable GPU"):
             CudaEngine(None)
 
     def test_a_missing_package_names_the_extra(self, monkeypatch):
@@ -291,15 +291,15 @@ class TestStart:
 
 
 @pytest.mark.parametrize("options", [{}, {"hdr": False}], ids=str)
-def test_the_built_in_model_through_the_denoiser(card, render, options):
+def test_the_built_in_model_through_the_denoiser(device, render, options):
     images = render.crop(45, 70)
     with Denoiser(quality="realtime", backend="cuda") as denoiser:
         on_host = denoiser(*images[:3], **options)
-        from_card = denoiser(*on_card(card, images)[:3], **options).get()
+        from_device = denoiser(*on_gpu(device, images)[:3], **options).get()
         model = denoiser._models.choose(Mode("color", options.get("hdr", True), False, False, 2)).model
         wanted = work_out(job_for(images, *model))
         assert list(denoiser.timings) == [layer.name for layer in denoiser.network.layers]
-    assert min(psnr_db(on_host, wanted), psnr_db(from_card, wanted)) >= FP16_FLOOR_DB
+    assert min(psnr_db(on_host, wanted), psnr_db(from_device, wanted)) >= FP16_FLOOR_DB
 
 
 def test_peaks_are_work_over_time(stand_in, monkeypatch):
@@ -310,6 +310,6 @@ def test_peaks_are_work_over_time(stand_in, monkeypatch):
 
 
 @pytest.mark.gpu
-def test_peaks_are_those_of_a_gpu(real_card):
+def test_peaks_are_those_of_a_gpu(real_gpu):
     multiply_adds_per_s, bytes_per_s = peak.measure_peaks(None)
     assert 1e11 < multiply_adds_per_s < 1e17 and 1e10 < bytes_per_s < 1e14

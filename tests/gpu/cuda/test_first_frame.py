@@ -10,15 +10,15 @@ import pytest
 
 from grainless.gpu import Denoiser
 from grainless.gpu.cuda import engine as cuda_engine
-from grainless.gpu.cuda.ops.policy import PipelineKey, allows_half_sums, favours_own_kernels
-from grainless.gpu.cuda.runtime.api import find_card
+from grainless.gpu.cuda.ops.policy import PipelineKey, allows_half_sums, favours_mma_kernels
+from grainless.gpu.cuda.runtime.api import find_device
 from grainless.gpu.cuda.selection import candidates, sandbox, sandbox_threads
 from grainless.gpu.history import History
 from grainless.weights.errors import GrainlessError
 from tests.support.oracle import FP16_FLOOR_DB, oidn_denoise, psnr_db
 
 from .counts.frames import ALLOCATIONS, PLANS
-from .counts.machine_code import card_of
+from .counts.machine_code import device_of
 from .live_tracer import live_tracer
 from .support import SMALL_NETWORK, assert_right, job_for, needs_oidn
 
@@ -39,15 +39,15 @@ def kernels_of(engine):
 
 @needs_oidn
 @pytest.mark.parametrize(
-    ("card", "sums"),
-    [("stand_in", "half"), *(pytest.param("real_card", sums, marks=pytest.mark.gpu) for sums in ("half", "float"))],
-    indirect=["card"],
+    ("device", "sums"),
+    [("stand_in", "half"), *(pytest.param("real_gpu", sums, marks=pytest.mark.gpu) for sums in ("half", "float"))],
+    indirect=["device"],
 )
-def test_a_render_and_the_live_tracer_run_on_our_kernels_and_match_oidn(card, sums, render, monkeypatch, request):
-    if not favours_own_kernels(find_card(None)):
+def test_a_render_and_the_live_tracer_run_on_our_kernels_and_match_oidn(device, sums, render, monkeypatch, request):
+    if not favours_mma_kernels(find_device(None)):
         pytest.skip("on this GPU, our kernels wait for the tuner")
     monkeypatch.setenv("GRAINLESS_CUDA_SUMS", sums)
-    is_real = not hasattr(card, "machine")
+    is_real = not hasattr(device, "machine")
     images = (render if is_real else render.crop(30, 45))[:3]
     for wanted in ("cudnn", "own"):
         with Denoiser(quality="balanced", backend="cuda") as denoiser:
@@ -61,7 +61,7 @@ def test_a_render_and_the_live_tracer_run_on_our_kernels_and_match_oidn(card, su
     request.getfixturevalue("gl_context")
     with live_tracer((640, 360) if is_real else (48, 32), "balanced", temporal=False) as viewer:
         assert set(viewer.frame().info.layer_kernels.values()) == {"own"}
-        result = viewer.frame_on_card()
+        result = viewer.frame_on_device()
         found, frame = result.denoised.array(), result.frame
         from_oidn_db = psnr_db(found, oidn_denoise(frame.color, frame.albedo, frame.normal))
     print(f"the live tracer: {from_oidn_db:.1f} dB from OIDN")
@@ -165,7 +165,7 @@ def test_where_the_model_does_not_favour_them_they_wait_for_the_tuner(install_st
 
 def test_one_trial_serves_every_size():
     keys = [PipelineKey(SMALL_NETWORK, *size, True, "auto") for size in ((16, 16), (720, 1280), (2160, 3840))]
-    assert len({tuple(key.first_shapes(card_of(89))) for key in keys}) == 1
+    assert len({tuple(key.first_shapes(device_of(89))) for key in keys}) == 1
 
 
 @pytest.mark.parametrize(
@@ -173,15 +173,15 @@ def test_one_trial_serves_every_size():
 )
 def test_half_sums_can_be_forced_wherever_the_kernel_has_them(monkeypatch, sums, allowed):
     monkeypatch.setenv("GRAINLESS_CUDA_SUMS", sums)
-    assert [sm for sm in (75, 80, 89, 90) if allows_half_sums(card_of(sm))] == allowed
+    assert [sm for sm in (75, 80, 89, 90) if allows_half_sums(device_of(sm))] == allowed
     monkeypatch.setenv("GRAINLESS_CUDA_SUMS", "fp16")
     with pytest.raises(GrainlessError, match="auto, half, float, not 'fp16'"):
-        allows_half_sums(card_of(89))
+        allows_half_sums(device_of(89))
 
 
-@pytest.mark.parametrize(("kernels", "on_card"), [("auto", True), ("cudnn", False)])
+@pytest.mark.parametrize(("kernels", "on_gpu"), [("auto", True), ("cudnn", False)])
 def test_four_sizes_allocate_and_plan_nothing_after_the_first_round(
-    stand_in, open_engine, render, monkeypatch, kernels, on_card
+    stand_in, open_engine, render, monkeypatch, kernels, on_gpu
 ):
     monkeypatch.setattr(cuda_engine, "CALLS_BEFORE_TUNING", 4)
     engine, history, log = open_engine(tune=True, kernels=kernels), History(), stand_in.machine.log
@@ -189,7 +189,7 @@ def test_four_sizes_allocate_and_plan_nothing_after_the_first_round(
     engine.finish_trials()
     # Each is larger than the last, so the first round moves every buffer.
     crops = [render.crop(*size) for size in ((10, 20), (20, 20), (20, 40), (35, 40))]
-    place = stand_in.cupy.asarray if on_card else np.array
+    place = stand_in.cupy.asarray if on_gpu else np.array
     placed = [crop._make(place(np.ascontiguousarray(image)) for image in crop) for crop in crops]
     for is_first_round in (True, False, False):
         log.clear()
@@ -199,6 +199,6 @@ def test_four_sizes_allocate_and_plan_nothing_after_the_first_round(
                 result = history.run(engine, None, engine.run, job, None)
                 engine.timings(wait=False)
                 if frame == 0:
-                    assert_right(result.get() if on_card else result, job_for(crop))
+                    assert_right(result.get() if on_gpu else result, job_for(crop))
         assert bool(set(log) & {*ALLOCATIONS, *PLANS}) == is_first_round, set(log)
     assert kernels_of(engine) == {"own" if kernels == "auto" else "cudnn"}

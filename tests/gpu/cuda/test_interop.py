@@ -56,7 +56,7 @@ def read_rgba(texture, image):
     return read_texture(texture, image.shape[1], image.shape[0], channels=4)
 
 
-def test_frames_of_changing_content_and_size(card, interop_path, textures, weights, render):
+def test_frames_of_changing_content_and_size(device, interop_path, textures, weights, render):
     with (
         closing(interop_path.InteropPath()) as path,
         Denoiser(backend="cuda", weights=weights, device=path.device) as denoiser,
@@ -70,7 +70,7 @@ def test_frames_of_changing_content_and_size(card, interop_path, textures, weigh
             assert (result[..., 3] == 1).all()
 
 
-def test_colour_alone_with_the_built_in_model(card, interop_path, textures, render):
+def test_colour_alone_with_the_built_in_model(device, interop_path, textures, render):
     color = render.color[:20, :33]
     source, target = textures([color])
     with (
@@ -133,7 +133,7 @@ def test_the_stand_in_rejects_misuse(stand_in, interop_path, textures, open_engi
             engine.run(job_for(render._make([images[0], None, None, None])))
 
 
-def test_the_buffer_grows_when_a_source_joins(card, interop_path, textures, render):
+def test_the_buffer_grows_when_a_source_joins(device, interop_path, textures, render):
     images = render.crop(6, 9)
     *sources, target = textures(images)
     with closing(interop_path.InteropPath()) as path:
@@ -145,7 +145,7 @@ def test_the_buffer_grows_when_a_source_joins(card, interop_path, textures, rend
 
 @pytest.mark.parametrize("channels", [(), (2,), (3,), (4,)], ids=str)
 @pytest.mark.parametrize("form", ["packed", "half", "strided"])
-def test_a_cuda_picture_reaches_its_texture_without_the_host(card, gl_context, monkeypatch, channels, form):
+def test_a_cuda_picture_reaches_its_texture_without_the_host(device, gl_context, monkeypatch, channels, form):
     from grainless.app.gl.objects import Texture, read_texture
     from grainless.app.gl.pictures import Slot
     from grainless.app.picture import picture_of
@@ -155,21 +155,21 @@ def test_a_cuda_picture_reaches_its_texture_without_the_host(card, gl_context, m
         for seed in range(2):
             values = np.random.default_rng(seed).random((5, 14, *channels)).astype("f2" if form == "half" else "f4")
             columns = np.s_[:, ::2] if form == "strided" else np.s_[:, :]
-            with card.cupy.cuda.Stream(non_blocking=True):
-                texture = slot.texture_of(picture_of(card.cupy.asarray(values)[columns]))
+            with device.cupy.cuda.Stream(non_blocking=True):
+                texture = slot.texture_of(picture_of(device.cupy.asarray(values)[columns]))
             wanted = np.atleast_3d(values[columns])
             found = read_texture(texture, wanted.shape[1], 5, channels=4)
             np.testing.assert_array_equal(found[..., : wanted.shape[2]], wanted)
 
 
-@pytest.mark.parametrize("obstacle", ["cudaGLGetDevices", "cudaGraphicsMapResources", "another card"])
+@pytest.mark.parametrize("obstacle", ["cudaGLGetDevices", "cudaGraphicsMapResources", "another GPU"])
 def test_a_cuda_picture_goes_through_the_host_where_it_must(stand_in, gl_context, render, obstacle):
     from grainless.app.gl.objects import read_texture
     from grainless.app.gl.pictures import Slot
     from grainless.app.picture import picture_of
 
     stand_in.cudart.failures[obstacle] = "cudaErrorUnknown"
-    stand_in.machine.device_count += obstacle == "another card"
+    stand_in.machine.device_count += obstacle == "another GPU"
     values = np.ascontiguousarray(render.color[:5, :7])
     with closing(Slot()) as slot:
         texture = slot.texture_of(picture_of(stand_in.cupy.asarray(values)))

@@ -13,7 +13,7 @@ from grainless.gpu.cuda import autotune
 from grainless.gpu.cuda.runtime import libraries
 from grainless.gpu.cuda.runtime.api import Buffer, Stream
 from grainless.gpu.cuda.runtime.arrays import DeviceImage
-from grainless.gpu.cuda.runtime.timers import Turns
+from grainless.gpu.cuda.runtime.timers import TimingLock
 from grainless.gpu.exclusive import CancelledError, exclusive_gpu
 
 from .support import assert_right, job_for
@@ -46,9 +46,9 @@ def test_a_timed_run_comes_after_the_frames_before_it_and_before_those_after(sta
     frames, timed, order = Stream(), Stream(), []
     stand_in.machine.enqueue(frames.handle, lambda: order.append("frame"))
     run = [lambda: stand_in.machine.enqueue(timed.handle, lambda: order.append("timed"))]
-    turns = Turns(frames)
-    turns.time_ms(timed, run, threading.Event())
-    with turns.between_frames(timed):
+    timing_lock = TimingLock(frames)
+    timing_lock.time_ms(timed, run, threading.Event())
+    with timing_lock.between_frames(timed):
         run[0]()
     stand_in.machine.enqueue(frames.handle, lambda: order.append("frame"))
     frames.synchronize()
@@ -58,7 +58,7 @@ def test_a_timed_run_comes_after_the_frames_before_it_and_before_those_after(sta
 def test_a_renderer_is_held_back_until_a_timed_run_has_finished(stand_in):
     timed, held = Stream(), []
     run = [lambda: stand_in.machine.enqueue(timed.handle, lambda: held.append(exclusive._gpu.locked()))]
-    Turns(Stream()).time_ms(timed, run, threading.Event())
+    TimingLock(Stream()).time_ms(timed, run, threading.Event())
     assert held == [True, True]
 
 
@@ -66,7 +66,7 @@ def test_a_tuner_that_waits_for_a_renderer_can_be_cancelled(stand_in):
     cancelled = threading.Event()
     cancelled.set()
     with exclusive_gpu(), pytest.raises(CancelledError):
-        Turns(Stream()).time_ms(Stream(), [lambda: pytest.fail("it ran beside the renderer")], cancelled)
+        TimingLock(Stream()).time_ms(Stream(), [lambda: pytest.fail("it ran beside the renderer")], cancelled)
     assert not exclusive._gate.locked()
 
 

@@ -24,7 +24,7 @@ def denoise(*images, quality, **options):
 
 @needs_oidn
 @pytest.mark.parametrize("mode", MODES, ids=lambda mode: mode.name)
-def test_every_mode_matches_oidn(card, render, mode):
+def test_every_mode_matches_oidn(device, render, mode):
     images = mode.images(render.crop(61, 90))
     result, model, report = denoise(*images, quality=mode.quality, **mode.options)
     wanted = oidn_denoise(*images, quality=mode.quality, **mode.options)
@@ -37,7 +37,7 @@ def test_every_mode_matches_oidn(card, render, mode):
 @needs_oidn
 @pytest.mark.parametrize("form", DECODER_FORMS)
 @pytest.mark.parametrize("quality", ["fast", "balanced", "high"])
-def test_each_decoder_form_matches_oidn(card, render, monkeypatch, form, quality):
+def test_each_decoder_form_matches_oidn(device, render, monkeypatch, form, quality):
     force_form(monkeypatch, form)
     result, _, report = denoise(*render[:3], quality=quality, clean_aux=True)
     assert {layer["form"] for layer in report["layers"].values()} == {Form.PLAIN, form}
@@ -46,7 +46,7 @@ def test_each_decoder_form_matches_oidn(card, render, monkeypatch, form, quality
 
 @needs_oidn
 @pytest.mark.parametrize("size", [(1, 1), (4, 4), (3, 17)])
-def test_tiny_images_match_oidn(card, render, size):
+def test_tiny_images_match_oidn(device, render, size):
     images = render.crop(*size)[:3]
     assert psnr_db(denoise(*images, quality="fast")[0], oidn_denoise(*images, quality="fast")) >= FP16_FLOOR_DB
 
@@ -84,7 +84,7 @@ def test_an_absent_guide_is_zeros(engine, render):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("form", DECODER_FORMS)
-def test_a_full_size_frame_agrees_with_a_crop_of_itself(real_card, open_engine, render, monkeypatch, form):
+def test_a_full_size_frame_agrees_with_a_crop_of_itself(real_gpu, open_engine, render, monkeypatch, form):
     force_form(monkeypatch, form)
     network, frame_1080p = random_network(PLAIN_WIDTHS), render.mirrored_to(1080, 1920)
     engine = open_engine()

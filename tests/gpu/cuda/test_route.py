@@ -18,7 +18,7 @@ SIZE = 32, 16
 pytestmark = pytest.mark.usefixtures("gl_context")
 
 
-def test_still_and_moving_frames_equal_those_of_the_host_route(card):
+def test_still_and_moving_frames_equal_those_of_the_host_route(device):
     with live_tracer(SIZE) as viewer, Denoiser(backend="cuda", quality="realtime") as denoiser:
         history, routes = denoiser.history(), []
         for moves in (False,) * 4 + (True, True, False, False):
@@ -29,14 +29,14 @@ def test_still_and_moving_frames_equal_those_of_the_host_route(card):
             history.expect_mean(frame.averaged_frames)
             wanted = denoiser(frame.color, frame.albedo, frame.normal, motion=frame.array("motion"), history=history)
             assert agrees(result.denoised.array(), wanted)
-            routes.append((viewer.flow.is_on_card, "motion" in frame.buffers))
+            routes.append((viewer.scheduler.is_on_device, "motion" in frame.buffers))
     assert routes[-4:] == [(True, True), (True, True), (True, False), (True, False)]
 
 
 @pytest.mark.parametrize("change", ["poll", "resize"])
-def test_the_frame_in_view_outlives_what_the_tracer_does_next(card, change):
+def test_the_frame_in_view_outlives_what_the_tracer_does_next(device, change):
     with live_tracer(SIZE) as viewer:
-        frame = viewer.frame_on_card().frame
+        frame = viewer.frame_on_device().frame
         shown = frame.color.copy()
         if change == "poll":
             following = viewer.source.poll()
@@ -48,7 +48,7 @@ def test_the_frame_in_view_outlives_what_the_tracer_does_next(card, change):
         np.testing.assert_array_equal(frame.color, shown)
 
 
-def test_four_sizes_stay_on_the_card_and_allocate_nothing_after_the_first_round(stand_in):
+def test_four_sizes_stay_on_the_gpu_and_allocate_nothing_after_the_first_round(stand_in):
     with live_tracer(SIZE) as viewer:
         for is_first_round in (True, False):
             stand_in.machine.log.clear()
@@ -56,8 +56,8 @@ def test_four_sizes_stay_on_the_card_and_allocate_nothing_after_the_first_round(
                 viewer.source.resize(size)
                 for _ in range(4):
                     viewer.orbit()
-                    frame = (viewer.frame_on_card() if is_first_round else viewer.frame()).frame
-                    assert viewer.flow.is_on_card and (frame.width, frame.height) == size
+                    frame = (viewer.frame_on_device() if is_first_round else viewer.frame()).frame
+                    assert viewer.scheduler.is_on_device and (frame.width, frame.height) == size
             assert bool(set(stand_in.machine.log) & {*ALLOCATIONS, *PLANS}) == is_first_round
 
 
@@ -71,17 +71,17 @@ def test_layers_are_timed_only_while_their_times_are_in_view_or_recorded(stand_i
             ("Source", True, tmp_path, True),
         ]:
             state.window.tab, state.window.show_overlay, state.timing.recording_to = tab, overlay, record
-            results = [viewer.frame_on_card() for _ in range(3)]
+            results = [viewer.frame_on_device() for _ in range(3)]
             assert (bool(results[-1].layer_ms), bool(stand_in.cudart.event_nodes)) == (is_timed, is_timed)
             assert results[-1].denoise_ms > 0
 
 
 def test_a_frame_does_not_wait_for_other_work_on_the_default_stream(stand_in):
     with live_tracer(SIZE, temporal=False) as viewer:
-        viewer.frame_on_card()
+        viewer.frame_on_device()
         done = []
         stand_in.machine.enqueue(0, lambda: done.append("other work"))
-        viewer.frame_on_card()
+        viewer.frame_on_device()
         assert done == []
 
 
@@ -89,7 +89,7 @@ def test_the_tuner_is_kept_out_while_the_tracer_draws(stand_in, monkeypatch):
     with live_tracer(SIZE) as viewer:
         poll, held = viewer.source.poll, []
         monkeypatch.setattr(viewer.source, "poll", lambda: held.append(exclusive._gpu.locked()) or poll())
-        viewer.frame_on_card()
+        viewer.frame_on_device()
     assert len(held) > 1 and all(held) and not exclusive._gpu.locked()
 
 
@@ -107,7 +107,7 @@ def test_a_bug_of_ours_is_an_error_and_not_a_lack_of_interop(stand_in, monkeypat
 @pytest.mark.parametrize("refused", ["MapResources", "ResourceGetMappedPointer", "UnmapResources"])
 def test_the_drivers_refusal_is_a_lack_of_interop(stand_in, caplog, refused):
     with live_tracer(SIZE) as viewer:
-        viewer.frame_on_card()
+        viewer.frame_on_device()
         stand_in.cudart.failures[f"cudaGraphics{refused}"] = "cudaErrorUnknown"
         assert viewer.frame().denoised.array().mean() > 0
         assert f"(no interop: cudaGraphics{refused} failed" in viewer.state.denoising.route
@@ -116,7 +116,7 @@ def test_the_drivers_refusal_is_a_lack_of_interop(stand_in, caplog, refused):
     assert not [record for record in caplog.records if record.levelno == logging.ERROR]
 
 
-def test_the_route_needs_no_package_that_a_machine_with_a_card_may_lack(cuda_extra):
+def test_the_route_needs_no_package_that_a_machine_with_a_gpu_may_lack(cuda_extra):
     script = """
 import sys
 sys.modules.update(dict.fromkeys("OpenImageIO PyOpenColorIO glfw imgui slimgui ncnn isal watchfiles pooch".split()))
@@ -125,7 +125,7 @@ from grainless.app.gl.egl import HeadlessContext
 from tests.gpu.cuda import live_tracer, stand_in
 stand_in.install(setattr)
 with HeadlessContext(), live_tracer.live_tracer((16, 16)) as viewer:
-    viewer.frame_on_card()
+    viewer.frame_on_device()
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

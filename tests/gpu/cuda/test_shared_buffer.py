@@ -1,4 +1,4 @@
-"""CUDA arrays into a GL buffer, and the card's memory in use."""
+"""CUDA arrays into a GL buffer, and the GPU's memory in use."""
 
 from contextlib import closing
 
@@ -12,7 +12,7 @@ SHAPE = (5, 7, 3)
 
 
 @pytest.fixture
-def shared_buffer(card, gl_context):
+def shared_buffer(device, gl_context):
     """With a function that reads its values."""
     from OpenGL import GL
 
@@ -28,15 +28,15 @@ def shared_buffer(card, gl_context):
     GL.glDeleteBuffers(1, [name])
 
 
-def test_an_array_arrives_after_the_work_of_its_stream(card, shared_buffer):
+def test_an_array_arrives_after_the_work_of_its_stream(device, shared_buffer):
     (shared, read), values = shared_buffer, np.random.default_rng(0).random(SHAPE, np.float32)
-    with card.cupy.cuda.Stream(non_blocking=True):
-        shared.fill(card.cupy.asarray(values))
+    with device.cupy.cuda.Stream(non_blocking=True):
+        shared.fill(device.cupy.asarray(values))
     np.testing.assert_array_equal(read(), values)
 
 
-def test_an_array_that_is_strided_or_too_large_is_refused(card, shared_buffer):
-    (shared, read), large = shared_buffer, card.cupy.asarray(np.zeros((5, 7, 4), np.float32))
+def test_an_array_that_is_strided_or_too_large_is_refused(device, shared_buffer):
+    (shared, read), large = shared_buffer, device.cupy.asarray(np.zeros((5, 7, 4), np.float32))
     with pytest.raises(ValueError, match="C-contiguous"):
         shared.fill(large[..., :3])
     with pytest.raises(ValueError, match="560 bytes does not fit a GL buffer of 420"):

@@ -12,7 +12,7 @@ from grainless.app import Viewer
 from grainless.app.cli.main import run
 from grainless.app.state.actions import Action
 from grainless.app.viewer.export.layout import MovieExport
-from grainless.app.viewer.session import Course
+from grainless.app.viewer.session import Session
 from grainless.gpu.transfer import srgb_encode
 from grainless.weights.errors import GrainlessError
 from tests.app.cli.denoise_support import listed
@@ -137,16 +137,16 @@ def test_failed_frames_end_an_export_with_status_1_and_leave_a_movie_alone(view,
 def test_an_export_that_is_broken_off_leaves_a_movie_alone(view, monkeypatch, how):
     write_frames(range(1, 9))
     denoise("in -o m.mp4")
-    before, real = contents(), Course.step
+    before, real = contents(), Session.step
 
-    def step(course, **keywords):
-        real(course, **keywords)
-        if course._state.timing.counters.denoised >= 2:
+    def step(session, **keywords):
+        real(session, **keywords)
+        if session._state.timing.counters.denoised >= 2:
             if how == "an error":
                 raise GrainlessError("the GPU has gone")
             signal.raise_signal(signal.SIGTERM)
 
-    monkeypatch.setattr(Course, "step", step)
+    monkeypatch.setattr(Session, "step", step)
     status, said = view("in --export m.mp4")
     assert (status, contents()) == (1, before) and "left as it was" in said
 

@@ -52,7 +52,7 @@ def pictures_copied(stand_in):
                 stand_in.machine.log.clear()
                 with ExitStack() as spying:
                     spies = [spying.enter_context(mock.patch.object(*at, wraps=getattr(*at))) for at in copiers]
-                    result = viewer.frame_on_card()
+                    result = viewer.frame_on_device()
             assert ("motion" in result.frame.buffers) == moves
             counts.append(sum(spy.call_count for spy in spies) + stand_in.machine.log.count("cudaMemcpyAsync"))
     return tuple(counts)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from grainless.gpu.cuda.ops.policy import PipelineKey, allows_half_sums
 from grainless.gpu.cuda.ops.steps import fused_step
 from grainless.gpu.cuda.ops.tile_shapes import tilings_for
-from grainless.gpu.cuda.runtime.api import Card
+from grainless.gpu.cuda.runtime.api import Device
 from grainless.gpu.cuda.runtime.nvrtc import compile_cubin
 
 from ..stand_in.cudnn import ARCHITECTURES
@@ -27,18 +27,18 @@ class MachineCode(NamedTuple):
     spilled_bytes: int
 
 
-def card_of(architecture):
+def device_of(architecture):
     multiprocessors, shared_kib, *_ = ARCHITECTURES[architecture]
     shared_bytes = shared_kib << 10, (shared_kib + 1) << 10
-    return Card(0, _NAMES.get(architecture, ""), architecture, multiprocessors, *shared_bytes, 13000)
+    return Device(0, _NAMES.get(architecture, ""), architecture, multiprocessors, *shared_bytes, 13000)
 
 
 def costliest_tilings(architecture, count=5):
     """The first guesses for `balanced` at 1080p, by layer, for the layers with the most multiply-adds."""
-    card, network = card_of(architecture), random_network(PLAIN_WIDTHS)
-    key = PipelineKey(network, 1088, 1920, allows_half_sums(card), "own")
+    device, network = device_of(architecture), random_network(PLAIN_WIDTHS)
+    key = PipelineKey(network, 1088, 1920, allows_half_sums(device), "own")
     layers = sorted(network.layers, key=lambda layer: -layer.multiply_adds_per_px)[:count]
-    return {each.name: tilings_for(fused_step(each, 1088, 1920), card, key.sums_in_half(each))[0] for each in layers}
+    return {each.name: tilings_for(fused_step(each, 1088, 1920), device, key.sums_in_half(each))[0] for each in layers}
 
 
 def disassemble(cubin):

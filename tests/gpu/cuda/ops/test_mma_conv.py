@@ -11,9 +11,9 @@ from grainless.gpu.cuda import autotune
 from grainless.gpu.cuda.engine import CudaEngine
 from grainless.gpu.cuda.ops.launch import Kernels
 from grainless.gpu.cuda.ops.layer_plan import Queue
-from grainless.gpu.cuda.ops.mma_conv import OwnKernel
+from grainless.gpu.cuda.ops.mma_conv import MmaKernel
 from grainless.gpu.cuda.ops.tile_shapes import Shape
-from grainless.gpu.cuda.runtime.api import find_card
+from grainless.gpu.cuda.runtime.api import find_device
 from grainless.gpu.cuda.runtime.nvrtc import compile_cubin
 from grainless.gpu.cuda.selection import candidates, sandbox, sandbox_child
 from grainless.gpu.engine import EngineUnavailableError
@@ -38,9 +38,9 @@ def short_tuning(monkeypatch):
 
 
 def passes_its_trial(shape):
-    card = find_card(None)
-    kernel = OwnKernel(compile_cubin(shape.source, shape.architecture).cubin, card)
-    return sandbox_child.is_right(Queue(Kernels()), card, kernel, shape)
+    device = find_device(None)
+    kernel = MmaKernel(compile_cubin(shape.source, shape.architecture).cubin, device)
+    return sandbox_child.is_right(Queue(Kernels()), device, kernel, shape)
 
 
 @pytest.mark.parametrize("joins", [False, True])
@@ -71,7 +71,7 @@ def test_a_whole_network_matches_oidn(install_stand_in, render, monkeypatch, qua
 @pytest.mark.parametrize(
     ("quality", "sums"), [("fast", "half"), ("fast", "float"), ("balanced", "auto"), ("high", "float")]
 )
-def test_a_card_matches_oidn(real_card, render, monkeypatch, quality, sums):
+def test_a_gpu_matches_oidn(real_gpu, render, monkeypatch, quality, sums):
     monkeypatch.setenv("GRAINLESS_CUDA_SUMS", sums)
     monkeypatch.setenv("GRAINLESS_CUDA_KERNELS", "own")
     with Denoiser(quality=quality, backend="cuda") as denoiser:
@@ -152,7 +152,7 @@ def test_a_damaged_kernel_in_the_cache_is_made_again(stand_in, open_engine, job,
     assert set(engine.layer_kernels().values()) == {"own"}
 
 
-def test_an_old_card_gets_one_line_and_auto_moves_on(install_stand_in, monkeypatch):
+def test_an_old_gpu_gets_one_line_and_auto_moves_on(install_stand_in, monkeypatch):
     monkeypatch.setitem(ARCHITECTURES, 61, ARCHITECTURES[75])
     install_stand_in(61, "GeForce GTX 1080")
     with pytest.raises(EngineUnavailableError, match=r"^GeForce GTX 1080 \(sm_61\) is too old.*sm_75"):

@@ -1,4 +1,4 @@
-"""The exposure and the repair on the card, value by value against NumPy's."""
+"""The exposure and the repair on the GPU, value by value against NumPy's."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import pytest
 
 from grainless.gpu.cuda.ops.launch import Kernels, enqueue_all
 from grainless.gpu.cuda.ops.layer_plan import Queue
-from grainless.gpu.cuda.ops.pre_post import Frame
+from grainless.gpu.cuda.ops.pre_post import PrePost
 from grainless.gpu.cuda.ops.steps import Tensor
 from grainless.gpu.cuda.runtime.api import Arena, Buffer
 from grainless.gpu.cuda.runtime.arrays import CallArrays
@@ -19,14 +19,14 @@ from tests.gpu.cuda.support import HDR, SMALL_NETWORK, assert_right, job_for
 
 
 @pytest.fixture
-def measure(card):
+def measure(device):
     """Gives an image's exposure, the repair's threshold, and the colour that reaches the network."""
     queue, staging = Queue(Kernels()), Arena()
 
     def run(image, repair):
         height, width = image.shape[:2]
         job, (tile,) = Job(SMALL_NETWORK, HDR, image, repair=repair), plan_tiles(height, width, 96, 1 << 30)
-        frame = Frame(queue, staging, job, arrays := CallArrays(job, 0), [tile])
+        frame = PrePost(queue, staging, job, arrays := CallArrays(job, 0), [tile])
         tensor = Tensor("input", tile.rows.padded_px, tile.columns.padded_px, 16)
         buffer, measures = Buffer(tensor.size_bytes), np.empty(2, np.float32)
         encoded = np.empty((tensor.height, tensor.width, 16), np.float16)

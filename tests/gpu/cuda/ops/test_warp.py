@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from grainless.gpu.cuda.ops import launch, mma_conv
-from grainless.gpu.cuda.runtime.api import Stream, find_card, on_device, upload_all
+from grainless.gpu.cuda.runtime.api import Stream, find_device, on_device, upload_all
 from grainless.gpu.cuda.runtime.nvrtc import compile_cubin
 
 PROBE = """
@@ -51,7 +51,7 @@ def cute_layout(header, after, name):
 
 
 def check(half_sums):
-    card = find_card(None)
+    device = find_device(None)
     product = "MMA_Traits<SM80_16x8x16_F16F16F16F16_TN>"
     a_at, b_at = (cute_layout("mma_traits_sm80.hpp", product, name) for name in ("ALayout", "BLayout"))
     c_at = cute_layout("mma_traits_sm80.hpp", "namespace cute", "SM80_16x8_Row")
@@ -61,14 +61,14 @@ def check(half_sums):
     loaded, d = np.zeros((32, 8), np.float16), np.zeros((32, 4), np.float32)
 
     warp = (Path(launch.__file__).parents[1] / "kernels" / "warp.cuh").read_text(encoding="utf-8")
-    with on_device(card.ordinal):
+    with on_device(device.ordinal):
         cubin, stream = (
-            compile_cubin(f"#define HALF_SUMS {int(half_sums)}\n{warp}{PROBE}", card.architecture)[0],
+            compile_cubin(f"#define HALF_SUMS {int(half_sums)}\n{warp}{PROBE}", device.architecture)[0],
             Stream(),
         )
         _buffer, addresses = upload_all(stream, [*map(np.asarray, held, ("f2", "f2", "f4")), loaded, d])
         argument = np.array(addresses, np.uint64)
-        pointers, function = np.array([argument.ctypes.data], np.uintp), mma_conv.OwnKernel(cubin, card).function
+        pointers, function = np.array([argument.ctypes.data], np.uintp), mma_conv.MmaKernel(cubin, device).function
         mma_conv._call("cuLaunchKernel", function, 1, 1, 1, 32, 1, 1, 512, stream.handle, pointers.ctypes.data, 0)
         stream.download(addresses[3], loaded)
         stream.download(addresses[4], d)
@@ -84,7 +84,7 @@ def test_the_emulation_agrees_with_cutlass(install_stand_in, architecture, half_
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("half_sums", [False, True])
-def test_the_card_agrees_with_cutlass(real_card, half_sums):
-    if half_sums and find_card(None).architecture < 80:
+def test_the_gpu_agrees_with_cutlass(real_gpu, half_sums):
+    if half_sums and find_device(None).architecture < 80:
         pytest.skip("sm_75 never sums in half")
     check(half_sums)

@@ -78,7 +78,7 @@ def test_the_viewers_copy_comes_after_the_owners_work(stand_in, side_stream, ren
 @pytest.mark.gpu
 @pytest.mark.parametrize("on_a_side_stream", [False, True])
 @pytest.mark.parametrize("through_dlpack", [False, True])
-def test_real_pytorch_tensors(real_card, render, on_a_side_stream, through_dlpack):
+def test_real_pytorch_tensors(real_gpu, render, on_a_side_stream, through_dlpack):
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available():
         pytest.skip("this PyTorch was built without CUDA")

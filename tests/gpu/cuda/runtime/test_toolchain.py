@@ -1,4 +1,4 @@
-"""What the real cuDNN, NVRTC and CuPy can say with no card."""
+"""What the real cuDNN, NVRTC and CuPy can say with no GPU."""
 
 import ctypes
 import re
@@ -9,7 +9,7 @@ import pytest
 
 from grainless.gpu.cuda import best, probe, temporal
 from grainless.gpu.cuda.ops import launch
-from grainless.gpu.cuda.ops.cudnn_conv import WORKSPACE_BYTES, Candidates
+from grainless.gpu.cuda.ops.cudnn_conv import WORKSPACE_BYTES, CudnnCandidates
 from grainless.gpu.cuda.ops.steps import Convolve, forms_of, layer_steps
 from grainless.gpu.cuda.runtime import cudnn, libraries
 from grainless.gpu.cuda.runtime.api import Stream
@@ -46,7 +46,7 @@ def test_cudnn_plans_every_layer_on_tensor_cores(install_stand_in, convolutions,
     install_stand_in(architecture)
     handle = cudnn.Handle(Stream())
     for convolution in convolutions:
-        candidates = Candidates(handle, convolution)
+        candidates = CudnnCandidates(handle, convolution)
         plan = candidates.at(0)
         assert plan, (convolution, candidates.last_refusal)
         assert plan.on_tensor_cores and plan.workspace_bytes <= WORKSPACE_BYTES, convolution

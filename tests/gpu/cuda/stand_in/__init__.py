@@ -1,4 +1,4 @@
-"""A card made of host memory, put in the place of the CUDA libraries."""
+"""A GPU made of host memory, put in the place of the CUDA libraries."""
 
 import sys
 from types import SimpleNamespace
@@ -28,7 +28,7 @@ def install(patch, architecture=86, name="Stand-in"):
     }
     for library, part in parts.items():
         patch(libraries, library, lambda part=part: part)
-    patch(backends, "has_nvidia_card", lambda: True)
-    card = [f"--architecture={architecture}", f"--name={name}"]
-    patch(sandbox, "COMMAND", [sys.executable, "-m", __name__, *card, f"{sandbox.__package__}.sandbox_child"])
+    patch(backends, "has_nvidia_gpu", lambda: True)
+    device = [f"--architecture={architecture}", f"--name={name}"]
+    patch(sandbox, "COMMAND", [sys.executable, "-m", __name__, *device, f"{sandbox.__package__}.sandbox_child"])
     return SimpleNamespace(machine=machine, **parts)

@@ -8,7 +8,7 @@ from . import install
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--architecture", type=int, default=86)
-parser.add_argument("--name", default="Stand-in GeForce", help="only a GeForce card sums in half")
+parser.add_argument("--name", default="Stand-in GeForce", help="only a GeForce GPU sums in half")
 parser.add_argument("module")
 parser.add_argument("arguments", nargs=argparse.REMAINDER)
 options = parser.parse_args()

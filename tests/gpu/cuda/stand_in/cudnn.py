@@ -1,4 +1,4 @@
-"""The real cuDNN, told of a card by description. Only handles and execution are ours."""
+"""The real cuDNN, told of a GPU by description. Only handles and execution are ours."""
 
 import ctypes
 import functools
@@ -79,15 +79,15 @@ class Cudnn:
         return self._load_real()
 
     @functools.cached_property
-    def _card(self):
-        real, card = self._real, ctypes.c_void_p()
+    def _device(self):
+        real, device = self._real, ctypes.c_void_p()
         real.cudnnGetCudartVersion.restype = ctypes.c_size_t
         description = _description(self._architecture, real.cudnnGetCudartVersion())
         text = ctypes.create_string_buffer(json.dumps(description).encode())
-        assert not real.cudnnBackendCreateDescriptor(_CARD_DESCRIPTOR, ctypes.byref(card))
-        assert not real.cudnnBackendSetAttribute(card, _CARD_AS_JSON, _TYPE_CHAR, len(text), text)
-        assert not real.cudnnBackendFinalize(card)
-        return (ctypes.c_void_p * 1)(card)
+        assert not real.cudnnBackendCreateDescriptor(_CARD_DESCRIPTOR, ctypes.byref(device))
+        assert not real.cudnnBackendSetAttribute(device, _CARD_AS_JSON, _TYPE_CHAR, len(text), text)
+        assert not real.cudnnBackendFinalize(device)
+        return (ctypes.c_void_p * 1)(device)
 
     def __getattr__(self, name):
         return getattr(self._real, name)
@@ -111,17 +111,17 @@ class Cudnn:
         return 0
 
     def cudnnBackendSetAttribute(self, descriptor, name, kind, count, values):
-        def set_card(attribute):
-            return self._real.cudnnBackendSetAttribute(descriptor, attribute, _TYPE_DESCRIPTOR, 1, self._card)
+        def set_device(attribute):
+            return self._real.cudnnBackendSetAttribute(descriptor, attribute, _TYPE_DESCRIPTOR, 1, self._device)
 
         if kind == _TYPE_DESCRIPTOR:
             self._known(descriptor).needs += map(self._known, values)
         if name in (_HANDLE_OF_GRAPH, _HANDLE_OF_PLAN):
             assert (kind, count) == (_TYPE_HANDLE, 1) and values[0] in self.handles
             self._machine.log.append("cuDNN plans")
-            return set_card(_CARD_OF_PLAN) if name == _HANDLE_OF_PLAN else 0
+            return set_device(_CARD_OF_PLAN) if name == _HANDLE_OF_PLAN else 0
         if name == _HEURISTICS_MODE:
-            assert not set_card(_CARD_OF_HEURISTICS)
+            assert not set_device(_CARD_OF_HEURISTICS)
         if name in (_PACK_IDS, _PACK_POINTERS, _PACK_WORKSPACE):
             self._packs.setdefault(descriptor, {})[name] = list(values)  # cuDNN does not give these back
         return self._real.cudnnBackendSetAttribute(descriptor, name, kind, count, values)

@@ -279,7 +279,7 @@ void mma_sync_aligned_m16n8k16_row_col_f32_f16_f16_f32(float& d0, float& d1, flo
     d0 = lane.sums[0], d1 = lane.sums[1], d2 = lane.sums[2], d3 = lane.sums[3];
 }
 
-// Rounds once, to nearest. PTX leaves that open, so a card's last bits may differ.
+// Rounds once, to nearest. PTX leaves that open, so a GPU's last bits may differ.
 void mma_sync_aligned_m16n8k16_row_col_f16_f16_f16_f16(Word& d0, Word& d1, Word a0, Word a1, Word a2, Word a3, Word b0,
                                                        Word b1, Word c0, Word c1) {
     Lane& lane = own_lane() = {{a0, a1, a2, a3}, {b0, b1}, {half_in(c0, 0), half_in(c0, 1), half_in(c1, 0), half_in(c1, 1)}};

@@ -1,4 +1,4 @@
-// What a kernel sees of a card, for g++. device.cpp runs it.
+// What a kernel sees of a GPU, for g++. device.cpp runs it.
 #pragma once
 
 #define __global__

@@ -58,8 +58,8 @@ class Machine:
         self.streams[1] = self.streams[0]
         self.clock_ms = 0.0
         self.log = []  # the name of every call
-        self.is_stalled = False  # the card finishes nothing until the host waits for it
-        self.free_waits = True  # for all the card's work, which would hide that something is freed too early
+        self.is_stalled = False  # the GPU finishes nothing until the host waits for it
+        self.free_waits = True  # for all the GPU's work, which would hide that something is freed too early
         self.thread = threading.local()
         self._handles = itertools.count(1 << 40, 0x10)
 

@@ -17,13 +17,13 @@ from .batches import Examples
 from .cycles import CyclesScenes
 from .dataset import Renderer, render_scenes
 from .parameters import initial_matrices, trained_matrices
-from .passes import Plan, plan_of_scene, shallow_plan
+from .passes import SamplePlan, plan_of_scene, shallow_plan
 from .schedule import Schedule
 from .tracer_scenes import TracerScenes
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TrainingConfig:
     seed: int = 0
     tracer_scenes: int = 400
     mitsuba_scenes: int = 120
@@ -46,38 +46,38 @@ def _require(*modules: str) -> None:
         raise GrainlessError(f"training needs {', '.join(missing)}: install the `train` extra, grainless[train]")
 
 
-def make_scenes(recipe: Recipe, folder: Path) -> list[Path]:
+def make_scenes(config: TrainingConfig, folder: Path) -> list[Path]:
     paths: list[Path] = []
 
-    def add(name: str, render: Renderer, count: int, plan_of: Callable[[int], Plan] = plan_of_scene) -> None:
-        scenes = render_scenes(folder, name, render, recipe.seed, count, plan_of)
+    def add(name: str, render: Renderer, count: int, plan_of: Callable[[int], SamplePlan] = plan_of_scene) -> None:
+        scenes = render_scenes(folder, name, render, config.seed, count, plan_of)
         paths.extend(tqdm(scenes, name, count, unit="scene", disable=None))
 
-    if recipe.bpy_python:
-        with closing(CyclesScenes(recipe.bpy_python)) as cycles:
-            add("cycles", cycles.render_passes, recipe.cycles_scenes, shallow_plan)
+    if config.bpy_python:
+        with closing(CyclesScenes(config.bpy_python)) as cycles:
+            add("cycles", cycles.render_passes, config.cycles_scenes, shallow_plan)
     with closing(TracerScenes()) as tracer:
-        add("tracer", tracer.render_passes, recipe.tracer_scenes)
-    if recipe.mitsuba_scenes:
+        add("tracer", tracer.render_passes, config.tracer_scenes)
+    if config.mitsuba_scenes:
         from .mitsuba_scenes import render_passes
 
-        add("mitsuba", render_passes, recipe.mitsuba_scenes)
+        add("mitsuba", render_passes, config.mitsuba_scenes)
     return paths
 
 
-def train(recipe: Recipe, work_folder: Path, output: Path, *, overwrite: bool = False) -> None:
+def train(config: TrainingConfig, work_folder: Path, output: Path, *, overwrite: bool = False) -> None:
     """`output` is written only at the end; a usable model so far lies beside the checkpoint."""
-    guard = Guard(filter(None, [recipe.start]), overwrite=overwrite)
+    guard = Guard(filter(None, [config.start]), overwrite=overwrite)
     guard.check(output)
-    _require("torch", *["mitsuba"] * bool(recipe.mitsuba_scenes))
+    _require("torch", *["mitsuba"] * bool(config.mitsuba_scenes))
     if output.is_dir() or not output.parent.is_dir():
         raise GrainlessError(f"cannot write {output}: name a file in a folder that exists")
-    initial = trained_matrices(recipe.start) if recipe.start else initial_matrices(recipe.seed)
-    examples = Examples(make_scenes(recipe, work_folder / "scenes"), recipe.seed)
+    initial = trained_matrices(config.start) if config.start else initial_matrices(config.seed)
+    examples = Examples(make_scenes(config, work_folder / "scenes"), config.seed)
     from .trainer import Denoising, Trainer
 
-    trainer = Trainer(Denoising(examples), initial, Schedule(recipe.steps, continues=recipe.start is not None))
-    write_model(output, trainer.finish(work_folder / recipe.checkpoint_name()), guard)
+    trainer = Trainer(Denoising(examples), initial, Schedule(config.steps, continues=config.start is not None))
+    write_model(output, trainer.finish(work_folder / config.checkpoint_name()), guard)
 
 
 def write_model(path: Path, tensors: Tensors, guard: Guard) -> None:
