@@ -4,8 +4,6 @@ import ctypes
 import importlib.util
 import sys
 
-from .best.host import HostSteps
-from .best.passes import BestPicture
 from .cpu.cores import thread_count_for
 from .engine import Engine, EngineUnavailableError
 
@@ -48,17 +46,6 @@ def _open_cpu(thread_count: int, notices: list[str]) -> Engine:
 
         notices.append(f"{error}; ncnn serves as the CPU engine, and is slower")
         return NcnnCpuEngine(thread_count)
-
-
-def open_best(engine: Engine, threads: int | None) -> BestPicture:
-    """With the steps between its networks on the engine's own device."""
-    if not engine.takes_device_arrays:
-        return BestPicture(engine, HostSteps(thread_count_for(threads)))
-    from .cuda.best import CudaSteps
-    from .cuda.engine import CudaEngine
-
-    assert isinstance(engine, CudaEngine)
-    return BestPicture(engine, CudaSteps(engine))
 
 
 def open_engine(backend: str, device: int | None, notices: list[str], threads: int | None = None) -> Engine:

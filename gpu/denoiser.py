@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from .arrays import as_array, checked_input, checked_output, is_on_device, shape_of
-from .backends import open_best, open_engine
+from .backends import open_engine
 from .best.passes import BestPicture, Helpers
 from .choices import BACKENDS, KINDS, QUALITIES, check_choice
 from .cuda.runtime.lent import wait_unless_ordered
@@ -146,7 +146,7 @@ class Denoiser:
     @property
     def notices(self) -> list[str]:
         """One-line remarks so far, such as a fall-back and its reason. Each comes once, and the list only grows."""
-        for text in (*self._models.notices, *getattr(self.engine, "notices", ())):
+        for text in (*self._models.notices, *self.engine.notices):
             self._notice(text)
         return list(self._notices)
 
@@ -185,7 +185,7 @@ class Denoiser:
     @property
     def layer_kernels(self) -> dict[str, str]:
         """On CUDA, whose convolution each layer of the last call ran: "own" or "cudnn". Empty elsewhere."""
-        return dict(getattr(self.engine, "layer_kernels", dict)())
+        return self.engine.layer_kernels()
 
     @property
     def total_ms(self) -> float | None:
@@ -267,7 +267,7 @@ class Denoiser:
         return Job(*model, main, albedo, normal, scale, bool(repair), None, stream, half_sums), helpers
 
     def _opened_best(self) -> BestPicture:
-        self._best = self._best or open_best(self.engine, self.threads)
+        self._best = self._best or BestPicture(self.engine, self.engine.new_best_steps())
         return self._best
 
     def _run(self, helpers: Helpers | None, job: Job) -> Any:
@@ -289,7 +289,7 @@ class Denoiser:
             raise ValueError("a history blends light and colour: it cannot serve normals or directional lightmaps")
         if motion is not None:
             motion = checked_input("motion", motion, job.image, channels=2)
-        return partial(history.run, self.engine, self.threads, run, motion=motion)
+        return partial(history.run, self.engine, run, motion=motion)
 
 
 def _run_one_channel(run: Callable[[Job], Any], job: Job, *, is_oidns: bool) -> Any:

@@ -1,9 +1,12 @@
-"""What the denoiser asks of a device."""
+"""All that the denoiser, the viewer and the benchmark ask of a device."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ..weights.errors import GrainlessError
+from .best.combiner import Candidates, Guides
 from .network import Network
 from .progress import Report
 from .transfer import Encoding, Image
@@ -36,13 +39,60 @@ class Job:
     held_bytes: int = 0  # of the images that `best` keeps between its passes; the CPU engine leaves room for them
 
 
+Denoise = Callable[[Job], Any]
+
+
+class HistoryBuffer(Protocol):
+    """The blended past of one stream of frames, on an engine's device. Between clears, all frames are of one form."""
+
+    rejected: Any  # (H, W): how far each pixel of the last frame distrusted the past, from 0 to 1
+    blend_ms: float | None
+
+    def clear(self) -> None: ...
+
+    def run(self, denoise: Denoise, job: Job, motion: Any, most_frames: float) -> Any:
+        """Denoises the job into a buffer of its own, and gives the blend as `Engine.run` gives a result."""
+
+
+class BestSteps(Protocol):
+    """The work between the networks of `best`, on an engine's device. Its images last until the call ends."""
+
+    @property
+    def total_ms(self) -> float | None:
+        """Of the newest call that has finished."""
+
+    def call(self, job: Job) -> AbstractContextManager[Job]:
+        """Gives the job with its images on the device."""
+
+    def new_image(self) -> Any: ...
+
+    def mirrored(self, image: Any) -> Any: ...
+
+    def cleaned(self, job: Job) -> Any:
+        """The job's image, repaired, clamped and, if it is HDR colour, without fireflies."""
+
+    def features(self, candidates: Candidates, guides: Guides, is_srgb: bool) -> list[Any]:
+        """As the three images that an engine takes."""
+
+    def finish(self, candidates: Candidates, shares: Any, job: Job) -> Any:
+        """The call's result: the mix, or with no shares the main candidate. It is grey if the cleaned image was."""
+
+    def close(self) -> None: ...
+
+
+class Peaks(NamedTuple):
+    multiply_adds_per_s: float
+    bytes_per_s: float  # read plus written
+
+
 class Engine(Protocol):
-    """Constructed as `Engine(device: int | None)`, which raises EngineUnavailableError if it cannot run."""
+    """Its constructor raises EngineUnavailableError if it cannot run."""
 
     backend: str
     device_name: str
     takes_device_arrays: bool
     max_tile_px: int
+    notices: list[str]  # one-line remarks; the list only grows
 
     def run(self, job: Job) -> Any:
         """The denoised image: `job.out`, or a new float32 array of the inputs' kind."""
@@ -59,5 +109,28 @@ class Engine(Protocol):
 
     def total_ms(self) -> float | None:
         """The whole of the newest call that has finished, exposure, input and output included."""
+
+    def layer_kernels(self) -> dict[str, str]:
+        """Whose kernel ran each layer of the last call, where there is a choice."""
+
+    def new_history(self) -> HistoryBuffer: ...
+
+    def new_best_steps(self) -> BestSteps: ...
+
+    @property
+    def is_tuning(self) -> bool:
+        """The last call was not at the speed that later ones will have."""
+
+    def finish_trials(self) -> None:
+        """Waits until the last call's model and size run as they will from the first frame of a later process."""
+
+    def finish_tuning(self) -> None:
+        """Tunes for the last call's model and size, and waits for it: for a benchmark, which wants the final speed."""
+
+    def report(self) -> dict[str, Any]:
+        """What it chose for the last call's model and size, as plain data."""
+
+    def measure_peaks(self) -> Peaks | None:
+        """The device's fastest rates, for the benchmark's floor. None where the engine's work cannot be counted."""
 
     def close(self) -> None: ...

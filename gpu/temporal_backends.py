@@ -46,9 +46,13 @@ class NumpyTemporal:
         return past, 1 - trust[..., 0]
 
 
-@functools.cache
 def host_temporal_backend(threads: int | None) -> TemporalBackend:
+    return _backend(thread_count_for(threads))
+
+
+@functools.cache
+def _backend(thread_count: int) -> TemporalBackend:
     try:
-        return CpuTemporal(thread_count=thread_count_for(threads))
+        return CpuTemporal(thread_count=thread_count)
     except EngineUnavailableError:
         return NumpyTemporal()

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from grainless.gpu.cuda.engine import CudaEngine
 from grainless.gpu.cuda.ops.launch import Kernels
-from grainless.gpu.cuda.ops.layer_plan import Queue
 from grainless.gpu.cuda.ops.mma_conv import MmaKernel
 from grainless.gpu.cuda.ops.policy import PipelineKey
+from grainless.gpu.cuda.ops.queue import Queue
 from grainless.gpu.cuda.probe import describe
 from grainless.gpu.cuda.runtime.api import find_device, on_device
 from grainless.gpu.cuda.runtime.nvrtc import compile_cubin

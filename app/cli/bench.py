@@ -98,12 +98,11 @@ def command(
 ) -> None:
     """Time the denoiser, beside OIDN where that is installed."""
     from ...gpu import Denoiser
-    from ..measure.bench.roofline import measure_peaks
     from ..measure.bench.timing import run_case
     from .bench_overheads import overheads
 
     with Denoiser(quality="realtime", backend=backend, threads=threads) as denoiser:
-        backend, device, peaks = denoiser.backend, denoiser.device_name, measure_peaks(denoiser)
+        backend, device, peaks = denoiser.backend, denoiser.device_name, denoiser.engine.measure_peaks()
         notices = list(denoiser.notices)
     if not as_json:
         click.echo(f"{backend}: {device}")
@@ -132,7 +131,7 @@ def command(
     for notice in dict.fromkeys(notices):
         warn(notice)
     if as_json:
-        report = {"backend": backend, "device": device, "peaks": asdict(peaks) if peaks else None}
+        report = {"backend": backend, "device": device, "peaks": peaks._asdict() if peaks else None}
         results = {"cases": list(map(asdict, cases)), "overheads": list(map(asdict, around))}
         click.echo(json.dumps(report | results, indent=2))
     else:

@@ -1,11 +1,10 @@
 """The networks that make the best picture, and the order in which they run."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
-from ..engine import Engine, Job
+from ..engine import BestSteps, Engine, Job
 from ..network import Network
 from ..progress import Report, span_of
 from ..transfer import FLOAT_MAX, Curve, Encoding
@@ -33,32 +32,6 @@ class Helpers:
         return [*before, main, *after, *filter(None, [self.combiner])]
 
 
-class Steps(Protocol):
-    """The work between the networks, on the engine's device. An image that they make lasts until the call ends."""
-
-    @property
-    def total_ms(self) -> float | None:
-        """Of the newest call that has finished."""
-
-    def call(self, job: Job) -> AbstractContextManager[Job]:
-        """Gives the job with its images on the device."""
-
-    def new_image(self) -> Any: ...
-
-    def mirrored(self, image: Any) -> Any: ...
-
-    def cleaned(self, job: Job) -> Any:
-        """The job's image, repaired, clamped and, if it is HDR colour, without fireflies."""
-
-    def features(self, candidates: Candidates, guides: Guides, is_srgb: bool) -> list[Any]:
-        """As the three images that an engine takes."""
-
-    def finish(self, candidates: Candidates, shares: Any, job: Job) -> Any:
-        """The call's result: the mix, or with no shares the main candidate. It is grey if the cleaned image was."""
-
-    def close(self) -> None: ...
-
-
 def is_srgb(encoding: Encoding) -> bool:
     return encoding.curve is Curve.LINEAR
 
@@ -78,7 +51,7 @@ def _reports(report: Report | None, networks: list[Network]) -> Iterator[Report 
 
 
 class BestPicture:
-    def __init__(self, engine: Engine, steps: Steps) -> None:
+    def __init__(self, engine: Engine, steps: BestSteps) -> None:
         self._engine, self.steps = engine, steps
 
     def run(self, job: Job, helpers: Helpers) -> Any:

@@ -3,17 +3,17 @@
 import functools
 from collections import Counter
 
-from ..engine import Job
+from ..engine import Job, Peaks
 from ..host import HostEngine
 from ..progress import part_of
 from ..tiles import Tile, plan_tiles
 from ..transfer import Image
 from .binding import instruction_sets
-from .cores import allowed_cores, cpu_name
+from .cores import cpu_name
+from .peak import measure_peaks
 from .plan import ExecutionPlan, ring_bytes
 from .pre_post import describe_frame, select_tile
 from .schedule import Schedule
-from .threads import Threads
 from .weights import pack_network
 
 WORKING_BYTES = 1_100_000_000
@@ -29,7 +29,7 @@ class CpuEngine(HostEngine):
         available = instruction_sets()
         instruction_set = instruction_set or next(iter(available))
         self.kernels = available[instruction_set]
-        self.threads = Threads(thread_count or allowed_cores())
+        super().__init__(thread_count)
         self.device_name = f"{cpu_name()}, {self.threads.count} threads, {instruction_set}"
         self._packed = functools.lru_cache(2 * _KEPT_PLANS)(functools.partial(pack_network, lanes=self.kernels.lanes))
         self._plans: dict[tuple[object, ...], tuple[list[Tile], ExecutionPlan, int]] = {}
@@ -83,6 +83,9 @@ class CpuEngine(HostEngine):
         select_tile(frame, tiles[0])
         plan.run(frame)
         return plan.last_tensor()
+
+    def measure_peaks(self) -> Peaks:
+        return measure_peaks(self.kernels, self.threads)
 
     def close(self) -> None:
         self.threads.close()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ...weights.errors import GrainlessError
 from ..exclusive import CancelledError
 from .ops.launch import Kernels
-from .ops.layer_plan import Queue
+from .ops.queue import Queue
 from .pipeline import Pipeline
 from .runtime.api import Arena, Device, on_device
 from .selection.candidates import Workbench

@@ -13,10 +13,10 @@ from ..best.combiner import Candidates, Guides
 from ..best.passes import ceiling, is_srgb
 from ..engine import Job
 from ..transfer import Curve
-from .engine import CudaEngine
 from .ops import launch
 from .ops.launch import FRAME, IMAGE, Kernels, Launch, enqueue_all, struct
 from .ops.pre_post import measuring, measuring_bytes
+from .ops.queue import FrameQueue
 from .runtime.api import Arena, OutOfMemoryError, on_device
 from .runtime.arrays import ABSENT, CallArrays, DeviceImage
 from .runtime.timers import Stopwatch
@@ -59,34 +59,34 @@ def _candidates(candidates: Candidates, is_srgb: bool) -> tuple[Any, ...]:
 class CudaSteps:
     """All its work goes on the engine's stream, between the networks'."""
 
-    def __init__(self, engine: CudaEngine) -> None:
-        self._engine, self._memory = engine, Arena()
-        with on_device(engine.device.ordinal):
+    def __init__(self, queue: FrameQueue) -> None:
+        self._queue, self._memory = queue, Arena()
+        with on_device(queue.device.ordinal):
             self._kernels, self._stopwatch = Kernels(source_text(), ARGUMENTS), Stopwatch()
 
     @property
     def total_ms(self) -> float | None:
-        with on_device(self._engine.device.ordinal):
+        with on_device(self._queue.device.ordinal):
             return self._stopwatch.total_ms()
 
     @contextmanager
     def call(self, job: Job) -> Iterator[Job]:
-        engine = self._engine
-        with on_device(engine.device.ordinal):
-            self._arrays = arrays = CallArrays(job, engine.device.ordinal)
+        queue = self._queue
+        with on_device(queue.device.ordinal):
+            self._arrays = arrays = CallArrays(job, queue.device.ordinal)
             images = self._reserve(arrays)
             lap = self._stopwatch.next_lap()
-            with engine.lock:
-                engine.stream.follow(arrays.streams)
-                engine.stream.record(lap.start)
+            with queue.lock:
+                queue.stream.follow(arrays.streams)
+                queue.stream.record(lap.start)
                 for role in (role for role in images if arrays.on_host and role != "out"):
-                    engine.copier.upload(images[role].address, arrays.by_role[role])
+                    queue.copier.upload(images[role].address, arrays.by_role[role])
             try:
                 yield replace(job, **images)
             finally:
-                with engine.lock:
-                    engine.stream.record(lap.stop)
-                    engine.stream.precede(arrays.streams)
+                with queue.lock:
+                    queue.stream.record(lap.stop)
+                    queue.stream.precede(arrays.streams)
             lap.tiles = 1
             if arrays.on_host:
                 lap.stop.wait()
@@ -120,13 +120,13 @@ class CudaSteps:
         has_fireflies = encoding.curve is Curve.PU
         clamped = self._free[0] if has_fireflies else color
         frame = _argument(job.image), height, width, (encoding.curve, encoding.hdr, False, False), job.repair
-        launches, measures = measuring(self._engine.queue, frame, self._at["bins"], 1.0) if job.repair else ([], 0)
+        launches, measures = measuring(self._queue, frame, self._at["bins"], 1.0) if job.repair else ([], 0)
         launches.append(self._packed("clamp_frame", job, frame=frame, measures=measures, out=clamped.argument))
         if has_fireflies:
             images = {"color": clamped.argument, "albedo": _argument(job.albedo), "out": color.argument}
             launches.append(self._packed("remove_fireflies", **images))
-        with self._engine.lock:
-            self._engine.stream.fill(self._at["is_tinted"], 0, 4)
+        with self._queue.lock:
+            self._queue.stream.fill(self._at["is_tinted"], 0, 4)
         self._enqueue(*launches)
         return color
 
@@ -140,8 +140,8 @@ class CudaSteps:
         images = {"shares": _argument(shares), "out": _argument(job.out)}
         self._enqueue(self._packed("combine", job, candidates=_candidates(candidates, is_srgb(job.encoding)), **images))
         if self._arrays.on_host:
-            with self._engine.lock:
-                self._engine.copier.download(job.out.address, self._arrays.result)
+            with self._queue.lock:
+                self._queue.copier.download(job.out.address, self._arrays.result)
         return self._arrays.result
 
     def close(self) -> None:
@@ -158,5 +158,5 @@ class CudaSteps:
         return self._kernels.pack(name, height * width, **arguments, **shared)
 
     def _enqueue(self, *launches: Launch) -> None:
-        with self._engine.lock:
-            enqueue_all(self._engine.stream, launches)
+        with self._queue.lock:
+            enqueue_all(self._queue.stream, launches)

@@ -1,6 +1,5 @@
 """The CUDA engine: each layer by cuDNN or by a kernel of our own, whichever the GPU runs faster."""
 
-import threading
 from dataclasses import asdict, replace
 from functools import lru_cache
 from typing import Any
@@ -8,22 +7,24 @@ from typing import Any
 import numpy as np
 
 from .. import known_answer
-from ..engine import EngineUnavailableError, Job
+from ..engine import EngineUnavailableError, Job, Peaks
 from ..network import Network
 from ..tiles import plan_tiles
 from ..transfer import Image
-from .ops.launch import Kernels, enqueue_all
-from .ops.layer_plan import Queue
+from .best import CudaSteps
+from .ops.launch import enqueue_all
 from .ops.policy import PipelineKey, allows_half_sums, chosen_kernels
 from .ops.pre_post import PrePost
+from .ops.queue import FrameQueue
 from .ops.steps import padded_channels
+from .peak import measure_peaks
 from .pipeline import Pipeline
 from .pipeline_cache import PIPELINES_KEPT, PipelineCache, add_once
 from .runtime import cudnn, libraries
 from .runtime.api import Arena, CudaError, Device, OutOfMemoryError, Stream, find_device, on_device
 from .runtime.arrays import CallArrays
-from .runtime.pinned import PinnedCopier
-from .runtime.timers import Lap, Stopwatch, TimingLock
+from .runtime.timers import Lap, Stopwatch
+from .temporal import CudaHistory
 
 # In a row, at one size. Tuning takes memory and many seconds, which a short job or a passing size would not repay.
 CALLS_BEFORE_TUNING = 100
@@ -79,12 +80,8 @@ class CudaEngine:
             self.device = _usable_device(ordinal)
             self.device_name, self._allows_half_sums = self.device.name, allows_half_sums(self.device)
             with on_device(self.device.ordinal):
-                self._queue = Queue(Kernels())
-                self._timing_lock, self._stopwatch = TimingLock(self._queue.stream), Stopwatch()
-                self._unread_lap = Lap()
-                self._pipelines = PipelineCache(
-                    self.device, self._queue, self._timing_lock, self.notices, self.refusals
-                )
+                self._queue, self._stopwatch, self._unread_lap = FrameQueue(self.device), Stopwatch(), Lap()
+                self._pipelines = PipelineCache(self._queue, self.notices, self.refusals)
                 self._check_known_answer()
         except RuntimeError as error:  # CuPy's, or the bindings' when a library is missing
             raise EngineUnavailableError(f"CUDA does not start: {libraries.first_line(error)}") from None
@@ -96,18 +93,14 @@ class CudaEngine:
     def stream(self) -> Stream:
         return self._queue.stream
 
-    @property
-    def queue(self) -> Queue:
-        return self._queue
+    def new_history(self) -> CudaHistory:
+        return CudaHistory(self._queue)
 
-    @property
-    def lock(self) -> threading.Lock:
-        """To be held while work is put on `stream`."""
-        return self._timing_lock.lock
+    def new_best_steps(self) -> CudaSteps:
+        return CudaSteps(self._queue)
 
-    @property
-    def copier(self) -> PinnedCopier:
-        return self._queue.copier
+    def measure_peaks(self) -> Peaks:
+        return measure_peaks(self.device.ordinal)
 
     @property
     def is_tuning(self) -> bool:
@@ -119,7 +112,7 @@ class CudaEngine:
         stream = self._queue.stream
         with on_device(self.device.ordinal):
             arrays, pre_post, pipeline = self._made_ready(job)
-            with self._timing_lock.lock:
+            with self._queue.lock:
                 if self._uses_graphs:
                     self._pipelines.capture(self._stopwatch.laps if self._has_timed_layers else [])
                 stream.follow(arrays.streams)
@@ -173,7 +166,7 @@ class CudaEngine:
             arrays, pre_post, pipeline = self._made_ready(replace(job, out=None))
             tensor, tile = pipeline.outputs[layer], pre_post.tiles[0]
             halves = np.empty((tensor.height, tensor.width, tensor.channels), np.float16)
-            with self._timing_lock.lock, stream.in_line_with(arrays.streams):
+            with self._queue.lock, stream.in_line_with(arrays.streams):
                 if arrays.on_host:
                     pre_post.upload(arrays)
                 enqueue_all(stream, pre_post.before[0])
@@ -198,7 +191,7 @@ class CudaEngine:
     def _time_layers(self, lap: Lap) -> None:
         """On whatever the buffer holds by now."""
         if pipeline := self._current():
-            with self._timing_lock.lock:
+            with self._queue.lock:
                 pipeline.enqueue(self._queue, ())  # keeps the GPU busy while the timed runs are enqueued
                 for tile in range(lap.tiles):
                     pipeline.enqueue(self._queue, lap.marks(tile, len(pipeline.outputs)))
@@ -216,7 +209,6 @@ class CudaEngine:
         return dict(self._last.kernels) if self._last else {}
 
     def finish_trials(self) -> None:
-        """Waits until the last call's model and size run as they will from the first frame of a later process."""
         with on_device(self.device.ordinal):
             self._pipelines.adopt(wait=True)
             if (pipeline := self._current()) and pipeline.awaits_trial:
@@ -224,7 +216,6 @@ class CudaEngine:
                 self._pipelines.adopt(wait=True)
 
     def finish_tuning(self) -> None:
-        """Tunes for the last call's model and size, and waits for it: for a benchmark, which wants the final speed."""
         with on_device(self.device.ordinal):
             self._pipelines.adopt(wait=True)
             if self._tunes and (pipeline := self._current()) and pipeline.wants_tuning:
@@ -236,7 +227,6 @@ class CudaEngine:
         return self._pipelines.find(self._last.key) if self._last else None
 
     def report(self) -> dict[str, Any]:
-        """How the last call's model and size run, as plain data."""
         with on_device(self.device.ordinal):
             pipeline = self._current()
         if pipeline is None:
@@ -269,7 +259,7 @@ class CudaEngine:
         except CudaError:
             pass  # a context that has failed refuses every call, and the first failure was already raised
         self._last = None
-        del self._queue, self._timing_lock, self._stopwatch, self._unread_lap, self._pipelines
+        del self._queue, self._stopwatch, self._unread_lap, self._pipelines
 
     def _notice(self, text: str) -> None:
         add_once(self.notices, text)

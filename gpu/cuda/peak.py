@@ -4,10 +4,12 @@ from functools import partial
 
 import numpy as np
 
+from ..engine import Peaks
 from ..network import INPUT, Layer, Network
 from .ops.launch import Kernels
-from .ops.layer_plan import LayerPlan, Queue
+from .ops.layer_plan import LayerPlan
 from .ops.policy import PipelineKey
+from .ops.queue import Queue
 from .ops.steps import Form
 from .runtime.api import Arena, Work, find_device, on_device
 from .runtime.timers import time_ms
@@ -42,9 +44,9 @@ def _bytes_per_s(queue: Queue, arena: Arena) -> float:
     return 2 * COPY_BYTES / _seconds(queue, [partial(queue.stream.copy, source + COPY_BYTES, source, COPY_BYTES)])
 
 
-def measure_peaks(ordinal: int | None) -> tuple[float, float]:
-    """Multiply-adds a second (half on tensor cores, summed in float), and bytes read plus written a second."""
+def measure_peaks(ordinal: int | None) -> Peaks:
+    """The multiply-adds are of halves on tensor cores, summed in float."""
     device = find_device(ordinal)
     with on_device(device.ordinal):
         bench = Workbench(device, Queue(Kernels()), Arena())
-        return _multiply_adds_per_s(bench), _bytes_per_s(bench.queue, bench.arena)
+        return Peaks(_multiply_adds_per_s(bench), _bytes_per_s(bench.queue, bench.arena))

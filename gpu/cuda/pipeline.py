@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from ..transfer import Encoding
-from .ops.layer_plan import LayerPlan, Queue
+from .ops.layer_plan import LayerPlan
 from .ops.memory_plan import MemoryPlan
 from .ops.policy import PipelineKey
+from .ops.queue import Queue
 from .ops.steps import Tensor
 from .runtime.api import Event, Graph, Work
 from .selection.tuning_cache import Choice

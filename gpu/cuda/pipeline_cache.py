@@ -9,11 +9,11 @@ from ..transfer import Encoding
 from .autotune import Tuner
 from .background import BackgroundBuild
 from .first_guess import build_pipeline
-from .ops.layer_plan import Queue
 from .ops.policy import PipelineKey
+from .ops.queue import FrameQueue
 from .pipeline import Pipeline
-from .runtime.api import Arena, CudaError, Device
-from .runtime.timers import Lap, TimingLock
+from .runtime.api import Arena, CudaError
+from .runtime.timers import Lap
 from .selection.candidates import Workbench
 from .selection.kernel_cache import KernelCache
 
@@ -29,17 +29,9 @@ def add_once(texts: list[str], *more: str) -> None:
 class PipelineCache:
     """For the frames' thread, with the GPU as its current device."""
 
-    def __init__(
-        self, device: Device, queue: Queue, timing_lock: TimingLock, notices: list[str], refusals: list[str]
-    ) -> None:
-        self._device, self._queue, self._timing_lock, self._notices, self._refusals = (
-            device,
-            queue,
-            timing_lock,
-            notices,
-            refusals,
-        )
-        self.store = KernelCache(device, partial(add_once, notices))
+    def __init__(self, queue: FrameQueue, notices: list[str], refusals: list[str]) -> None:
+        self._queue, self._notices, self._refusals = queue, notices, refusals
+        self.store = KernelCache(queue.device, partial(add_once, notices))
         self._pipelines: OrderedDict[PipelineKey, Pipeline] = OrderedDict()  # the next to be dropped comes first
         self._activations = Arena()
         self._replacements = 0
@@ -62,7 +54,7 @@ class PipelineCache:
 
     def get(self, key: PipelineKey, encoding: Encoding) -> Pipeline:
         if key not in self._pipelines:
-            bench = Workbench(self._device, self._queue, self._activations)
+            bench = Workbench(self._queue.device, self._queue, self._activations)
             # Building waits for the stream, so whatever is dropped below is no longer running.
             self._pipelines[key] = build_pipeline(bench, self.store, key, encoding, wait=key.kernels == "own")
             self._captured_for = ()
@@ -105,11 +97,11 @@ class PipelineCache:
 
     def start_tuning(self, pipeline: Pipeline) -> None:
         """Does nothing while other work goes on."""
-        self._start(pipeline, Tuner(self.store, self._timing_lock, pipeline).tuned)
+        self._start(pipeline, Tuner(self.store, self._queue.timing_lock, pipeline).tuned)
 
     def _start(self, pipeline: Pipeline, build: Callable[[Workbench], Pipeline]) -> None:
         if self._building is None:
-            self._building = BackgroundBuild(self._device, self._queue.kernels, pipeline, build)
+            self._building = BackgroundBuild(self._queue.device, self._queue.kernels, pipeline, build)
             # Also at exit: a thread left inside the driver would crash the interpreter's shutdown.
             self._cancel_building = weakref.finalize(self, self._building.cancel)
 

@@ -1,7 +1,7 @@
 """The temporal blend on the GPU. Nothing here makes the host wait, unless the caller's arrays are NumPy's."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +9,10 @@ import numpy as np
 
 from .. import blend
 from ..arrays import is_on_device, shape_of
-from ..engine import Job
+from ..engine import Denoise, Job
 from .blend_memory import BlendMemory
 from .ops.launch import IMAGE, Kernels, Launch, enqueue_on, kernel_text, struct
+from .ops.queue import FrameQueue
 from .ops.steps import HALF_MAX
 from .runtime import libraries
 from .runtime.api import call, on_device
@@ -85,39 +86,45 @@ def _streams(arrays: Iterable[Any]) -> set[int]:
 
 
 class CudaHistory:
-    """`memory` may come from an earlier past on the same engine, which is then lost."""
+    """Its memory outlasts `clear`, so that a cut or a change of size allocates nothing."""
 
-    def __init__(self, engine: Any, shape: tuple[int, ...], memory: BlendMemory) -> None:
-        self._engine, self._shape, self._memory, self._frames = engine, shape, memory, 0
+    def __init__(self, queue: FrameQueue) -> None:
+        self._queue, self._memory = queue, BlendMemory()
+        self.clear()
+
+    def clear(self) -> None:
+        self._frames, self._is_timing = 0, False
         self.rejected: Any = None
         self.blend_ms: float | None = None  # of the newest timed call that has finished
-        self._is_timing = False
+
+    def _reserve(self, shape: tuple[int, ...]) -> None:
         sizes = {name: shape[0] * shape[1] * size for name, size in _PIXEL_BYTES.items()}
         sizes |= {name: _block_count(shape) * size for name, size in _BLOCK_BYTES.items()}
-        with on_device(engine.device.ordinal):
-            self._at = memory.planes.reserve_parts(sizes)
+        self._shape, self._at = shape, self._memory.planes.reserve_parts(sizes)
 
-    def run(self, denoise: Callable[[Job], Any], job: Job, motion: Any, most_frames: float) -> Any:
-        with on_device(self._engine.device.ordinal):
+    def run(self, denoise: Denoise, job: Job, motion: Any, most_frames: float) -> Any:
+        with on_device(self._queue.device.ordinal):
+            if not self._frames:
+                self._reserve(shape_of(job.image))
             if is_on_device(job.image):
                 return self._run(denoise, job, motion, most_frames)
             out = np.empty(self._shape, np.float32) if job.out is None else job.out
             given = {"image": job.image, "albedo": job.albedo, "normal": job.normal, "motion": motion}
             inputs = {role: array for role, array in given.items() if array is not None}
             staged = self._memory.staged(inputs | {"out": out})
-            with self._engine.lock:
+            with self._queue.lock:
                 for role, array in inputs.items():
-                    self._engine.copier.upload(staged[role].address, array)
+                    self._queue.copier.upload(staged[role].address, array)
             motion = staged.pop("motion", None)
             self._run(denoise, replace(job, **staged), motion, most_frames)
-            with self._engine.lock:
-                self._engine.copier.download(staged["out"].address, out)
+            with self._queue.lock:
+                self._queue.copier.download(staged["out"].address, out)
         return out
 
-    def _run(self, denoise: Callable[[Job], Any], job: Job, motion: Any, most_frames: float) -> Any:
-        at, shape, stream = self._at, self._shape, self._engine.stream
+    def _run(self, denoise: Denoise, job: Job, motion: Any, most_frames: float) -> Any:
+        at, shape, stream = self._at, self._shape, self._queue.stream
         out = new_array(shape) if job.out is None else job.out
-        check_device([_address(array) for array in (out, motion) if array is not None], self._engine.device.ordinal)
+        check_device([_address(array) for array in (out, motion) if array is not None], self._queue.device.ordinal)
         # The first frame is the denoiser's own result, bit for bit.
         denoised = DeviceImage.packed(at["denoised"], shape, np.dtype(np.float32)) if self._frames else out
         denoise(replace(job, out=denoised))
@@ -135,7 +142,7 @@ class CudaHistory:
         if self._is_timing and stop.is_done:
             self.blend_ms, self._is_timing = stop.ms_since(start), False
         streams = {caller_stream(job.stream), caller_stream(), *_streams(arrays.values())}
-        with self._engine.lock, stream.in_line_with(streams):
+        with self._queue.lock, stream.in_line_with(streams):
             if not self._is_timing:
                 stream.record(start)
             enqueue_on(stream.cupy_stream, launches)

@@ -10,8 +10,7 @@ import ncnn
 import numpy as np
 
 from ..cpu.binding import Kernels, instruction_sets
-from ..cpu.cores import allowed_cores, cpu_name
-from ..cpu.threads import Threads
+from ..cpu.cores import cpu_name
 from ..engine import EngineUnavailableError, Job
 from ..host import HostEngine
 from ..network import INPUT, Network
@@ -36,14 +35,14 @@ class _NcnnEngine(HostEngine):
 
     def __init__(self, gpu: int | None, thread_count: int | None) -> None:
         self._gpu = gpu
-        self._threads = Threads(thread_count or allowed_cores())
+        super().__init__(thread_count)
         self._nets: dict[Network, Any] = {}
         self._kernels: Kernels | None = None
         with contextlib.suppress(EngineUnavailableError):
             self._kernels = next(iter(instruction_sets().values()))
 
     def _stages(self, job: Job, target: Image | None) -> KernelStages | NumpyStages:
-        return KernelStages(job, target, self._kernels, self._threads) if self._kernels else NumpyStages(job, target)
+        return KernelStages(job, target, self._kernels, self.threads) if self._kernels else NumpyStages(job, target)
 
     def _tiles(self, job: Job) -> list[Tile]:
         height, width = job.image.shape[:2]
@@ -56,7 +55,7 @@ class _NcnnEngine(HostEngine):
         if network not in self._nets:
             if len(self._nets) >= _KEPT_MODELS:
                 self._nets.pop(next(iter(self._nets))).clear()
-            self._nets[network] = load_model(network, self._gpu, self._threads.count)
+            self._nets[network] = load_model(network, self._gpu, self.threads.count)
         return self._nets[network]
 
     def _infer(self, job: Job, planes: Image, layer: str) -> Image:
@@ -92,7 +91,7 @@ class _NcnnEngine(HostEngine):
         return self._infer(job, planes, layer).transpose(1, 2, 0)
 
     def close(self) -> None:
-        self._threads.close()
+        self.threads.close()
         while self._nets:
             self._nets.popitem()[1].clear()
 
@@ -103,7 +102,7 @@ class NcnnCpuEngine(_NcnnEngine):
 
     def __init__(self, thread_count: int | None = None) -> None:
         super().__init__(None, thread_count)
-        self.device_name = f"{cpu_name()}, {self._threads.count} threads, ncnn"
+        self.device_name = f"{cpu_name()}, {self.threads.count} threads, ncnn"
 
 
 @contextlib.contextmanager

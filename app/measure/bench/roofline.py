@@ -1,27 +1,13 @@
 """The least time that a call could take on a device, from rates measured on it."""
 
-import ctypes
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from ....gpu import Denoiser
-from ....gpu.cpu.engine import CpuEngine
 from ....gpu.cpu.weights import product_multiply_adds_per_px
+from ....gpu.engine import Peaks
 from ....gpu.network import Network, padded_px
 
 _IMAGE_BYTES_PER_PX = 4 * 3 * 4  # three float32 images in, one out
-_COPY_BYTES = 256 << 20
-_ARITHMETIC_ROUNDS = 20_000_000
-_TRIES = 5
-
-
-@dataclass(frozen=True)
-class Peaks:
-    multiply_adds_per_s: float
-    bytes_per_s: float
 
 
 @dataclass(frozen=True)
@@ -31,42 +17,6 @@ class Floor:
     arithmetic_ms: float
     memory_ms: float
     floor_ms: float
-
-
-def _best_rate(engine: CpuEngine, work: Callable[[int], float]) -> float:
-    """`work` runs on every thread at once and returns how much it did."""
-    amounts, rates = [0.0] * engine.threads.count, []
-
-    def note(thread: int) -> None:
-        amounts[thread] = work(thread)
-
-    for _ in range(_TRIES):
-        started_s = time.perf_counter()
-        engine.threads.run(note)
-        rates.append(sum(amounts) / (time.perf_counter() - started_s))
-    return max(rates)
-
-
-def _cpu_peaks(engine: CpuEngine) -> Peaks:
-    buffers = np.ones((engine.threads.count, 2, _COPY_BYTES // engine.threads.count), np.uint8)
-
-    def copy(thread: int) -> float:
-        np.copyto(*buffers[thread])
-        return float(buffers[thread].nbytes)
-
-    def multiply(_thread: int) -> float:
-        return float(engine.kernels.multiply_add(_ARITHMETIC_ROUNDS, ctypes.c_float(0.5)))
-
-    return Peaks(_best_rate(engine, multiply), _best_rate(engine, copy))
-
-
-def measure_peaks(denoiser: Denoiser) -> Peaks | None:
-    """None through ncnn, which does not say what arithmetic it chooses for a layer."""
-    if denoiser.backend == "cuda":
-        from ....gpu.cuda import peak
-
-        return Peaks(*peak.measure_peaks(None))
-    return _cpu_peaks(denoiser.engine) if isinstance(denoiser.engine, CpuEngine) else None
 
 
 def floor_of(backend: str, networks: Sequence[Network], size: tuple[int, int], peaks: Peaks) -> Floor:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from ....gpu import Denoiser
+from ....gpu.engine import Engine, Peaks
 from ....gpu.transfer import Image, srgb_encode
 from .oidn import NoPeerError, Peer
-from .roofline import Floor, Peaks, floor_of
+from .roofline import Floor, floor_of
 
 # Arrays rather than an EXR, so that the benchmark runs where OpenImageIO is not installed.
 RENDER = Path(__file__).resolve().parents[3] / "assets" / "room_crop.npz"
@@ -93,7 +94,7 @@ def _on_host(array: Any) -> Image:
     return np.asarray(array if isinstance(array, np.ndarray) else array.get())
 
 
-def _tune(engine: Any, call: Callable[[], None], rounds: int) -> float | None:
+def _tune(engine: Engine, call: Callable[[], None], rounds: int) -> float | None:
     """Gives the median time before tuning, which a single picture gets; None if an earlier run has tuned this size."""
     from ....gpu.cuda.engine import CALLS_BEFORE_TUNING
 
@@ -126,7 +127,7 @@ def run_case(denoiser: Denoiser, size: tuple[int, int], rounds: int, peaks: Peak
             arrays.cuda.get_current_stream().synchronize()
 
     call()
-    engine: Any = denoiser.engine
+    engine = denoiser.engine
     untuned_ms = _tune(engine, call, rounds) if denoiser.backend == "cuda" else None
 
     peer_quality = {"realtime": "fast", "best": "high"}.get(denoiser.quality, denoiser.quality)

@@ -25,7 +25,7 @@ def model_info(denoiser: Denoiser, done: Denoised) -> ModelInfo:
         device_name=denoiser.device_name,
         network=done.network,
         layer_kernels=done.layer_kernels,
-        is_tuning=getattr(denoiser.engine, "is_tuning", False),
+        is_tuning=denoiser.engine.is_tuning,
         # The notice of a fall-back outlives it, once Intel's weights have arrived.
         notices=tuple(text for text in denoiser.notices if denoiser.missing_models or "weights fetch" not in text),
         notes=done.notes,

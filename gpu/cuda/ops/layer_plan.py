@@ -2,34 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 from ...network import Layer
 from ..runtime.api import Stream, Work, upload_all
-from ..runtime.cudnn import Handle
-from ..runtime.pinned import PinnedCopier
 from .cudnn_conv import CudnnPlan, Operand, pack_operands
-from .launch import Kernels, tensor_argument
+from .launch import tensor_argument
 from .memory_plan import MemoryPlan
 from .mma_conv import MmaPlan
+from .queue import Queue
 from .steps import Convolve, Form, Fused, Join, layer_steps
-
-
-class Queue:
-    """What one thread needs to give the current device work."""
-
-    def __init__(self, kernels: Kernels) -> None:
-        self.stream = Stream()
-        self.kernels = kernels
-        self.launch = partial(kernels.launch, self.stream)
-
-    @cached_property
-    def handle(self) -> Handle:
-        return Handle(self.stream)
-
-    @cached_property
-    def copier(self) -> PinnedCopier:
-        return PinnedCopier(self.stream)
 
 
 class Variant:

@@ -10,7 +10,7 @@ from ...transfer import EXPOSURE_BIN_PX
 from ..runtime.api import Arena, aligned
 from ..runtime.arrays import ABSENT, CallArrays, DeviceImage
 from .launch import EXPOSE_THREADS, SURVEY_THREADS, Launch
-from .layer_plan import Queue
+from .queue import Queue
 from .steps import VECTOR_BYTES, VECTOR_CHANNELS, Tensor
 
 _BIN_BYTES = 16

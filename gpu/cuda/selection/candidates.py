@@ -9,10 +9,11 @@ from ...exclusive import CancelledError
 from ...network import Layer
 from ...transfer import Encoding
 from ..ops.cudnn_conv import CudnnCandidates
-from ..ops.layer_plan import LayerPlan, Queue, Variant
+from ..ops.layer_plan import LayerPlan, Variant
 from ..ops.memory_plan import MemoryPlan
 from ..ops.mma_conv import MmaCandidates, MmaKernel
 from ..ops.policy import PipelineKey
+from ..ops.queue import Queue
 from ..ops.steps import Form, Fused, forms_of
 from ..ops.tile_shapes import Shape, tilings_for
 from ..runtime.api import Arena, CudaError, Device, OutOfMemoryError, Work

@@ -10,8 +10,9 @@ from ...known_answer import activate, convolve
 from ...network import Layer
 from ..ops.cudnn_conv import WORKSPACE_BYTES
 from ..ops.launch import tensor_argument
-from ..ops.layer_plan import LayerPlan, Queue
+from ..ops.layer_plan import LayerPlan
 from ..ops.memory_plan import MemoryPlan
+from ..ops.queue import Queue
 from ..ops.steps import Tensor, layer_inputs, to_padded_halves
 from ..runtime.api import Arena, Work, upload_all
 

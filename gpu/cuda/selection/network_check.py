@@ -11,9 +11,10 @@ import numpy as np
 
 from ...transfer import Encoding, Image, decode_output, encode_input, measure_scale, srgb_encode
 from ..ops.launch import tensor_argument
-from ..ops.layer_plan import LayerPlan, Queue
+from ..ops.layer_plan import LayerPlan
 from ..ops.memory_plan import MemoryPlan
 from ..ops.policy import PipelineKey
+from ..ops.queue import Queue
 from ..ops.steps import Tensor, to_padded_halves
 from ..runtime.api import Arena, upload_all
 from .tuning_cache import values_digest

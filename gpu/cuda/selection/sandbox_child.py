@@ -15,8 +15,9 @@ import numpy as np
 from ....weights.errors import GrainlessError
 from ...network import INPUT, Layer
 from ..ops.launch import Kernels
-from ..ops.layer_plan import LayerPlan, Queue, Variant
+from ..ops.layer_plan import LayerPlan, Variant
 from ..ops.mma_conv import MmaKernel, MmaPlan
+from ..ops.queue import Queue
 from ..ops.steps import Form, Fused
 from ..ops.tile_shapes import Shape, Tiling
 from ..runtime.api import Arena, CudaError, Device, OutOfMemoryError, find_device, on_device

@@ -6,7 +6,6 @@ import pytest
 from grainless.gpu import Denoiser
 from grainless.gpu.best.combiner import Candidates, Guides
 from grainless.gpu.best.host import HostSteps
-from grainless.gpu.cuda.best import CudaSteps
 from grainless.gpu.engine import Job
 from grainless.gpu.transfer import Curve, Encoding
 from tests.support.pictures import psnr, sampled, through_a_gaussian
@@ -47,7 +46,7 @@ def test_each_step_matches_the_definition(device, engine, render, encoding, guid
         return pixels
 
     wanted = steps_on(HostSteps(1), np.asarray, np.asarray)
-    for found, expected in zip(steps_on(CudaSteps(engine), device.cupy.asarray, download), wanted, strict=True):
+    for found, expected in zip(steps_on(engine.new_best_steps(), device.cupy.asarray, download), wanted, strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
     firefly, caustic = wanted[0][(5, 10), (5, 65), 0]
     assert (firefly < 1 and caustic == 700) if encoding.hdr else firefly == caustic == 1

@@ -196,7 +196,7 @@ def test_four_sizes_allocate_and_plan_nothing_after_the_first_round(
         for crop, images in zip(crops, placed, strict=True):
             job = job_for(images, out=images.reference)
             for frame in range(3):
-                result = history.run(engine, None, engine.run, job, None)
+                result = history.run(engine, engine.run, job, None)
                 engine.timings(wait=False)
                 if frame == 0:
                     assert_right(result.get() if on_gpu else result, job_for(crop))

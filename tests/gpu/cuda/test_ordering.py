@@ -37,7 +37,7 @@ def test_a_frame_is_enqueued_only_in_its_turn(stand_in, open_engine, small):
     engine, held = open_engine(), []
     engine.run(job_for(small))
     launch = stand_in.cudart._cudaGraphLaunch
-    stand_in.cudart._cudaGraphLaunch = lambda *arguments: held.append(engine.lock.locked()) or launch(*arguments)
+    stand_in.cudart._cudaGraphLaunch = lambda *arguments: held.append(engine._queue.lock.locked()) or launch(*arguments)
     engine.run(job_for(small))
     assert held and all(held)
 

@@ -26,7 +26,7 @@ def test_a_stream_matches_the_definition(device, engine, size, on_gpu):
                 job, **{role: device.cupy.asarray(getattr(job, role)) for role in ("image", "albedo", "normal")}
             )
             motion = None if motion is None else device.cupy.asarray(motion)
-        color = history.run(engine, None, engine.run, job, motion)
+        color = history.run(engine, engine.run, job, motion)
         found.append((color.get() if on_gpu else color, history.rejected))
     np.testing.assert_array_equal(found[0][0], frames[0][1])
     for (color, rejected), wanted in zip(found[1:], defined_stream(frames), strict=True):
@@ -40,7 +40,7 @@ def test_the_host_neither_waits_nor_copies(stand_in, open_engine):
     noisy, _, albedo, normal, motion = map(stand_in.cupy.asarray, awkward_frames(16, 16)[0])
     for _ in range(8):
         stand_in.machine.log.clear()
-        history.run(engine, None, engine.run, Job(SMALL_NETWORK, HDR, noisy, albedo, normal), motion)
+        history.run(engine, engine.run, Job(SMALL_NETWORK, HDR, noisy, albedo, normal), motion)
     assert "kernel mix" in stand_in.machine.log
     assert not [name for name in stand_in.machine.log if "Synchronize" in name or "Memcpy" in name]
 
@@ -64,7 +64,7 @@ def test_a_result_is_complete_for_another_threads_stream(device, work):
 def test_a_map_of_rejections_stays_as_it_is_while_somebody_holds_it(device, engine):
     history, held = History(), []
     for noisy, _, albedo, normal, motion in awkward_frames(21, 35, 4):
-        history.run(engine, None, engine.run, Job(SMALL_NETWORK, HDR, noisy, albedo, normal), motion)
+        history.run(engine, engine.run, Job(SMALL_NETWORK, HDR, noisy, albedo, normal), motion)
         if history.rejected is not None:
             held.append((history.rejected, history.rejected.get()))
     assert len({values.tobytes() for _, values in held}) == 3

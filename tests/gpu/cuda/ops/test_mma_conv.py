@@ -10,8 +10,8 @@ from grainless.gpu import Denoiser
 from grainless.gpu.cuda import autotune
 from grainless.gpu.cuda.engine import CudaEngine
 from grainless.gpu.cuda.ops.launch import Kernels
-from grainless.gpu.cuda.ops.layer_plan import Queue
 from grainless.gpu.cuda.ops.mma_conv import MmaKernel
+from grainless.gpu.cuda.ops.queue import Queue
 from grainless.gpu.cuda.ops.tile_shapes import Shape
 from grainless.gpu.cuda.runtime.api import find_device
 from grainless.gpu.cuda.runtime.nvrtc import compile_cubin

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from grainless.gpu.cuda.ops.launch import Kernels, enqueue_all
-from grainless.gpu.cuda.ops.layer_plan import Queue
 from grainless.gpu.cuda.ops.pre_post import PrePost
+from grainless.gpu.cuda.ops.queue import Queue
 from grainless.gpu.cuda.ops.steps import Tensor
 from grainless.gpu.cuda.runtime.api import Arena, Buffer
 from grainless.gpu.cuda.runtime.arrays import CallArrays
