@@ -22,6 +22,7 @@ from .history import History
 from .models import BEST, REALTIME, Mode, Models
 from .network import Network
 from .noise import SharedNoise
+from .notices import DenoiserNotice, Notice
 from .progress import reporter
 from .repair import repair_image
 from .transfer import Curve, Image
@@ -50,12 +51,14 @@ class Denoiser:
         if threads is not None and (isinstance(threads, bool) or not isinstance(threads, Integral) or threads < 1):
             raise ValueError(f"threads must be a whole number from 1, or None for every allowed core, not {threads!r}")
         self._lock, self._is_busy = threading.RLock(), False
-        self._notices: list[str] = []
+        self._notices: dict[Notice, None] = {}
         self.high_is_balanced = False  # for the last call: `high` had no network of its own for that colour image
         self.network: Network | None = None
         self.networks: list[Network] = []  # with those that `best` ran beside it
         self.threads = None if threads is None else int(threads)
-        self.engine: Engine = open_engine(backend, device, self._notices, self.threads)
+        passed_over: list[str] = []
+        self.engine: Engine = open_engine(backend, device, passed_over, self.threads)
+        self.engine.notices[:0] = passed_over
         self._closed = False
         self._is_live, self._shared_noise = live, SharedNoise()
         self._best: BestPicture | None = None
@@ -146,9 +149,11 @@ class Denoiser:
     @property
     def notices(self) -> list[str]:
         """One-line remarks so far, such as a fall-back and its reason. Each comes once, and the list only grows."""
-        for text in (*self._models.notices, *self.engine.notices):
-            self._notice(text)
-        return list(self._notices)
+        return [notice.text for notice in self.notices_with_kinds]
+
+    @property
+    def notices_with_kinds(self) -> list[Notice]:
+        return list(self._noted())
 
     @property
     def backend(self) -> str:
@@ -217,9 +222,11 @@ class Denoiser:
             finally:
                 self._is_busy = False
 
-    def _notice(self, text: str) -> None:
-        if text not in self._notices:
-            self._notices.append(text)
+    def _noted(self, *new: Notice) -> dict[Notice, None]:
+        earlier = [Notice(DenoiserNotice.ENGINE, text) for text in self.engine.notices]
+        earlier += [Notice(DenoiserNotice.ODD_WEIGHTS, text) for text in self._models.notices]
+        self._notices |= dict.fromkeys([*earlier, *new])
+        return self._notices
 
     def _job(
         self,
@@ -245,7 +252,8 @@ class Denoiser:
         if is_on_device(main) and not self.engine.takes_device_arrays:
             raise TypeError(f"the {self.backend} backend takes arrays in host memory; CUDA arrays need backend='cuda'")
         if normal is not None and albedo is None:
-            self._notice("the normal is not used: no model takes a normal without an albedo")
+            text = "the normal is not used: no model takes a normal without an albedo"
+            self._noted(Notice(DenoiserNotice.UNUSED_GUIDE, text))
             normal = None
         mode = Mode(kind, bool(hdr), bool(srgb), bool(clean_aux), (albedo is not None) + (normal is not None))
         # The built-in model alone removes such noise. Without an albedo, fine texture would pass for it.
@@ -261,7 +269,8 @@ class Denoiser:
                 if quality == REALTIME
                 else f"some weights that the best picture needs are not on this machine, so {quality} is in use"
             )
-            self._notice(f"{fall_back}; `grainless weights fetch` or `grainless weights import PATH` gets them")
+            text = f"{fall_back}; `grainless weights fetch` or `grainless weights import PATH` gets them"
+            self._noted(Notice(DenoiserNotice.MISSING_WEIGHTS, text))
         scale = None if input_scale is None else float(input_scale)
         half_sums = quality in ("fast", "balanced")
         return Job(*model, main, albedo, normal, scale, bool(repair), None, stream, half_sums), helpers

@@ -9,11 +9,10 @@ from pathlib import Path
 
 from ..denoising.denoise import measure_exposure
 from ..denoising.recipe import Recipe
-from ..frame import GUIDES, Frame
+from ..frame import GUIDES, Frame, FrameNotice
 from ..images.aovs import roles
 from ..images.aovs.missing_guides import with_what_it_has
 from ..images.aovs.passes import passes_of
-from ..images.assembly import OTHER_EYES, OTHER_VIEW_LAYERS
 from ..images.diagnosis.checks import mean_brightness
 from ..images.errors import ImageError, MissingLayerError, OnlyDataError
 from ..images.formats.image_file import ImageFile
@@ -73,9 +72,11 @@ class Loader:
         beauty = with_what_it_has(partial(self._read, item), self._options, partial(self._others_have, item))
         if beauty.is_data:
             raise OnlyDataError(f"{item.path}: {ONLY_DATA}")
-        self._has |= {(item.sequence, role): True for role in GUIDES if role in beauty.origins}
+        self._has |= {(item.sequence, role): True for role in GUIDES if role in beauty.origin.roles}
         more, named = (
-            self._further_layers(item, beauty, flags) if len(beauty.layers) > 1 or self._recipe.layers else ([], [])
+            self._further_layers(item, beauty, flags)
+            if len(beauty.origin.layers) > 1 or self._recipe.layers
+            else ([], [])
         )
         if not keeps_layers:
             flags += [f"{layer.name!r}, another eye, is left out: only EXR holds both" for layer in more]
@@ -86,12 +87,11 @@ class Loader:
             self._options, albedo=found["albedo"], normal=found["normal"], is_color_found=not self._options.color
         )
         frames = [beauty, *(self._read(item, replace(options, color=layer.name)) for layer in more)]
-        if self._recipe.passes and beauty.denoised_layers:
+        if self._recipe.passes and beauty.origin.denoised_layers:
             frames = [self._matching_its_passes(item, frame) for frame in frames]
-        outdated = (OTHER_EYES, OTHER_VIEW_LAYERS) if self._recipe.passes else (OTHER_EYES,)
-        frames[0] = replace(
-            frames[0], notices=tuple(text for text in frames[0].notices if not text.startswith(outdated))
-        )
+        outdated = [FrameNotice.OTHER_EYES, *[FrameNotice.OTHER_VIEW_LAYERS] * self._recipe.passes]
+        notices = tuple(notice for notice in frames[0].diagnosis.notices if notice.kind not in outdated)
+        frames[0] = frames[0].with_diagnosis(notices=notices)
         scales = [self.scale(item, frame) for frame in frames]
         return Loaded(frames, scales, named, flags, mean_brightness(beauty), stamp)
 
@@ -102,7 +102,7 @@ class Loader:
         except MissingLayerError:
             for other in self._witnesses(item):
                 with suppress(ImageError):
-                    read_vectors(replace(frame, path=other.path), other.filled(choice))
+                    read_vectors(frame.with_origin(path=other.path), other.filled(choice))
                     return None
             raise
 
@@ -110,7 +110,7 @@ class Loader:
         """The other beauties to denoise, and the other layers that were asked for by name."""
         with ImageFile(item.path) as image:
             layers = image.layers
-        own, named = roles.choose_color(beauty.name, layers, beauty.origins["color"]), []
+        own, named = roles.choose_color(beauty.name, layers, beauty.origin.roles["color"]), []
         for wanted in self._recipe.layers:
             try:
                 layer = roles.lookup(layers, wanted, own.view) or roles.choose_color(beauty.name, layers, wanted)
@@ -134,9 +134,9 @@ class Loader:
     def _matching_its_passes(self, item: FrameFile, frame: Frame) -> Frame:
         """Passes that are denoised add up to the stored beauty, so its noisy copy is not taken up again."""
         with ImageFile(item.path) as image:
-            color = roles.choose_color(image.name, image.layers, frame.origins["color"])
+            color = roles.choose_color(image.name, image.layers, frame.origin.roles["color"])
             stored, passes = roles.export_target(image.layers, color), passes_of(image.layers, color)
-        if stored != color and any(layer.name in frame.denoised_layers for layer in passes):
+        if stored != color and any(layer.name in frame.origin.denoised_layers for layer in passes):
             return self._read(item, replace(self._options, color=stored.name))
         return frame
 
@@ -158,7 +158,7 @@ class Loader:
         if key not in self._has:
             for other in self._witnesses(item):
                 with suppress(ImageError):
-                    origins = with_what_it_has(partial(self._read, other), self._options).origins
+                    origins = with_what_it_has(partial(self._read, other), self._options).origin.roles
                     self._has |= {(item.sequence, each): True for each in GUIDES if each in origins}
                     if role in origins or getattr(self._options, role) is None:
                         break
@@ -170,7 +170,9 @@ class Loader:
         if not self._recipe.lock_exposure:
             return self._recipe.exposure_scale
         # The light that is in no pass has no layer to measure, and takes the beauty's.
-        layer = frame.origins["color"] if frame.origins["color"] in frame.layers else self._options.color
+        layer = (
+            frame.origin.roles["color"] if frame.origin.roles["color"] in frame.origin.layers else self._options.color
+        )
         locked = self._locked_exposure(item, layer)
         return locked.scale if locked else None
 
@@ -195,7 +197,7 @@ class Loader:
             frame = self._read(item, replace(self._options, color=layer, albedo="none", normal="none"))
         except ImageError:
             return _Exposure(item.path, stamp)
-        name, kept = frame.origins["color"], None
+        name, kept = frame.origin.roles["color"], None
         if frame.is_denoised and (labels := read_labels(item.path)):
             kept = labels.scale_of(name) or (before.scale if before else None)
         return _Exposure(item.path, stamp, name, kept or measure_exposure(frame))

@@ -107,7 +107,7 @@ class Pipeline:
         loaded = self.loader.load(item, keeps_layers=has_room)
         if self._resume:
             self._resume.read_ahead(self.loader.inputs(item))
-        if recipe.kind == "directional" and not (loaded.frames[0].hdr and holds_negatives(output)):
+        if recipe.kind == "directional" and not (loaded.frames[0].encoding.hdr and holds_negatives(output)):
             raise ImageError(f"{item.path}: a directional lightmap is signed, so it needs float files in and out")
         return loaded
 
@@ -121,11 +121,11 @@ class Pipeline:
 
     def _result(self, frame: Frame, scale: float | None) -> Denoised:
         if kept := frame.buffers.get("denoised"):
-            return Denoised(kept, None, str(frame.denoised_with), (), {}, None)
+            return Denoised(kept, None, str(frame.origin.denoised_with), (), {}, None)
         if not frame.is_denoised:
             return denoise(self._denoiser, frame, self._recipe, scale=scale)
-        note = f"already denoised with {frame.denoised_with}, so it is not denoised again"
-        return Denoised(frame.buffers["color"], None, str(frame.denoised_with), (note,), {}, None)
+        note = f"already denoised with {frame.origin.denoised_with}, so it is not denoised again"
+        return Denoised(frame.buffers["color"], None, str(frame.origin.denoised_with), (note,), {}, None)
 
     def _prepared(self, output: Path, item: FrameFile) -> Prepared[_Denoised]:
         (loaded, results), motion, beauties = self._denoised(item, output), self._recipe.motion, {}
@@ -133,7 +133,9 @@ class Pipeline:
             if frame.is_denoised:  # with no noise to go by, a blend cannot tell what to trust
                 continue
             vectors = None if motion in (FLOW, NO_MOTION) else self.loader.vectors(item, frame, motion)
-            beauties[frame.origins["color"]] = Blendable.of(frame, done.color.array(), vectors, self._denoiser.threads)
+            beauties[frame.origin.roles["color"]] = Blendable.of(
+                frame, done.color.array(), vectors, self._denoiser.threads
+            )
         return Prepared((loaded, results), beauties)
 
     def _blended(self, task: FrameTask) -> tuple[_Denoised, bool]:
@@ -143,7 +145,7 @@ class Pipeline:
         for text in (*blended.warnings, *blended.notes):
             self._listener.remark(task, text, is_warning=text in blended.warnings)
         loaded, results = blended.value
-        colors = (blended.colors.get(frame.origins["color"]) for frame in loaded.frames)
+        colors = (blended.colors.get(frame.origin.roles["color"]) for frame in loaded.frames)
         pairs = zip(results, colors, strict=True)
         results = [done if color is None else replace(done, color=picture_of(color)) for done, color in pairs]
         return (loaded, results), blended.is_repeatable

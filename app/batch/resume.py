@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -135,7 +135,7 @@ class Resume:
         try:
             frame = self._loader.load(task.item, keeps_layers=False).frames[0]
             corners = {name: each.array()[:_PROBE_PX, :_PROBE_PX] for name, each in frame.buffers.items()}
-            model = denoise(self._denoiser, replace(frame.with_arrays(**corners), wraps=""), self._recipe).model
+            model = denoise(self._denoiser, frame.with_arrays(**corners).unwrapped(), self._recipe).model
         except WeightsUnavailableError:
             raise
         except GrainlessError:

@@ -59,7 +59,7 @@ def finish(
                 wanted = DENOISED_KINDS | {PassKind.UNKNOWN} if recipe.passes else set()
                 kinds = {layer: kind for layer, kind in found.items() if kind in wanted and layer not in store.planes}
                 kinds |= {layer: found.get(layer, PassKind.LIGHT) for layer in named}
-                if clean := [layer for layer in kinds if layer.name in frame.denoised_layers]:
+                if clean := [layer for layer in kinds if layer.name in frame.origin.denoised_layers]:
                     notes.append("passes that are already denoised are not denoised again")
                     kinds = {layer: kind for layer, kind in kinds.items() if layer not in clean}
                 is_final = recipe.temporal or not recipe.passes or "denoised" in frame.buffers

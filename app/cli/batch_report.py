@@ -62,19 +62,21 @@ class BatchReport:
     def loaded(self, task: FrameTask, loaded: Loaded) -> None:
         name = task.item.path
         roles = "; ".join(
-            ", ".join(f"{role}: {frame.origins.get(role, 'none')}" for role in ("color", "albedo", "normal"))
-            + (", hdr" if frame.hdr else ", srgb" if frame.srgb else ", linear")
+            ", ".join(f"{role}: {frame.origin.roles.get(role, 'none')}" for role in ("color", "albedo", "normal"))
+            + (", hdr" if frame.encoding.hdr else ", srgb" if frame.encoding.srgb else ", linear")
             + (f", exposure scale {scale:.6g}" if scale else "")
             for frame, scale in zip(loaded.frames, loaded.scales, strict=True)
         )
         if _without_numbers(roles) != self._roles:
             self._roles = _without_numbers(roles)
             self.say(f"{name}: {roles}")
-        for text in dict.fromkeys([*loaded.flags, *(text for frame in loaded.frames for text in frame.warnings)]):
+        for text in dict.fromkeys(
+            [*loaded.flags, *(text for frame in loaded.frames for text in frame.diagnosis.warnings)]
+        ):
             self.warning(f"{name}: {text}")
-        notices = [text for frame in loaded.frames for text in frame.notices]
+        notices = [notice.text for frame in loaded.frames for notice in frame.diagnosis.notices]
         if (
-            len(loaded.frames[0].layers) > 1
+            len(loaded.frames[0].origin.layers) > 1
             and name.suffix != task.output.suffix
             and not keeps_layers(name, task.output)
         ):

@@ -62,7 +62,7 @@ def _report(path: Path, options: ReadOptions) -> dict[str, Any]:
                 "part": layer.part,
                 "compression": spec.get_string_attribute("compression"),
             }
-        part = image.parts[details[frame.origins["color"]]["part"]]
+        part = image.parts[details[frame.origin.roles["color"]]["part"]]
         return {
             "file": str(path),
             "format": {"openexr": "EXR", "pnm": "PFM"}.get(image.format, image.format.upper()),
@@ -70,14 +70,14 @@ def _report(path: Path, options: ReadOptions) -> dict[str, Any]:
             "height": frame.height,
             "data_window": asdict(part.data_window),
             "display_window": asdict(part.display_window),
-            "curve": frame.curve.name if frame.curve else None,
-            "pixel_aspect": frame.pixel_aspect,
-            "transfer": "hdr" if frame.hdr else "srgb" if frame.srgb else "linear",
-            **{role: frame.origins.get(role) for role in _ROLES},
+            "curve": frame.encoding.curve.name if frame.encoding.curve else None,
+            "pixel_aspect": frame.geometry.pixel_aspect,
+            "transfer": "hdr" if frame.encoding.hdr else "srgb" if frame.encoding.srgb else "linear",
+            **{role: frame.origin.roles.get(role) for role in _ROLES},
             "mean_brightness": mean_brightness(frame),
-            "denoised_with": frame.denoised_with,
-            "layers": list(frame.layers),
+            "denoised_with": frame.origin.denoised_with,
+            "layers": list(frame.origin.layers),
             "layer_details": details,
-            "warnings": list(frame.warnings),
-            "notices": list(frame.notices),
+            "warnings": list(frame.diagnosis.warnings),
+            "notices": [notice.text for notice in frame.diagnosis.notices],
         }

@@ -13,7 +13,7 @@ from ...gpu.models import BEST, REALTIME
 from ...gpu.network import Network
 from ...gpu.repair import repair_image
 from ...gpu.transfer import DARKEST, Image, auto_exposure, srgb_decode, srgb_encode
-from ..frame import Frame
+from ..frame import ColorKind, Frame
 from ..picture import Picture, picture_of
 from .margins import unwrapped, with_gutters_filled, wrapped
 from .masks import alpha_noisiness, any_nearby, empty_pixels
@@ -78,17 +78,17 @@ def denoise(
     layer_times: bool = False,
 ) -> Denoised:
     """`scale` is a locked exposure; without one it is the recipe's, or else measured. `out` receives the colour."""
-    if frame.wraps:
+    if frame.geometry.wraps:
         return _denoise_wrapped(denoiser, frame, recipe, scale=scale, history=history, layer_times=layer_times)
     call = Calls(denoiser, stream, layer_times)
     images, options = _network_inputs(call, frame, recipe, scale, has_history=history is not None)
     if history is not None and recipe.kind != "directional":
         motion = frame.buffers.get("motion")
         options |= {"history": history, "motion": call.pixels(motion) if motion else None}
-        if frame.averaged_frames > 1:
-            history.expect_mean(frame.averaged_frames)
+        if frame.live.averaged_frames > 1:
+            history.expect_mean(frame.live.averaged_frames)
     color = call(*images, out=out, **options)
-    if recipe.kind != "color" and frame.srgb:
+    if recipe.kind != "color" and frame.encoding.srgb:
         color[...] = srgb_encode(color)
     model, layer_ms, notes = str(denoiser.model), call.layer_ms, _notes(denoiser, frame, recipe)
     network, kernels, alpha = denoiser.network, denoiser.layer_kernels, None
@@ -104,9 +104,13 @@ def denoise(
 
 
 def _denoise_wrapped(denoiser: Denoiser, frame: Frame, recipe: Recipe, **options: Any) -> Denoised:
-    wider = frame.with_arrays(**{name: wrapped(each.array(), frame.wraps) for name, each in frame.buffers.items()})
-    done = denoise(denoiser, replace(wider, wraps=""), recipe, **options)
-    color, alpha = (each and picture_of(unwrapped(each.array(), frame.wraps)) for each in (done.color, done.alpha))
+    wider = frame.with_arrays(
+        **{name: wrapped(each.array(), frame.geometry.wraps) for name, each in frame.buffers.items()}
+    )
+    done = denoise(denoiser, wider.unwrapped(), recipe, **options)
+    color, alpha = (
+        each and picture_of(unwrapped(each.array(), frame.geometry.wraps)) for each in (done.color, done.alpha)
+    )
     assert color is not None
     return replace(done, color=color, alpha=alpha)
 
@@ -125,7 +129,7 @@ def feature_maps(denoiser: Denoiser, frame: Frame, recipe: Recipe, layer: str) -
 def measure_exposure(frame: Frame) -> float | None:
     """The scale that the denoiser would choose for this frame; None for a black one, which says nothing."""
     color = repair_image(frame.color)
-    linear = srgb_decode(np.clip(color, 0, 1)) if frame.srgb else color
+    linear = srgb_decode(np.clip(color, 0, 1)) if frame.encoding.srgb else color
     return auto_exposure(linear) if linear.max() > DARKEST else None
 
 
@@ -140,26 +144,28 @@ def _network_inputs(
     scale = scale or recipe.exposure_scale
     if recipe.kind != "color":
         hdr = recipe.kind == "lightmap"
-        linear = srgb_decode(frame.color) if frame.srgb else call.pixels(frame.buffers["color"])
+        linear = srgb_decode(frame.color) if frame.encoding.srgb else call.pixels(frame.buffers["color"])
         if frame.alpha is not None and (is_island := frame.alpha > 0).any():
             linear = with_gutters_filled(linear, is_island)
         return [linear], {"kind": recipe.kind, "hdr": hdr, "input_scale": scale if hdr else None}
 
-    if frame.is_albedo and _can_prefilter(call.denoiser) and frame.color.max() <= _BRIGHTEST_ALBEDO:
-        return [frame.color], {"kind": "albedo", "hdr": False, "srgb": frame.srgb}
+    if frame.kind is ColorKind.ALBEDO and _can_prefilter(call.denoiser) and frame.color.max() <= _BRIGHTEST_ALBEDO:
+        return [frame.color], {"kind": "albedo", "hdr": False, "srgb": frame.encoding.srgb}
 
     prefilter = recipe.prefilter and _can_prefilter(call.denoiser)
-    if prefilter and call.denoiser.makes_best(hdr=frame.hdr, guide_count=len(frame.guides), has_history=has_history):
+    if prefilter and call.denoiser.makes_best(
+        hdr=frame.encoding.hdr, guide_count=len(frame.guides), has_history=has_history
+    ):
         prefilter = False
     guides = {role: call.pixels(frame.buffers[role]) for role in frame.guides}
     if prefilter:
-        clean = {"albedo"} if frame.is_untextured else set()
+        clean = {"albedo"} if frame.kind is ColorKind.UNTEXTURED else set()
         guides = {role: pixels if role in clean else call(pixels, kind=role) for role, pixels in guides.items()}
     # Intel's LDR models take values as they are; the built-in one exposes every image.
-    exposed = frame.hdr or call.denoiser.quality == REALTIME
+    exposed = frame.encoding.hdr or call.denoiser.quality == REALTIME
     return [call.pixels(frame.buffers["color"]), *guides.values()], {
-        "hdr": frame.hdr,
-        "srgb": frame.srgb,
+        "hdr": frame.encoding.hdr,
+        "srgb": frame.encoding.srgb,
         "clean_aux": (prefilter or recipe.clean_guides) and "normal" in guides,
         "input_scale": scale if exposed else None,
     }
@@ -168,8 +174,8 @@ def _network_inputs(
 def _notes(denoiser: Denoiser, frame: Frame, recipe: Recipe) -> tuple[str, ...]:
     """To be called straight after the colour's call."""
     notes = []
-    if denoiser.high_is_balanced and not (frame.hdr and len(frame.guides) == 2):
-        needs = "an albedo and a normal" if frame.hdr else "an HDR image with an albedo and a normal"
+    if denoiser.high_is_balanced and not (frame.encoding.hdr and len(frame.guides) == 2):
+        needs = "an albedo and a normal" if frame.encoding.hdr else "an HDR image with an albedo and a normal"
         notes.append(f"--quality high equals balanced here; its larger network needs {needs}")
     elif denoiser.high_is_balanced:
         notes.append("--quality high equals balanced here; its larger network needs the guides prefiltered")
@@ -177,10 +183,12 @@ def _notes(denoiser: Denoiser, frame: Frame, recipe: Recipe) -> tuple[str, ...]:
         notes.append("the realtime model cannot prefilter the guides; that needs --quality fast, balanced or high")
     if denoiser.quality == BEST:
         return tuple(notes)
-    if frame.noisy_guides and frame.guides and not recipe.prefilter:
+    if frame.diagnosis.noisy_guides and frame.guides and not recipe.prefilter:
         cure = "--prefilter" if _can_prefilter(denoiser) else "--prefilter with --quality fast, balanced or high"
-        notes.append(f"there is much noise in the {' and '.join(frame.noisy_guides)}; {cure} may give a better picture")
-    if frame.has_shared_noise and denoiser.quality != REALTIME:
+        notes.append(
+            f"there is much noise in the {' and '.join(frame.diagnosis.noisy_guides)}; {cure} may give a better picture"
+        )
+    if frame.diagnosis.has_shared_noise and denoiser.quality != REALTIME:
         notes.append(
             f"the noise is correlated between pixels, so {denoiser.quality} removes little of it; "
             "use --quality best, or render with a box pixel filter"

@@ -78,7 +78,7 @@ class Passes:
     def _denoised(self, name: str, noisy: Image, kind: PassKind) -> Image:
         if not noisy.any():
             return noisy
-        frame = replace(self.beauty.with_arrays(color=noisy), origins=self.beauty.origins | {"color": name})
+        frame = self.beauty.with_arrays(color=noisy).with_roles(color=name)
         frame = guided_as(frame, kind) if self.recipe.kind == "color" else frame
         done = denoise(self.denoiser, frame, replace(self.recipe, alpha=False), scale=self.scale_of(frame))
         self.models.append(done.model)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ...gpu.notices import Notice
 from ...gpu.transfer import Image, srgb_decode, srgb_encode
-from ..frame import Frame, Rect
+from ..frame import ColorEncoding, Diagnosis, Frame, FrameNotice, Geometry, Origin, Rect
 from ..picture import pictures
 from .aovs import roles
 from .aovs.names import NEVER_GUESSED
@@ -18,8 +19,6 @@ from .diagnosis.guides import has_unit_length, is_clipped, is_unsigned
 from .errors import ImageError
 from .formats.layers import Layer, Layered, Part, as_three_channels
 from .options import ReadOptions
-
-OTHER_VIEW_LAYERS, OTHER_EYES = "other view layers hold", "this is one eye of a stereo pair, beside"
 
 
 @dataclass(frozen=True)
@@ -67,20 +66,19 @@ def assemble(
                 continue
             raise ImageError(f"{image.name}: the {role} {sizes}; give one of the same size, or --{role} none")
         if remap:
-            notices.append("the normals are stored as n/2 + 1/2, and were remapped to [-1, 1]")
+            text = "the normals are stored as n/2 + 1/2, and were remapped to [-1, 1]"
+            notices.append(Notice(FrameNotice.NORMAL_ENCODING, text))
         elif role == "normal" and guide.part.integer:
-            notices.append(f"{guide.origin} holds normals with their negative half cut off; they are used as stored")
+            text = f"{guide.origin} holds normals with their negative half cut off; they are used as stored"
+            notices.append(Notice(FrameNotice.NORMAL_ENCODING, text))
         if guide.part.lossy == "jpeg":
             warnings.append(f"the {role} {guide.origin} is a JPEG, which is lossy; render it to EXR or PNG")
         arrays[role], origins[role] = placed, guide.origin
 
-    frame = replace(
-        frame.with_arrays(**arrays),
-        origins=origins | frame.origins,
-        warnings=(*frame.warnings, *warnings),
-        notices=tuple(notices),
-        wraps=part.wraps if options.wrap is None else options.wrap.removeprefix("none"),
-    )
+    frame = frame.with_arrays(**arrays).with_origin(roles={**origins, **frame.origin.roles})
+    frame = frame.with_warnings(*warnings).with_diagnosis(notices=tuple(notices))
+    wraps = part.wraps if options.wrap is None else options.wrap.removeprefix("none")
+    frame = replace(frame, geometry=replace(frame.geometry, wraps=wraps))
     return frame if options.albedo else guided_as(frame, kind_of(image.layers, color))
 
 
@@ -89,15 +87,20 @@ def picture(image: Layered) -> Frame:
     return _read_color(image, roles.choose_color(image.name, image.layers, None, noisy=False), None, [])[0]
 
 
-def _color_notices(image: Layered, color: Layer) -> list[str]:
+def _color_notices(image: Layered, color: Layer) -> list[Notice]:
     notices = []
     if (target := roles.export_target(image.layers, color)) != color:
-        notices.append(f"{target.name!r} is already denoised, so {color.name!r} is the input")
+        text = f"{target.name!r} is already denoised, so {color.name!r} is the input"
+        notices.append(Notice(FrameNotice.COLOR_CHOICE, text))
     eyes = roles.other_eyes(image.layers, color)
     if others := [repr(layer.name) for layer in roles.beauties(image.layers) if layer not in (color, *eyes)]:
-        notices.append(f"{OTHER_VIEW_LAYERS} {', '.join(others)}; --color chooses one")
+        text = f"other view layers hold {', '.join(others)}; --color chooses one"
+        notices.append(Notice(FrameNotice.OTHER_VIEW_LAYERS, text))
     if eyes:
-        notices.append(f"{OTHER_EYES} {', '.join(repr(eye.name) for eye in eyes)}; --color chooses one")
+        text = (
+            f"this is one eye of a stereo pair, beside {', '.join(repr(eye.name) for eye in eyes)}; --color chooses one"
+        )
+        notices.append(Notice(FrameNotice.OTHER_EYES, text))
     return notices
 
 
@@ -112,7 +115,7 @@ def _named_guide(image: Layered, color: Layer, role: str, wanted: str) -> Layer 
 
 
 def _find_guide(
-    image: Layered, color: Layer, role: str, find_sidecar: Callable[[str], Sidecar | None], notices: list[str]
+    image: Layered, color: Layer, role: str, find_sidecar: Callable[[str], Sidecar | None], notices: list[Notice]
 ) -> Layer | Sidecar | None:
     others = [layer for layer in image.layers if layer != color]
     view = roles.guide_view(image.layers, color)
@@ -123,20 +126,21 @@ def _find_guide(
     if sidecar := find_sidecar(role):
         return sidecar
     if second := roles.named_for(others, view, "second_albedo"):
-        notices.append(
-            f"{second.name!r} stands in for the albedo; a denoising albedo pass does better on glass and metal"
-        )
+        text = f"{second.name!r} stands in for the albedo; a denoising albedo pass does better on glass and metal"
+        notices.append(Notice(FrameNotice.GUIDE_CHOICE, text))
     return second
 
 
-def _unit_vectors(image: Layered, layers: list[Layer], notices: list[str]) -> Layer | None:
+def _unit_vectors(image: Layered, layers: list[Layer], notices: list[Notice]) -> Layer | None:
     vectors = [layer for layer in layers if layer.kind == "XYZ" and layer.label not in NEVER_GUESSED]
     units = [layer for layer, pixels in zip(vectors, image.read(vectors), strict=True) if has_unit_length(pixels)]
     if len(units) == 1:
-        notices.append(f"{units[0].name!r} is taken as the normal, being the one XYZ layer of unit length")
+        text = f"{units[0].name!r} is taken as the normal, being the one XYZ layer of unit length"
+        notices.append(Notice(FrameNotice.GUIDE_CHOICE, text))
         return units[0]
     if units:
-        notices.append(f"{' and '.join(repr(unit.name) for unit in units)} could each be the normal; --normal chooses")
+        text = f"{' and '.join(repr(unit.name) for unit in units)} could each be the normal; --normal chooses"
+        notices.append(Notice(FrameNotice.GUIDE_CHOICE, text))
     return None
 
 
@@ -172,21 +176,16 @@ def _read_color(image: Layered, color: Layer, transfer: str | None, more: list[L
         covered = srgb_encode(srgb_decode(values) * alpha) if transfer == "srgb" else values * alpha
         values = np.where(alpha == 1, values, covered)
     plain = part.data_window == part.display_window == Rect(0, 0, values.shape[1], values.shape[0])
+    windows = (None, None) if plain else (part.data_window, part.display_window)
+    origins = {"color": color.name} | ({"alpha": alpha_layer.name} if alpha_layer and alpha is not None else {})
+    warnings = (f"{part.tags.problem}, so its colours are taken as sRGB's",) if part.tags.problem else ()
     frame = Frame(
-        name=image.name,
-        buffers=pictures(color=values, alpha=None if alpha is None else alpha[..., 0]),
-        hdr=transfer == "hdr",
-        srgb=transfer == "srgb",
-        origins={"color": color.name} | ({"alpha": alpha_layer.name} if alpha_layer and alpha is not None else {}),
-        layers=tuple(layer.name for layer in image.layers),
-        data_window=None if plain else part.data_window,
-        display_window=None if plain else part.display_window,
-        lossy=part.lossy,
-        fps=part.fps,
-        pixel_aspect=part.pixel_aspect,
-        to_rec709=part.tags.to_rec709,
-        curve=curve,
-        warnings=(f"{part.tags.problem}, so its colours are taken as sRGB's",) if part.tags.problem else (),
+        image.name,
+        pictures(color=values, alpha=None if alpha is None else alpha[..., 0]),
+        encoding=ColorEncoding(transfer == "hdr", transfer == "srgb", part.tags.to_rec709, curve),
+        geometry=Geometry(windows[0], windows[1], part.pixel_aspect),
+        origin=Origin(origins, tuple(layer.name for layer in image.layers), fps=part.fps, lossy=part.lossy),
+        diagnosis=Diagnosis(warnings),
     )
     return frame, [pixels[layer] for layer in more]
 

@@ -33,7 +33,7 @@ class _Component:
 
 
 def input_layer(original: ImageFile, frame: Frame) -> Layer:
-    layer = roles.choose_color(original.name, original.layers, frame.origins.get("color"))
+    layer = roles.choose_color(original.name, original.layers, frame.origin.roles.get("color"))
     window = original.parts[layer.part].data_window
     if (window.width, window.height) != (frame.width, frame.height):
         raise ImageError(f"{original.path} has changed size since it was read")
@@ -58,7 +58,7 @@ def exr_planes(original: ImageFile, frame: Frame, denoised: Image, alpha: Image 
     put(planes, original, layer, target, denoised)
     if alpha is not None:
         everything = [*original.layers, *(other.alpha_layer(original.parts) for other in original.layers)]
-        named = (other for other in everything if other and other.name == frame.origins.get("alpha"))
+        named = (other for other in everything if other and other.name == frame.origin.roles.get("alpha"))
         if alpha_target := target.alpha_layer(original.parts) or next(named, None):
             put(planes, original, layer, alpha_target, alpha[..., None])
     return planes

@@ -1,7 +1,6 @@
 """Frames from named channels or arrays already in memory, with the same choices as for a file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from ...gpu.arrays import as_array, checked_input, own_copy
 from ...gpu.transfer import Image
-from ..frame import Frame, Rect
+from ..frame import Frame, Origin, Rect
 from ..picture import pictures
 from .aovs import roles
 from .aovs.names import CYCLES_MOTION, MOTION_NAMES
@@ -42,9 +41,9 @@ def frame_from_channels(
     """Each channel is (H, W). The frame holds copies, so the caller may go on writing to them."""
     image = _Channels(name, channels)
     frame = assemble(image, options)
-    color = roles.choose_color(name, image.layers, frame.origins["color"])
+    color = roles.choose_color(name, image.layers, frame.origin.roles["color"])
     if found := motion_in(channels, roles.guide_view(image.layers, color)):
-        frame = replace(frame.with_arrays(motion=found[1]), origins=frame.origins | {"motion": found[0]})
+        frame = frame.with_arrays(motion=found[1]).with_roles(motion=found[0])
     return diagnose(frame, signed=options.signed) if diagnosed else frame
 
 
@@ -74,7 +73,7 @@ def frame_from_arrays(name: str, color: Any, albedo: Any = None, normal: Any = N
         for role, value in given.items()
         if value is not None
     }
-    return Frame(name, pictures(**arrays), origins={role: role for role in arrays})
+    return Frame(name, pictures(**arrays), origin=Origin({role: role for role in arrays}))
 
 
 def layer_from_channels(name: str, channels: Mapping[str, Image], layer: str) -> Image:

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ...gpu.notices import Notice
 from ...gpu.transfer import Image
-from ..frame import RENDERER, Frame
+from ..frame import RENDERER, ColorKind, Frame, FrameNotice
 from .aovs import roles
 from .aovs.sidecars import matte_key, sidecar_finder
-from .assembly import OTHER_EYES, OTHER_VIEW_LAYERS, assemble, move_to_window, picture
+from .assembly import assemble, move_to_window, picture
 from .diagnosis.checks import diagnose
 from .formats.image_file import ImageFile
 from .formats.layers import Layer, as_three_channels
@@ -30,10 +31,12 @@ def read_frame(
     find_sidecar = sidecar_finder(path, companions, beside)
     with ImageFile(path) as image:
         image.check_complete()
-        frame = replace(assemble(image, options, find_sidecar), path=path, denoised_with=image.denoised_with)
+        frame = assemble(image, options, find_sidecar).with_origin(path=path, denoised_with=image.denoised_with)
         if options.color is None and _holds_only_data(image):
-            return replace(frame, is_data=True, notices=(ONLY_DATA,))
-        frame = replace(frame, denoised_layers=image.denoised_layers)
+            return replace(frame, kind=ColorKind.DATA).with_diagnosis(
+                notices=(Notice(FrameNotice.COLOR_CHOICE, ONLY_DATA),)
+            )
+        frame = frame.with_origin(denoised_layers=roles.denoised_layers(image.layers, image.labels))
         if options.color is None or options.is_color_found:
             frame = _with_renderers_result(image, frame)
     return diagnose(frame, signed=options.signed)
@@ -41,22 +44,26 @@ def read_frame(
 
 def _with_renderers_result(image: ImageFile, frame: Frame) -> Frame:
     """Cycles denoises with guides that it saves only on request. Without them, nothing could do as well."""
-    noisy = roles.choose_color(image.name, image.layers, frame.origins["color"])
+    noisy = roles.choose_color(image.name, image.layers, frame.origin.roles["color"])
     stored, stand_in = (
         roles.export_target(image.layers, noisy),
         roles.named_for(image.layers, noisy.view, "second_albedo"),
     )
-    in_use = frame.origins.get("albedo") not in (None, stand_in and stand_in.name)
+    in_use = frame.origin.roles.get("albedo") not in (None, stand_in and stand_in.name)
     has_albedo = in_use or roles.named_for(image.layers, noisy.view, "albedo")
     if stored == noisy or has_albedo or RENDERER not in (image.denoised_with or RENDERER):
         return frame
-    notice = (
+    text = (
         f"{stored.name!r} is kept: the renderer denoised it with guides that the file lacks. "
         f"Tick Denoising Data among Blender's passes to save them, or pass --color {noisy.name!r}"
     )
-    others = (text for text in frame.notices if text.startswith((OTHER_EYES, OTHER_VIEW_LAYERS)))
+    still_true = FrameNotice.OTHER_EYES, FrameNotice.OTHER_VIEW_LAYERS
+    notices = (
+        Notice(FrameNotice.COLOR_CHOICE, text),
+        *(each for each in frame.diagnosis.notices if each.kind in still_true),
+    )
     kept = frame.with_arrays(denoised=next(read_in_turn(image, noisy, [stored])))
-    return replace(kept, denoised_with=RENDERER, notices=(notice, *others))
+    return kept.with_origin(denoised_with=RENDERER).with_diagnosis(notices=notices)
 
 
 def _holds_only_data(image: ImageFile) -> bool:
@@ -87,4 +94,4 @@ def read_in_turn(image: ImageFile, beauty: Layer, layers: Sequence[Layer]) -> It
 def read_picture(path: Path) -> Frame:
     """The beauty layer alone, such as a reference or a result: `Combined` rather than `Noisy Image`."""
     with ImageFile(path) as image:
-        return replace(picture(image), denoised_with=image.denoised_with)
+        return picture(image).with_origin(denoised_with=image.denoised_with)

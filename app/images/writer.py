@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...gpu.transfer import Image, srgb_decode, srgb_encode
 from ..frame import Frame
+from .aovs.roles import denoised_layers
 from .assembly import move_to_window
 from .errors import ImageError
 from .exr_edits import exr_planes, input_layer, layers_in, leaves_light_noisy, planes_of
@@ -100,7 +101,7 @@ def write_result(
 
 
 def _export_layers(temporary: Path, path: Path, original: ImageFile, edits: Edits, labels: Labels) -> list[str]:
-    denoised = layers_in(original, edits.planes) | original.denoised_layers
+    denoised = layers_in(original, edits.planes) | denoised_layers(original.layers, original.labels)
     notes = export_exr(temporary, path, original, edits, replace(labels, layers=layer_list(denoised)))
     if leaves_light_noisy(original, denoised):
         notes.append("light passes stay noisy and no longer add up to the beauty; `denoise --passes` takes them too")
@@ -118,10 +119,8 @@ def _encode(path: Path, plugin: str, pages: list[Page], labels: Labels, frame: F
         pages[0][0].attribute("compression", "jpeg:98")
         pages[0][0].attribute("jpeg:subsampling", "4:4:4")
     encode_labelled(path, plugin, pages, labels)
-    if frame.pixel_aspect != 1 and plugin in ("hdr", "pnm"):
-        notes.append(
-            f"the pixel aspect of {frame.pixel_aspect:g} is lost in this format; EXR, PNG, TIFF and JPEG keep it",
-        )
+    if (aspect := frame.geometry.pixel_aspect) != 1 and plugin in ("hdr", "pnm"):
+        notes.append(f"the pixel aspect of {aspect:g} is lost in this format; EXR, PNG, TIFF and JPEG keep it")
     return notes
 
 
@@ -133,10 +132,10 @@ def _on_levels(color: Image, stored: oiio.TypeDesc) -> Image:
 def _stored_color(frame: Frame, denoised: Image, *, srgb: bool, divide_by: Image | None) -> Image:
     """Alpha is divided out in linear light, or edges would darken. Colour at zero alpha stays as it is."""
     if divide_by is None or (divide_by == 1).all():
-        if srgb == frame.srgb:
+        if srgb == frame.encoding.srgb:
             return denoised
         return srgb_encode(denoised) if srgb else srgb_decode(denoised)
-    linear = srgb_decode(denoised) if frame.srgb else denoised
+    linear = srgb_decode(denoised) if frame.encoding.srgb else denoised
     with np.errstate(over="ignore"):
         straight = np.nan_to_num(np.divide(linear, np.where(divide_by > 0, divide_by, 1)[..., None], dtype=np.float32))
     return srgb_encode(straight) if srgb else straight
@@ -147,10 +146,10 @@ def _same_format(original: ImageFile, frame: Frame, denoised: Image, alpha: Imag
     pages = [(oiio.ImageSpec(spec), original.read_part(index)) for index, spec in enumerate(original.specs)]
     spec, pixels = pages[layer.part]
     part = original.parts[layer.part]
-    srgb = frame.srgb or (spec.format.basetype == oiio.UINT8 and not frame.curve)
+    srgb = frame.encoding.srgb or (spec.format.basetype == oiio.UINT8 and not frame.encoding.curve)
     color = _stored_color(frame, denoised, srgb=srgb, divide_by=alpha if part.straight_alpha else None)
-    if frame.curve:
-        color = frame.curve.encode(color)
+    if frame.encoding.curve:
+        color = frame.encoding.curve.encode(color)
     # Premultiplying on the way in erased the colour under zero alpha, so there the file's own is kept.
     hidden = frame.alpha == 0 if part.straight_alpha and frame.alpha is not None else np.False_
     for index, plane in planes_of(layer, _on_levels(color, spec.format)).items():
@@ -194,9 +193,9 @@ def _converted(
     alpha = np.nan_to_num(alpha) if integer and alpha is not None else alpha
     alpha = alpha if plugin in _WITH_ALPHA else None
     is_straight = integer and plugin != "dpx"  # a DPX cannot say that its alpha is straight
-    if view or frame.to_rec709 is not None:
+    if view or frame.encoding.to_rec709 is not None:
         linear = _stored_color(frame, denoised, srgb=False, divide_by=alpha if is_straight else None)
-        pixels = _viewed(frame, linear, view) if view else frame.in_rec709(linear)
+        pixels = _viewed(frame, linear, view) if view else frame.encoding.in_rec709(linear)
         pixels = srgb_encode(np.clip(pixels, 0, 1)) if integer and not view else pixels
     else:
         pixels = _stored_color(frame, denoised, srgb=integer, divide_by=alpha if is_straight else None)
@@ -206,7 +205,7 @@ def _converted(
     if integer:
         pixels = np.clip(pixels, 0, 1)
 
-    data, display = frame.data_window, frame.display_window
+    data, display = frame.geometry.data_window, frame.geometry.display_window
     if data and display and plugin != "openexr":
         pixels = move_to_window(pixels, data, display)
     spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], pixel_type)
@@ -215,12 +214,12 @@ def _converted(
         spec.full_width, spec.full_height = display.width, display.height
     if original:
         _copy_texts(original.specs[index], spec)
-    if frame.pixel_aspect != 1:
-        spec.attribute("PixelAspectRatio", frame.pixel_aspect)
-    if frame.fps and plugin == "openexr":
-        spec.attribute("FramesPerSecond", oiio.TypeRational, frame.fps.as_integer_ratio())
-    elif frame.fps and plugin == "dpx":
-        spec.attribute("dpx:FrameRate", float(frame.fps))
+    if frame.geometry.pixel_aspect != 1:
+        spec.attribute("PixelAspectRatio", frame.geometry.pixel_aspect)
+    if frame.origin.fps and plugin == "openexr":
+        spec.attribute("FramesPerSecond", oiio.TypeRational, frame.origin.fps.as_integer_ratio())
+    elif frame.origin.fps and plugin == "dpx":
+        spec.attribute("dpx:FrameRate", float(frame.origin.fps))
     if integer:
         spec.attribute("oiio:UnassociatedAlpha", int(is_straight and alpha is not None))
         if not view or "srgb" in view.display.casefold():
@@ -229,14 +228,14 @@ def _converted(
 
 
 def _viewed(frame: Frame, linear: Image, view: ViewTransform) -> Image:
-    linear = frame.in_rec709(linear) if view.takes_rec709 or frame.srgb else linear
-    return view(srgb_encode(linear), srgb=True) if frame.srgb else view(linear)
+    linear = frame.encoding.in_rec709(linear) if view.takes_rec709 or frame.encoding.srgb else linear
+    return view(srgb_encode(linear), srgb=True) if frame.encoding.srgb else view(linear)
 
 
 def displayed(frame: Frame, denoised: Image, view: ViewTransform) -> Image:
     """The display window as the viewer shows it, over black."""
-    pixels = _viewed(frame, srgb_decode(denoised) if frame.srgb else denoised, view)
-    data, display = frame.data_window, frame.display_window
+    pixels = _viewed(frame, srgb_decode(denoised) if frame.encoding.srgb else denoised, view)
+    data, display = frame.geometry.data_window, frame.geometry.display_window
     return move_to_window(pixels, data, display) if data and display else pixels
 
 

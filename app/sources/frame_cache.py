@@ -20,7 +20,7 @@ def default_budget_bytes() -> int:
 def size_bytes(frame: Frame) -> int:
     """The memory that the frame keeps alive: for a view, the whole array that it was cut from."""
     owners = {}
-    for array in (*(picture.array() for picture in frame.buffers.values()), frame.faults):
+    for array in (*(picture.array() for picture in frame.buffers.values()), frame.diagnosis.faults):
         if array is not None:
             owner = array.base if isinstance(array.base, np.ndarray) else array
             owners[id(owner)] = owner.nbytes

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -45,12 +45,12 @@ def _with_its_result(frame: Frame, path: Path, options: ReadOptions) -> Frame:
         return frame.with_arrays(denoised=frame.color)
     if "denoised" in frame.buffers:
         return frame
-    if frame.denoised_with is None or options.color is not None:
-        return replace(frame, denoised_with=None)
+    if frame.origin.denoised_with is None or options.color is not None:
+        return frame.with_origin(denoised_with=None)
     # Cycles keeps the noisy image beside the beauty, and the reader then prefers it.
-    beauty = read_picture(path) if len(frame.layers) > 1 else frame
-    if beauty.origins["color"] not in frame.denoised_layers:  # another layer was denoised, by name
-        return replace(frame, denoised_with=None)
+    beauty = read_picture(path) if len(frame.origin.layers) > 1 else frame
+    if beauty.origin.roles["color"] not in frame.origin.denoised_layers:  # another layer was denoised, by name
+        return frame.with_origin(denoised_with=None)
     return frame.with_arrays(denoised=beauty.color)
 
 

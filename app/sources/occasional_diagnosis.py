@@ -18,10 +18,12 @@ _log = logging.getLogger(__name__)
 
 
 def _same_findings(first: Frame, second: Frame) -> bool:
-    texts = {(frame.warnings, frame.notices, frame.useless_guides) for frame in (first, second)}
-    if first.faults is None or second.faults is None:
-        return len(texts) == 1 and first.faults is second.faults
-    return len(texts) == 1 and np.array_equal(first.faults, second.faults)
+    texts = {
+        (frame.diagnosis.warnings, frame.diagnosis.notices, frame.diagnosis.useless_guides) for frame in (first, second)
+    }
+    if first.diagnosis.faults is None or second.diagnosis.faults is None:
+        return len(texts) == 1 and first.diagnosis.faults is second.diagnosis.faults
+    return len(texts) == 1 and np.array_equal(first.diagnosis.faults, second.diagnosis.faults)
 
 
 class OccasionalDiagnosis:

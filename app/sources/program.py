@@ -1,6 +1,5 @@
 """The frames that a Python program hands to `grainless.app.Viewer`."""
 
-from dataclasses import replace
 from typing import Any
 
 from ...gpu.arrays import is_on_device
@@ -47,18 +46,18 @@ class ProgramSource(Source, Reloads, HasCamera, Converges):
         # A diagnosis would bring the frame to the host.
         if not is_on_device(frame.buffers["color"].data()):
             frame = self._diagnosis.apply(frame)
-        self._last = camera, replace(frame, view_id=self._view_id, is_cut=last is None)
+        self._last = camera, frame.with_live(view_id=self._view_id, is_cut=last is None)
         return self._last[1]
 
     def _averaged(self, frame: Frame, last: Frame) -> Frame:
         if not self._mean.count:
             self._mean.add(*_images(last))
         means = self._mean.add(*_images(frame))
-        return replace(frame_from_arrays(self.name, *means), averaged_frames=self._mean.count)
+        return frame_from_arrays(self.name, *means).with_live(averaged_frames=self._mean.count)
 
     def put(self, frame: Frame, arrived_s: float, render_ms: float | None = None) -> Frame:
         if self._waiting is not None:
-            frame = replace(frame, is_cut=True)  # its motion leads to a frame that nobody took
+            frame = frame.with_live(is_cut=True)  # its motion leads to a frame that nobody took
         self._waiting, self.arrived_s, self._frames = frame, arrived_s, self._frames + 1
         self.render_ms = render_ms
         if self.camera_path is not None:

@@ -50,7 +50,7 @@ def _read(listed: _Listed, options: ReadOptions, last: _Tried | None) -> _Tried:
     attempt = load(listed.file, options, listed.inputs, last.attempt if last else None, is_alone=False)
     if (frame := attempt.frame) is None:
         return _Tried(attempt, FrameSummary(None, (str(attempt.problem),), attempt.pending))
-    summary = FrameSummary(mean_brightness(frame), frame.warnings)
+    summary = FrameSummary(mean_brightness(frame), frame.diagnosis.warnings)
     return _Tried(attempt, summary, frozenset(GUIDES) & frame.buffers.keys())
 
 
@@ -126,8 +126,8 @@ class SequenceSource(Playhead, Source, Reloads, ReadsFiles, HasLayers, HasTimeli
             self.reload()
 
     def read_layer(self, frame: Frame, layer: str) -> Image:
-        assert frame.path is not None
-        return read_layer(frame.path, layer)
+        assert frame.origin.path is not None
+        return read_layer(frame.origin.path, layer)
 
     def reload(self) -> None:
         for path in list(self._tried):
@@ -213,11 +213,11 @@ class SequenceSource(Playhead, Source, Reloads, ReadsFiles, HasLayers, HasTimeli
         if path is None or path == self._shown or (summary := self.summary(path)) is None:
             return None
         frame = self.frame_at(path)
-        if frame and frame.fps and not self._has_stated_rate:
-            self.fps, self._has_stated_rate = float(frame.fps), True
+        if frame and frame.origin.fps and not self._has_stated_rate:
+            self.fps, self._has_stated_rate = float(frame.origin.fps), True
         if frame or self._has_failed(path):
             self._shown, self.problem = path, self._tried[path].attempt.problem
-        return frame and replace(frame, warnings=summary.warnings)
+        return frame and frame.with_diagnosis(warnings=summary.warnings)
 
     def _has_failed(self, path: Path) -> bool:
         return path in self._tried and self._tried[path].attempt.problem is not None

@@ -7,7 +7,7 @@ from pathlib import Path
 from OpenGL import GL
 
 from ...weights.errors import GrainlessError
-from ..frame import Frame
+from ..frame import Frame, LiveInfo, Origin
 from ..gl.pictures import TexturePicture
 from ..images.sequences.watching import stamp_of
 from ..tracer.camera_path import FRAME_STEP_S
@@ -99,15 +99,8 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
             buffers["motion"] = TexturePicture(film.motion, channels=2)
         self._pose, self._frames, self._averaged_frames = pose, self._frames + 1, self._averaged_frames + 1
         self._view_id += pose != earlier
-        return Frame(
-            self.name,
-            buffers,
-            origins={name: name for name in buffers},
-            samples=film.samples,
-            view_id=self._view_id,
-            averaged_frames=self._averaged_frames,
-            is_cut=earlier is None,
-        )
+        live = LiveInfo(film.samples, self._view_id, self._averaged_frames, is_cut=earlier is None)
+        return Frame(self.name, buffers, origin=Origin({name: name for name in buffers}), live=live)
 
     def _advance(self) -> None:
         now_s, then_s = self._clock_s(), self._polled_at_s

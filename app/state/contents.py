@@ -104,5 +104,5 @@ def layers_of(state: ViewerState, content: Content) -> Layers:
             return Layers(Coloring.HEAT, result.rejected)
         case Content.FEATURES if features:
             return Layers(Coloring.HEAT, features.picture)
-    is_signed = state.view.layer in ("normal", "motion", result.frame.origins.get("normal"))
+    is_signed = state.view.layer in ("normal", "motion", result.frame.origin.roles.get("normal"))
     return Layers(Coloring.SIGNED if is_signed else Coloring.DATA, state.layer_picture)

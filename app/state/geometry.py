@@ -92,7 +92,7 @@ def scale_that_fits(wanted: float, width_px: int) -> float:
 def note_count(state: ViewerState) -> int:
     frame = state.frame
     # A sequence keeps the line for warnings, or the picture would jump as it plays.
-    has_warning_line = bool(frame and frame.warnings) or state.can(HasTimeline) is not None
+    has_warning_line = bool(frame and frame.diagnosis.warnings) or state.can(HasTimeline) is not None
     return len(state.messages) + has_warning_line
 
 
@@ -117,8 +117,8 @@ def regions(state: ViewerState) -> Regions:
 def windows_of(frame: Frame) -> tuple[Rect, Rect]:
     """The display window and the data window."""
     whole = Rect(0, 0, frame.width, frame.height)
-    data = frame.data_window or whole
-    return frame.display_window or data, data
+    data = frame.geometry.data_window or whole
+    return frame.geometry.display_window or data, data
 
 
 def _areas(state: ViewerState, count: int, aspect: float) -> list[Box]:
@@ -149,7 +149,7 @@ def _extent(state: ViewerState, contents: tuple[Content, ...]) -> tuple[Rect, Re
         sheet = Rect(0, 0, features.picture.width, features.picture.height)
         return sheet, sheet, 1.0
     assert state.frame is not None
-    return *windows_of(state.frame), state.frame.pixel_aspect
+    return *windows_of(state.frame), state.frame.geometry.pixel_aspect
 
 
 def _is_split(state: ViewerState, contents: tuple[Content, ...]) -> bool:

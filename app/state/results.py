@@ -83,7 +83,7 @@ class Result:
 
     @property
     def model(self) -> str | None:
-        return self.info.model if self.info else self.frame.denoised_with
+        return self.info.model if self.info else self.frame.origin.denoised_with
 
     @property
     def is_temporal(self) -> bool:

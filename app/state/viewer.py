@@ -113,7 +113,7 @@ class ViewerState:
         if self.frame is None:
             return []
         if self.can(HasLayers):
-            return [name for name in self.frame.layers if name != self.frame.origins.get("color")]
+            return [name for name in self.frame.origin.layers if name != self.frame.origin.roles.get("color")]
         return [name for name in self.frame.buffers if name != "color"]
 
     @property

@@ -28,13 +28,15 @@ class Blendable:
 
     @staticmethod
     def of(frame: Frame, denoised: Image, vectors: Vectors | None, threads: int | None) -> "Blendable":
-        window = frame.data_window or Rect(0, 0, frame.width, frame.height)
-        canvas = _around(window, frame.display_window or window)
+        window = frame.geometry.data_window or Rect(0, 0, frame.width, frame.height)
+        canvas = _around(window, frame.geometry.display_window or window)
 
         def placed(pixels: Image) -> Image:
             return move_to_window(pixels, window, canvas)
 
-        noisy, clean = (placed(srgb_decode(color) if frame.srgb else color) for color in (frame.color, denoised))
+        noisy, clean = (
+            placed(srgb_decode(color) if frame.encoding.srgb else color) for color in (frame.color, denoised)
+        )
         guides = {role: placed(frame.buffers[role].array()) for role in frame.guides}
         if vectors:
             vectors = replace(vectors, fields=tuple(map(placed, vectors.fields)))
@@ -42,7 +44,7 @@ class Blendable:
         black = np.flatnonzero(denoised[..., 1] == 0)
         black = black[~denoised.reshape(-1, 3)[black].any(axis=1)]
         side = Side(Features.of(clean, guides.get("albedo"), guides.get("normal")), vectors)
-        return Blendable(prepared, side, window, canvas, frame.srgb, black)
+        return Blendable(prepared, side, window, canvas, frame.encoding.srgb, black)
 
 
 Step = tuple[Link, Blendable]  # to the next frame outward, and that frame

@@ -40,10 +40,10 @@ class _Group:
 
 def read_vectors(frame: Frame, choice: str | None = None) -> Vectors | None:
     """`choice` is a layer of the frame's file, or another file. Without one, a layer is found by its name."""
-    if frame.path is None:
+    if frame.origin.path is None:
         return None
-    with ImageFile(frame.path) as image:
-        own = next((layer for layer in image.layers if layer.name == frame.origins.get("color")), image.layers[0])
+    with ImageFile(frame.origin.path) as image:
+        own = next((layer for layer in image.layers if layer.name == frame.origin.roles.get("color")), image.layers[0])
         groups = _of_view(_named(_groups(image), choice), image, own)
         if groups:
             return _read(image, groups, frame, " and ".join(repr(group.name) for group in groups))
@@ -88,11 +88,11 @@ def _of_view(groups: list[_Group], image: ImageFile, color: Layer) -> list[_Grou
 
 def _read(image: ImageFile, groups: list[_Group], frame: Frame, name: str) -> Vectors:
     layers = [Layer(group.name, "", "", "XYZ", group.part, group.channels) for group in groups]
-    want = frame.data_window or Rect(0, 0, frame.width, frame.height)
+    want = frame.geometry.data_window or Rect(0, 0, frame.width, frame.height)
     fields = []
     for layer, pixels in zip(layers, image.read(layers), strict=True):
         part = image.parts[layer.part]
-        if part.display_window == (frame.display_window or want):
+        if part.display_window == (frame.geometry.display_window or want):
             pixels = move_to_window(pixels, part.data_window, want)
         if pixels.shape[:2] != (frame.height, frame.width):
             sizes = f"{pixels.shape[1]}x{pixels.shape[0]}, but the colour is {frame.width}x{frame.height}"
@@ -100,7 +100,7 @@ def _read(image: ImageFile, groups: list[_Group], frame: Frame, name: str) -> Ve
         fields.append(np.ascontiguousarray(pixels[..., :2]))
         if pixels.shape[2] == 4 and not _is_blue_and_alpha(pixels[::4, ::4, 2:]):
             fields.append(np.ascontiguousarray(pixels[..., 2:]))
-    whole = frame.display_window or want
+    whole = frame.geometry.display_window or want
     like_cycles = groups[0].label.casefold() == CYCLES_MOTION and len(fields) == 2
     return Vectors(name, tuple(fields), (whole.width, whole.height), like_cycles)
 

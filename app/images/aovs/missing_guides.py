@@ -1,7 +1,6 @@
 """One frame among many that lacks a guide is flagged and denoised without it, not refused."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from ...frame import GUIDES, Frame
 from ..errors import MissingLayerError
@@ -11,7 +10,7 @@ from ..options import ReadOptions
 def with_what_it_has(
     read: Callable[[ReadOptions], Frame], options: ReadOptions, others_have: Callable[[str], bool] | None = None
 ) -> Frame:
-    """What `read` gives, with each guide that it lacks in `missing_guides` and in a warning.
+    """What `read` gives, with a warning for each guide that it lacks.
 
     `others_have(role)` says whether other frames of the sequence have that guide. With it, a named guide that no frame
     has is a wrong name and stays an error, and a guide that the others have is missed even if it was not named.
@@ -27,10 +26,10 @@ def with_what_it_has(
             possible = possible.without(error.role)
             missing.append(error.role)
     if others_have:
-        unnamed = (role for role in GUIDES if getattr(options, role) is None and role not in frame.origins)
+        unnamed = (role for role in GUIDES if getattr(options, role) is None and role not in frame.origin.roles)
         missing += filter(others_have, unnamed)
     warnings = (_warning(role, getattr(options, role), others_have is not None) for role in missing)
-    return replace(frame, missing_guides=tuple(missing), warnings=(*frame.warnings, *warnings))
+    return frame.with_warnings(*warnings)
 
 
 def unlike_the_others(role: str) -> str:

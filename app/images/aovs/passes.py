@@ -6,7 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from ...frame import Frame
+from ...frame import ColorKind, Frame
 from ..formats.layers import Layer
 from . import roles
 from .names import PASS_SUMS, PASS_TERMS, is_named, layer_names
@@ -86,9 +86,10 @@ def guided_as(frame: Frame, kind: PassKind) -> Frame:
     """`frame` has the pass as its colour, and the beauty's guides."""
     if kind in (PassKind.UNTEXTURED, PassKind.CATCHER) and "normal" in frame.buffers:
         white = np.broadcast_to(np.float32(1), frame.color.shape)
-        origins, useless = frame.origins | {"albedo": WHITE}, tuple(set(frame.useless_guides) - {"albedo"})
-        return replace(frame.with_arrays(albedo=white), origins=origins, useless_guides=useless, is_untextured=True)
+        useless = tuple(role for role in frame.diagnosis.useless_guides if role != "albedo")
+        frame = frame.with_arrays(albedo=white).with_roles(albedo=WHITE).with_diagnosis(useless_guides=useless)
+        return replace(frame, kind=ColorKind.UNTEXTURED)
     if kind in (PassKind.UNTEXTURED, PassKind.CATCHER, PassKind.COLOR, PassKind.EMISSION):
-        origins = {role: origin for role, origin in frame.origins.items() if role not in ("albedo", "normal")}
-        return replace(frame.with_arrays(albedo=None, normal=None), origins=origins, is_albedo=kind is PassKind.COLOR)
+        frame = frame.with_arrays(albedo=None, normal=None).with_roles(albedo=None, normal=None)
+        return replace(frame, kind=ColorKind.ALBEDO if kind is PassKind.COLOR else ColorKind.LIGHT)
     return frame

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..errors import ImageError, MissingLayerError
+from ..formats.labels import Labels
 from ..formats.layers import Layer
 from .names import NEVER_GUESSED, is_named, layer_names
 
@@ -110,3 +111,10 @@ def no_such_layer(image_name: str, layers: Sequence[Layer], wanted: str, role: s
     what = "is neither a file nor a layer of" if role in _GUIDES else "is not a layer of"
     names = ", ".join(repr(layer.name) for layer in layers)
     return MissingLayerError(f"{wanted!r} {what} {image_name}, which has {names}", role)
+
+
+def denoised_layers(layers: Sequence[Layer], labels: Labels | None) -> frozenset[str]:
+    """Where a file's labels do not list them, any but a noisy copy may have been denoised."""
+    if not (labels and labels.model):
+        return frozenset()
+    return labels.layer_names or frozenset(layer.name for layer in layers if not is_noisy_copy(layer))

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....gpu.noise import noise_is_correlated
+from ....gpu.notices import Notice
 from ....gpu.repair import find_faults, may_have_faults, typical_brightness
 from ....gpu.transfer import LUMINANCE, srgb_decode
-from ...frame import Frame
+from ...frame import Frame, FrameNotice
 from .guides import is_too_long, with_guides_judged
 
 Mask = NDArray[np.bool_]
@@ -20,7 +21,7 @@ _NEGLIGIBLE_NEGATIVE_IF_LOSSY = 0.5
 
 def diagnose(frame: Frame, *, signed: bool = False) -> Frame:
     """The same frame with its warnings, notices and marks. No pixel changes: repair is the denoiser's job."""
-    warnings, notices = list(frame.warnings), list(frame.notices)
+    warnings, notices = list(frame.diagnosis.warnings), list(frame.diagnosis.notices)
     faults = np.zeros(frame.color.shape[:2], bool)
 
     def mark(values: Mask, what: str) -> None:
@@ -34,7 +35,7 @@ def diagnose(frame: Frame, *, signed: bool = False) -> Frame:
         mark(np.isinf(color), "infinite; repaired from the neighbours")
         mark(find_faults(color) & np.isfinite(color), "over a million times too bright; repaired from the neighbours")
     if not signed and not color.min() >= 0 and (negative := (color < 0) & np.isfinite(color)).any():
-        share = _NEGLIGIBLE_NEGATIVE_IF_LOSSY if frame.lossy else _NEGLIGIBLE_NEGATIVE
+        share = _NEGLIGIBLE_NEGATIVE_IF_LOSSY if frame.origin.lossy else _NEGLIGIBLE_NEGATIVE
         if (negative & (color < -share * typical_brightness(color))).any():
             mark(negative, "negative; denoised as 0")
 
@@ -43,36 +44,42 @@ def diagnose(frame: Frame, *, signed: bool = False) -> Frame:
         if pixels is not None and not np.isfinite([pixels.min(), pixels.max()]).all():
             mark(~np.isfinite(pixels), f"NaN or infinite in the {role}")
 
-    if frame.lossy == "jpeg":
+    if frame.origin.lossy == "jpeg":
         warnings.append("JPEG is lossy and smears the noise, so less of it can be removed; render to EXR or PNG")
     if frame.normal is not None and is_too_long(frame.normal):
         warnings.append(
-            f"{frame.origins.get('normal', 'normal')!r} does not look like normals: most vectors are longer than 1"
+            f"{frame.origin.roles.get('normal', 'normal')!r} does not look like normals: most vectors are longer than 1"
         )
     if frame.albedo is None and frame.normal is not None:
-        notices.append("there is a normal but no albedo, and the network takes no normal alone; denoising without it")
-    frame = replace(frame, warnings=tuple(warnings), notices=tuple(notices), faults=faults if faults.any() else None)
-    has_shared_noise = frame.lossy != "jpeg" and noise_is_correlated(color, frame.albedo)
-    return with_guides_judged(replace(frame, has_shared_noise=has_shared_noise))
+        text = "there is a normal but no albedo, and the network takes no normal alone; denoising without it"
+        notices.append(Notice(FrameNotice.GUIDE_CHOICE, text))
+    found = frame.with_diagnosis(
+        warnings=tuple(warnings),
+        notices=tuple(notices),
+        faults=faults if faults.any() else None,
+        has_shared_noise=frame.origin.lossy != "jpeg" and noise_is_correlated(color, frame.albedo),
+    )
+    return with_guides_judged(found)
 
 
 def with_diagnosis_of(frame: Frame, earlier: Frame | None) -> Frame:
     """A live frame with what `diagnose` found in an earlier one of its stream, if that was of the same make."""
     if earlier is None or _make(earlier) != _make(frame):
         return frame
-    return replace(
-        frame,
-        warnings=tuple(dict.fromkeys(frame.warnings + earlier.warnings)),
-        notices=tuple(dict.fromkeys(frame.notices + earlier.notices)),
-        faults=earlier.faults,
-        useless_guides=earlier.useless_guides,
-        noisy_guides=earlier.noisy_guides,
-        has_shared_noise=earlier.has_shared_noise,
-    )
+    own, found = frame.diagnosis, earlier.diagnosis
+    warnings, notices = dict.fromkeys(own.warnings + found.warnings), dict.fromkeys(own.notices + found.notices)
+    return replace(frame, diagnosis=replace(found, warnings=tuple(warnings), notices=tuple(notices)))
 
 
 def _make(frame: Frame) -> object:
-    return frame.width, frame.height, frame.origins, frame.hdr, frame.srgb, frame.buffers.keys() - {"motion"}
+    return (
+        frame.width,
+        frame.height,
+        frame.origin.roles,
+        frame.encoding.hdr,
+        frame.encoding.srgb,
+        frame.buffers.keys() - {"motion"},
+    )
 
 
 def _count(values: Mask) -> str:
@@ -85,5 +92,5 @@ def mean_brightness(frame: Frame) -> float:
     sound = frame.color
     if may_have_faults(sound) or sound.min() < 0:
         sound = np.where(find_faults(sound), np.float32(0), np.maximum(sound, 0))
-    columns = (srgb_decode(sound) if frame.srgb else sound).mean(axis=0, dtype=np.float64)
+    columns = (srgb_decode(sound) if frame.encoding.srgb else sound).mean(axis=0, dtype=np.float64)
     return float(columns.mean(axis=0) @ LUMINANCE)

@@ -1,12 +1,10 @@
 """Judges guides: which would do harm, which would gain from prefiltering, and how normals are stored."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ....gpu.noise import white_noise
 from ....gpu.transfer import Image
-from ...frame import GUIDES, Frame
+from ...frame import GUIDES, ColorKind, Frame
 
 _FLAT = 1e-3
 _BLOCK_PX = 8
@@ -45,7 +43,7 @@ def with_guides_judged(frame: Frame) -> Frame:
     flat = {role for role, pixels in guides.items() if _is_flat(pixels)}
     faults = {role: "is black" for role in flat if np.abs(guides[role][0, 0]).max() < _FLAT}
     # One flat guide may be true: a clay render, or a wall seen head on.
-    if flat == guides.keys() and not frame.is_untextured:
+    if flat == guides.keys() and frame.kind is not ColorKind.UNTEXTURED:
         faults = dict.fromkeys(flat, "is constant") | faults
     if faults and not _has_edges(frame.color):
         return frame
@@ -58,9 +56,7 @@ def with_guides_judged(frame: Frame) -> Frame:
                 noisy.append(role)
     useless = tuple(sorted(faults))
     warnings = [f"the {role} {faults[role]}, which would do harm; denoising without it" for role in useless]
-    return replace(
-        frame, useless_guides=useless, noisy_guides=tuple(sorted(noisy)), warnings=(*frame.warnings, *warnings)
-    )
+    return frame.with_diagnosis(useless_guides=useless, noisy_guides=tuple(sorted(noisy))).with_warnings(*warnings)
 
 
 def _sample(vectors: Image) -> Image:

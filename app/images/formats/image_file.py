@@ -13,7 +13,6 @@ import OpenImageIO as oiio
 
 from ....gpu.transfer import Image
 from ...frame import Rect
-from ..aovs.roles import is_noisy_copy
 from ..errors import ImageError, IncompleteImageError
 from .color_tags import ColorTags, color_tags
 from .exr_container import ContainerError, read_container
@@ -75,13 +74,6 @@ class ImageFile:
     def denoised_with(self) -> str | None:
         """The model named in a file that grainless denoised."""
         return (self.labels and self.labels.model) or None
-
-    @property
-    def denoised_layers(self) -> frozenset[str]:
-        """Where the labels do not list them, any but a noisy copy may have been denoised."""
-        if not (self.labels and self.labels.model):
-            return frozenset()
-        return self.labels.layer_names or frozenset(layer.name for layer in self.layers if not is_noisy_copy(layer))
 
     def read(self, layers: Sequence[Layer]) -> list[Image]:
         """Each layer as stored. Only the parts that hold them are decoded, and each once."""

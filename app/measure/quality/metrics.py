@@ -47,13 +47,13 @@ def _linear_values(color: Image, srgb: bool) -> Image:
 
 
 def _in_rec709(frame: Frame, pixels: tuple[slice, slice]) -> tuple[Image, bool]:
-    return frame.in_rec709(_linear_values(frame.color[pixels], frame.srgb)), False
+    return frame.encoding.in_rec709(_linear_values(frame.color[pixels], frame.encoding.srgb)), False
 
 
 def _shared_pixels(image: Frame, reference: Frame) -> list[tuple[slice, slice]]:
     """The rows and columns of each to compare. Two crops of one picture are cut to where they overlap."""
-    a, b = (frame.data_window or Rect(0, 0, frame.width, frame.height) for frame in (image, reference))
-    if (image.display_window or a) != (reference.display_window or b):
+    a, b = (frame.geometry.data_window or Rect(0, 0, frame.width, frame.height) for frame in (image, reference))
+    if (image.geometry.display_window or a) != (reference.geometry.display_window or b):
         _check_sizes((a.height, a.width), (b.height, b.width))
         return [(slice(None), slice(None))] * 2
     left, right = max(a.x, b.x), min(a.x + a.width, b.x + b.width)
@@ -104,9 +104,11 @@ def _flip(image: Image, reference: Image, *, hdr: bool, wanted: bool) -> tuple[f
 def compare_frames(image: Frame, reference: Frame, flip: bool = True, hdr_flip: bool = True) -> Scores:
     """The two FLIPs take nearly all of the time."""
     sides = list(zip((image, reference), _shared_pixels(image, reference), strict=True))
-    ours, theirs = (np.eye(3) if frame.to_rec709 is None else frame.to_rec709 for frame, _ in sides)
+    ours, theirs = (np.eye(3) if frame.encoding.to_rec709 is None else frame.encoding.to_rec709 for frame, _ in sides)
     same_primaries = np.array_equal(ours, theirs)
-    stored = [(frame.color[at], frame.srgb) if same_primaries else _in_rec709(frame, at) for frame, at in sides]
+    stored = [
+        (frame.color[at], frame.encoding.srgb) if same_primaries else _in_rec709(frame, at) for frame, at in sides
+    ]
     shown, shown_reference = (display_values(*side) for side in stored)
     linear, linear_reference = (_linear_values(*side) for side in stored)
     rel_mse = _rel_mse(linear, linear_reference)

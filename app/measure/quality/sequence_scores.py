@@ -64,7 +64,7 @@ def score_pairs(pairs: Sequence[FramePair], map_paths: Sequence[Path | None], gu
         now = scores.display_error
         flicker = mean_square(now - last_error) if last_error is not None and last_error.shape == now.shape else None
         figures = scores.psnr, scores.flip, scores.hdr_flip, scores.rel_mse, scores.identical
-        layers = pictures[0].origins.get("color"), pictures[1].origins.get("color")
+        layers = pictures[0].origin.roles.get("color"), pictures[1].origin.roles.get("color")
         rows.append(Row(pair.image.name, pair.number, *figures, scores.width, scores.height, *layers, flicker))
         last_error = now
     return rows

@@ -54,12 +54,12 @@ def _side_detail(state: ViewerState, index: int) -> str:
         parts = [frame.name, "noisy" * (not side.is_denoised)]
     if side.is_denoised:
         parts += _how_denoised(state, side.result)
-    elif frame.samples:
-        parts.append(f"{frame.samples} sample{'s' * (frame.samples > 1)}")
-    elif frame.averaged_frames > 1:
-        parts.append(f"mean of {frame.averaged_frames} frames")
+    elif frame.live.samples:
+        parts.append(f"{frame.live.samples} sample{'s' * (frame.live.samples > 1)}")
+    elif frame.live.averaged_frames > 1:
+        parts.append(f"mean of {frame.live.averaged_frames} frames")
     elif not against:
-        parts.append(frame.origins.get("color", ""))
+        parts.append(frame.origin.roles.get("color", ""))
     return " · ".join(filter(None, [*parts, psnr_text(scores) if scores and state.usable_reference else ""]))
 
 
@@ -105,9 +105,9 @@ def _borders_and_marks(ui: Ui, state: ViewerState, pane: Pane, canvas: Any) -> N
         box = pane.display
         canvas.add_rect(box.x, box.y, box.right, box.bottom, packed(theme.MUTED), thickness=ui.px(1))
     frame = layers_of(state, pane.content).frame
-    if state.view.mark_faults and frame and frame.faults is not None and pane.content in SIDES:
+    if state.view.mark_faults and frame and frame.diagnosis.faults is not None and pane.content in SIDES:
         # One pixel is lost when the picture is shrunk, so a few are ringed as well as coloured.
-        faults = np.flatnonzero(frame.faults)
+        faults = np.flatnonzero(frame.diagnosis.faults)
         for row, column in (divmod(int(index), frame.width) for index in faults[:: len(faults) // MOST_RINGS + 1]):
             x, y = pane.data.x + (column + 0.5) * pane.pixel_width, pane.data.y + (row + 0.5) * pane.zoom
             canvas.add_circle(x, y, ui.px(7) + pane.zoom * 0.7, packed(theme.FAULT), 16, ui.px(1.5))

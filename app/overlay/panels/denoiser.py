@@ -51,8 +51,10 @@ def draw_denoiser(ui: Ui, state: ViewerState) -> None:
         if frame and frame.is_data:
             ui.text("It holds only mattes or other data, so it is shown as it is.", theme.MUTED, wrap=True)
             return
-        if frame and frame.denoised_with:
-            ui.text(f"Already denoised with {frame.denoised_with}, so it is shown as it is.", theme.GOOD, wrap=True)
+        if frame and frame.origin.denoised_with:
+            ui.text(
+                f"Already denoised with {frame.origin.denoised_with}, so it is shown as it is.", theme.GOOD, wrap=True
+            )
             return
         ui.text(f"{info.model} on {info.device_name}" if info else "No frame has been denoised yet.", theme.MUTED)
         if info and state.can(Renders):
@@ -60,7 +62,9 @@ def draw_denoiser(ui: Ui, state: ViewerState) -> None:
         elif frame:
             for role in ("albedo", "normal"):
                 unused = " (not used)" * (role in frame.buffers and role not in frame.guides)
-                ui.text(f"{role.capitalize()}: {frame.origins.get(role, 'none')}{unused}", theme.MUTED, keep_end=True)
+                ui.text(
+                    f"{role.capitalize()}: {frame.origin.roles.get(role, 'none')}{unused}", theme.MUTED, keep_end=True
+                )
         if hint and not (info and info.backend == "cuda"):
             ui.text(hint, theme.WARNING, wrap=True)
         for notice in (*info.notices, *info.notes) if info else ():

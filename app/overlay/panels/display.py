@@ -40,7 +40,7 @@ def _view(ui: Ui, state: ViewerState) -> None:
             index := ui.choice("look", choice.look or "the view's own", ["the view's own", *state.color_choices.looks])
         ) is not None:
             state.view.color_view = replace(choice, look=["", *state.color_choices.looks][index])
-        if state.frame and state.frame.srgb:
+        if state.frame and state.frame.encoding.srgb:
             ui.note("This picture is already sRGB-encoded, so it is shown as it is.", theme.WARNING)
     if state.color_choices.config:
         ui.note(f"OpenColorIO config: {state.color_choices.config}")

@@ -27,7 +27,7 @@ _LONGEST_PATH_BYTES = 4096
 
 
 def _suggestion(state: ViewerState, action: Action) -> str:
-    source = state.result.frame.path if state.result else None
+    source = state.result.frame.origin.path if state.result else None
     folder, stem = (source.parent, source.stem) if source else (Path.cwd(), "grainless")
     if state.can(HasTimeline):
         folder = folder.parent  # anything saved among the frames would become one

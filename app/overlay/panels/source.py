@@ -59,28 +59,28 @@ def _camera(ui: Ui, state: ViewerState, source: HasCamera) -> None:
 def _roles(ui: Ui, state: ViewerState, frame: Frame, options: ReadOptions) -> None:
     ui.heading("Roles")
     for role, label in _ROLES.items():
-        choices = [None, *(() if role == "color" else ("none",)), *frame.layers]
-        named, origin = getattr(options, role), frame.origins.get(role, "none")
+        choices = [None, *(() if role == "color" else ("none",)), *frame.origin.layers]
+        named, origin = getattr(options, role), frame.origin.roles.get(role, "none")
         ui.label(label)
         labels = [choice or _AUTOMATIC for choice in choices]
         if (index := ui.choice(role, origin, labels, origin, named or _AUTOMATIC)) is not None:
             state.request(Action.SET_ROLES, {role: choices[index]})
     ui.label("Encoding")
     labels = list(_TRANSFERS)
-    shown = labels[3 if frame.srgb else 1 if frame.hdr else 2]
+    shown = labels[3 if frame.encoding.srgb else 1 if frame.encoding.hdr else 2]
     if (index := ui.choice("encoding", shown, labels, chosen=shown if options.transfer else _AUTOMATIC)) is not None:
         state.request(Action.SET_ROLES, {"transfer": _TRANSFERS[labels[index]]})
 
 
 def _diagnosis(ui: Ui, state: ViewerState, frame: Frame) -> None:
     ui.heading("Diagnosis")
-    for warning in frame.warnings:
+    for warning in frame.diagnosis.warnings:
         ui.note(warning, theme.WARNING)
-    if not frame.warnings:
+    if not frame.diagnosis.warnings:
         ui.note("No warnings.", theme.GOOD)
-    for notice in frame.notices:
-        ui.note(notice)
-    if frame.faults is not None:
+    for notice in frame.diagnosis.notices:
+        ui.note(notice.text)
+    if frame.diagnosis.faults is not None:
         state.view.mark_faults = ui.checkbox("Mark the pixels", state.view.mark_faults, "X")
 
 

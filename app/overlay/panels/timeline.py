@@ -39,7 +39,7 @@ def _transport(ui: Ui, state: ViewerState, timeline: HasTimeline) -> None:
     imgui.same_line(spacing=ui.px(12))
     ui.text(f"{timeline.index + 1} / {len(timeline.files)}")
     imgui.same_line(spacing=ui.px(12))
-    shown, current, files = state.frame and state.frame.path, timeline.path, state.can(ReadsFiles)
+    shown, current, files = state.frame and state.frame.origin.path, timeline.path, state.can(ReadsFiles)
     if current and shown and files and files.pending:
         ui.text(f"{current.name} is pending; showing {shown.name}", theme.WARNING)
     else:

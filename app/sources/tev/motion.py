@@ -29,7 +29,7 @@ def reaching_back(frame: Frame, dropped: Sequence[Channels]) -> Frame:
     if motion is None or not dropped:
         return frame
     for channels in reversed(dropped):
-        found = motion_in(channels, layer_of(frame.origins["motion"]))
+        found = motion_in(channels, layer_of(frame.origin.roles["motion"]))
         if found is None or found[1].shape != motion.shape:
             # Everything comes from outside the picture, so no history is used.
             return frame.with_arrays(motion=np.full_like(motion, 2 * max(motion.shape)))

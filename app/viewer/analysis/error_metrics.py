@@ -67,15 +67,15 @@ class ErrorMetrics:
             raise GrainlessError("there is no denoised picture to pin yet")
         frame = Side(result, is_denoised=half == "denoised").as_frame()
         made_by = result.model if half == "denoised" else "as rendered"
-        samples = f", {frame.samples} samples" if frame.samples else ""
+        samples = f", {frame.live.samples} samples" if frame.live.samples else ""
         self.set_reference(replace(frame, name=f"{frame.name} ({made_by}{samples})"))
 
     def update(self) -> None:
         self._start_loading_reference()
         self._measure()
         result, reference = self._state.result, self._state.usable_reference
-        if result and result.denoised and reference and result.frame.samples and not self._compare.against:
-            self._extend_curve(result.frame.samples, reference, (result.frame.view_id, result.settings))
+        if result and result.denoised and reference and result.frame.live.samples and not self._compare.against:
+            self._extend_curve(result.frame.live.samples, reference, (result.frame.live.view_id, result.settings))
 
     def _start_loading_reference(self) -> None:
         if self._reference_path is None or self._jobs.is_running("reference"):

@@ -63,7 +63,7 @@ def normalise(state: ViewerState) -> None:
     if (result := state.result) is None:
         return
     values = (state.layer_picture or result.denoised or result.frame.buffers["color"]).array()
-    values = srgb_decode(values) if result.frame.srgb and not state.layer_picture else values
+    values = srgb_decode(values) if result.frame.encoding.srgb and not state.layer_picture else values
     finite = values[np.isfinite(values)]
     if finite.size and (span := float(finite.max()) - float(finite.min())) > 1e-12:
         set_tone(state, exposure_stops=-math.log2(span), offset=-float(finite.min()) / span)
@@ -97,4 +97,6 @@ class Inspector:
             return
         self._histograms_of, self._histogram_due_s = subject, time.monotonic() + HISTOGRAM_INTERVAL_S
         frames, deliver = [side.as_frame() for side in sides], partial(setattr, self._state.inspection, "histograms")
-        self._jobs.start("histogram", lambda: [histogram(frame.color, frame.srgb) for frame in frames], deliver)
+        self._jobs.start(
+            "histogram", lambda: [histogram(frame.color, frame.encoding.srgb) for frame in frames], deliver
+        )

@@ -34,10 +34,10 @@ class _Toned:
         self._faults: tuple[Frame, Picture] | None = None
 
     def faults_of(self, frame: Frame) -> Picture | None:
-        if frame.faults is None:
+        if frame.diagnosis.faults is None:
             return None
         if self._faults is None or self._faults[0] is not frame:
-            self._faults = frame, picture_of(frame.faults.astype(np.float32))
+            self._faults = frame, picture_of(frame.diagnosis.faults.astype(np.float32))
         return self._faults[1]
 
     def bind(self, size: tuple[int, int], stored: int) -> None:
@@ -107,7 +107,7 @@ class Canvas:
 
     def _tone(self, state: ViewerState, layers: Layers, toned: _Toned) -> None:
         frame, other, tone = layers.frame, layers.other.frame if layers.other else None, state.view.tone
-        is_srgb = bool(frame and frame.srgb)
+        is_srgb = bool(frame and frame.encoding.srgb)
         # An 8-bit picture has had its view applied already.
         program = self._view if self._view and layers.coloring is Coloring.LIGHT and not is_srgb else self._plain
         if (made_from := (program, layers.coloring, toned.inputs, tone, self.stored)) == toned.made_from:
@@ -119,7 +119,7 @@ class Canvas:
             {name: textures.get(name, textures["picture"]) for name in _SAMPLERS},
             mode=int(layers.coloring),
             is_srgb=is_srgb,
-            other_is_srgb=bool(other and other.srgb),
+            other_is_srgb=bool(other and other.encoding.srgb),
             primaries=_primaries(frame if program.takes_rec709 else None),
             other_primaries=_primaries(other),
             has_alpha="alpha" in textures,
@@ -170,7 +170,7 @@ class Canvas:
 
 
 def _primaries(frame: Frame | None) -> object:
-    return np.eye(3) if frame is None or frame.to_rec709 is None else frame.to_rec709
+    return np.eye(3) if frame is None or frame.encoding.to_rec709 is None else frame.encoding.to_rec709
 
 
 def fill(box: Box, color: tuple[float, float, float], height_px: int) -> None:

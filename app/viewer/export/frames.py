@@ -28,7 +28,7 @@ def result_saver(path: Path, result: Result | None, guard: Guard) -> Callable[[]
     def save() -> Path:
         from ...images.writer import write_result
 
-        for note in write_result(path, frame, denoised, model=model, source=frame.path, guard=guard):
+        for note in write_result(path, frame, denoised, model=model, source=frame.origin.path, guard=guard):
             window_log.info(f"{path.name}: {note}")
         return path
 
@@ -63,11 +63,14 @@ class FrameSaver:
         assert result.denoised is not None
         self._count += 1
         path, frame, color = self._pattern.path(self._count), result.frame, result.denoised.array()
-        plain = replace(frame.with_arrays(**dict.fromkeys(frame.buffers.keys() - {"alpha"})), srgb=False)
+        plain = replace(
+            frame.with_arrays(**dict.fromkeys(frame.buffers.keys() - {"alpha"})),
+            encoding=replace(frame.encoding, srgb=False),
+        )
         model, labels = result.model or "", Labels(Kind.SAVED_FRAME)
 
         def save() -> None:
-            linear = srgb_decode(color) if frame.srgb else color
+            linear = srgb_decode(color) if frame.encoding.srgb else color
             write_result(path, plain.with_arrays(color=linear), linear, model=model, labels=labels, guard=self._guard)
 
         self._spool.put(save)

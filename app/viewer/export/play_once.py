@@ -37,7 +37,7 @@ class PlayOnce:
             self._end_if(True)
             return False
         self.position = position
-        is_next = result is not None and result.frame.path == timeline.path and position not in self._shown
+        is_next = result is not None and result.frame.origin.path == timeline.path and position not in self._shown
         if is_next:
             self._shown.add(position)
         self._end_if(position == len(self._files) - 1 and (is_next or self._is_unreadable(position)))

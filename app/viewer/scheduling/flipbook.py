@@ -74,7 +74,7 @@ class Flipbook(Stream):
 
     @property
     def is_at_playhead(self) -> bool:
-        return self.image.newest is not None and self.image.newest.frame.path == self.timeline.path
+        return self.image.newest is not None and self.image.newest.frame.origin.path == self.timeline.path
 
     @property
     def _wanted(self) -> list[Settings]:
@@ -88,7 +88,7 @@ class Flipbook(Stream):
         if arrival is None:
             return
         if again and self.is_current and self._worker.is_idle and not self.failure:
-            self._pages = {key: page for key, page in self._pages.items() if key[0] != arrival.frame.path}
+            self._pages = {key: page for key, page in self._pages.items() if key[0] != arrival.frame.origin.path}
             self.image.newest = arrival = replace(arrival)
         self.timeline.is_held = not self.is_current
         if self._unasked(arrival.frame):
@@ -108,7 +108,7 @@ class Flipbook(Stream):
         if arrival is None:
             return False
         self._passed = [] if arrival is newest else self._passed[self._passed.index(arrival) + 1 :]
-        pages = [self._pages.get((arrival.frame.path, settings)) for settings in self._wanted]
+        pages = [self._pages.get((arrival.frame.origin.path, settings)) for settings in self._wanted]
         self.shown = tuple(self._result(arrival, settings) for settings in self.sides)
         self.failure = next((page.failure for page in pages if page and page.failure), None)
         for page in filter(None, pages):
@@ -117,34 +117,34 @@ class Flipbook(Stream):
 
     def _is_outdated(self, arrival: Arrival) -> bool:
         """A neighbour has changed, and the frame on the screen has been blended anew."""
-        pages = (self._pages.get((arrival.frame.path, settings)) for settings in self._wanted)
+        pages = (self._pages.get((arrival.frame.origin.path, settings)) for settings in self._wanted)
         return any(page and not page.was_shown for page in pages)
 
     def _result(self, arrival: Arrival, settings: Settings | None) -> Result:
         if ready := without_denoiser(arrival, settings):
             return ready
         assert settings is not None
-        page = self._pages[arrival.frame.path, settings]
+        page = self._pages[arrival.frame.origin.path, settings]
         return replace(page.result, arrival=arrival, is_replay=page.was_shown)
 
     def _basis(self, frame: Frame, settings: Settings) -> _Basis:
-        index = self.timeline.index_of(frame.path)
+        index = self.timeline.index_of(frame.origin.path)
         window = self._shots.window(self._files[index]) if settings.temporal and index is not None else []
         return _Basis(frame.buffers, {file: self.timeline.stamp(file.path) for file in window})
 
     def _lacking(self, frame: Frame) -> list[Settings]:
         def is_done(settings: Settings) -> bool:
-            page = self._pages.get((frame.path, settings))
+            page = self._pages.get((frame.origin.path, settings))
             return page is not None and page.basis.buffers is frame.buffers
 
         return [] if "denoised" in frame.buffers else [settings for settings in self._wanted if not is_done(settings)]
 
     def _unasked(self, frame: Frame) -> list[Settings]:
-        return [settings for settings in self._lacking(frame) if (frame.path, settings) not in self._asked]
+        return [settings for settings in self._lacking(frame) if (frame.origin.path, settings) not in self._asked]
 
     def _is_valid(self, key: _Key, basis: _Basis) -> bool:
         (path, settings), newest = key, self.image.newest
-        frame = newest.frame if newest and newest.frame.path == path else path and self.timeline.frame_at(path)
+        frame = newest.frame if newest and newest.frame.origin.path == path else path and self.timeline.frame_at(path)
         if not frame or frame.buffers is not basis.buffers or settings not in self.sides:
             return False
         return not settings.temporal or basis.stamps == self._basis(frame, settings).stamps
@@ -156,12 +156,12 @@ class Flipbook(Stream):
         self._note_change()
 
     def _note_change(self) -> None:
-        done = (frame.path for frame in self.timeline.frames_by_need() if not self._lacking(frame))
+        done = (frame.origin.path for frame in self.timeline.frames_by_need() if not self._lacking(frame))
         self.cached, self._has_work = frozenset(filter(None, done)), True
 
     def _take_back(self) -> None:
         if self._worker.take_back(self):
-            if any(arrival.frame.path == self._waiting[0][0] for arrival in self._passed[-1:]):
+            if any(arrival.frame.origin.path == self._waiting[0][0] for arrival in self._passed[-1:]):
                 self._passed.pop()
                 self._on_drop()
             self._asked = {key: basis for key, basis in self._asked.items() if key not in self._waiting}
@@ -169,7 +169,7 @@ class Flipbook(Stream):
 
     def _ask(self, frame: Frame) -> None:
         bases = {settings: self._basis(frame, settings) for settings in self._unasked(frame)}
-        self._waiting = [(frame.path, settings) for settings in bases]
+        self._waiting = [(frame.origin.path, settings) for settings in bases]
         self._asked |= dict(zip(self._waiting, bases.values(), strict=True))
         work = partial(self._work, frame, bases, self._shots, self.sides)
         self._worker.submit(self, Task(work, partial(self._deliver, bases), partial(self._fail, frame, bases)))
@@ -190,7 +190,7 @@ class Flipbook(Stream):
 
     def _deliver(self, bases: dict[Settings, _Basis], results: Results, failure: str | None = None) -> None:
         for (settings, basis), result in zip(bases.items(), results, strict=True):
-            self._asked.pop(key := (result.frame.path, settings), None)
+            self._asked.pop(key := (result.frame.origin.path, settings), None)
             if self._is_valid(key, basis) and (result.denoised or failure):
                 self._pages[key] = _Page(basis, result, failure)
             self._models.note_success(result)
@@ -213,7 +213,7 @@ class ShotBlend:
         from ...temporal.vectors import read_vectors  # OpenImageIO is slow to import, and the tracer needs none
 
         def prepare(file: FrameFile) -> Prepared[Result]:
-            other = frame if file.path == frame.path else self._read(file.path)
+            other = frame if file.path == frame.origin.path else self._read(file.path)
             if "denoised" in other.buffers:  # it is not denoised again, and so not blended
                 return Prepared(Result(Arrival(other)), {})
             alone = denoised(denoiser, Arrival(other), self._settings)
@@ -221,7 +221,7 @@ class ShotBlend:
             beauty = Blendable.of(other, alone.denoised.array(), read_vectors(other), self._settings.denoiser.threads)
             return Prepared(replace(alone, denoised=None), {"": beauty})
 
-        file = next(file for file in stamps if file.path == frame.path)
+        file = next(file for file in stamps if file.path == frame.origin.path)
         blended = self._window.blended(file, shots, stamps.__getitem__, prepare)
         info = blended.value.info
         assert info is not None

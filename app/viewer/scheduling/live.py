@@ -59,7 +59,7 @@ class LiveStream(Stream):
             self._skipped = []
         elif self._asked and (dropped := self._asked[0]) is not arrival:
             self._on_drop()
-            if self._skipped is None or dropped.frame.is_cut or len(self._skipped) == MOST_SKIPPED_FRAMES:
+            if self._skipped is None or dropped.frame.live.is_cut or len(self._skipped) == MOST_SKIPPED_FRAMES:
                 self._skipped = None
             elif motion := dropped.frame.buffers.get("motion"):
                 self._skipped = [*self._skipped, motion]

@@ -6,6 +6,7 @@ from typing import Any
 from ....gpu import Denoiser
 from ....gpu.arrays import is_on_device
 from ....gpu.history import History
+from ....gpu.notices import DenoiserNotice
 from ...denoising.denoise import Denoised, denoise
 from ...denoising.recipe import Recipe
 from ...picture import picture_of
@@ -18,6 +19,8 @@ def recipe_of(settings: Settings) -> Recipe:
 
 def model_info(denoiser: Denoiser, done: Denoised) -> ModelInfo:
     assert done.network is not None
+    # The notice of a fall-back outlives it, once Intel's weights have arrived.
+    outdated = None if denoiser.missing_models else DenoiserNotice.MISSING_WEIGHTS
     return ModelInfo(
         model=done.model,
         quality=denoiser.quality,
@@ -26,8 +29,7 @@ def model_info(denoiser: Denoiser, done: Denoised) -> ModelInfo:
         network=done.network,
         layer_kernels=done.layer_kernels,
         is_tuning=denoiser.engine.is_tuning,
-        # The notice of a fall-back outlives it, once Intel's weights have arrived.
-        notices=tuple(text for text in denoiser.notices if denoiser.missing_models or "weights fetch" not in text),
+        notices=tuple(notice.text for notice in denoiser.notices_with_kinds if notice.kind is not outdated),
         notes=done.notes,
         missing_models=denoiser.missing_models,
     )
@@ -51,7 +53,7 @@ def denoised(
     """Only a frame on the GPU goes without layer times: any other may stay in view for long, and gains little."""
     layer_times = layer_times or not is_on_device(arrival.frame.buffers["color"].data())
     started_s = time.perf_counter()
-    if history and arrival.frame.is_cut:
+    if history and arrival.frame.live.is_cut:
         history.reset()
     done = denoise(denoiser, arrival.frame, recipe_of(settings), history=history, layer_times=layer_times, **options)
     return Result(

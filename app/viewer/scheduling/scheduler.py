@@ -246,7 +246,7 @@ def _counterpart(leader: HasTimeline, index: int | None, follower: HasTimeline) 
 def follow_frame_number(a: OpenImage, b: OpenImage) -> str | None:
     """Says why, if B has no frame to set beside A's. Unless both are sequences there is nothing to do."""
     leader, follower, files = a.can(HasTimeline), b.can(HasTimeline), b.can(ReadsFiles)
-    index = leader.index_of(a.newest.frame.path) if leader and a.newest else None
+    index = leader.index_of(a.newest.frame.origin.path) if leader and a.newest else None
     if leader is None or follower is None or index is None or files is None:
         return None
     if not follower.files:

@@ -72,7 +72,7 @@ def test_an_icc_profile_is_applied_or_named(denoise):
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     write_png(flat(0.5), b"iCCP", b"p\0\0" + zlib.compress(srgb))
     frame = read_frame(Path("in.png"))
-    assert frame.srgb and frame.curve is None and frame.to_rec709 is None
+    assert frame.encoding.srgb and frame.encoding.curve is None and frame.encoding.to_rec709 is None
 
     at = srgb.index(b"para")
     squared = srgb[:at] + b"curv" + struct.pack(">IIH", 0, 1, 2 << 8) + srgb[at + 14 :]
@@ -170,7 +170,7 @@ def test_latin_1_channels_and_long_names_are_denoised(denoise):
     assert denoise(". -o out/").status == 0
     assert b"zone_\xe9\0" in Path("out", source).read_bytes()
     frame = read_frame(Path("out", source))
-    assert frame.layers == ("RGB", "zone_é") and frame.color.std() < 0.05
+    assert frame.origin.layers == ("RGB", "zone_é") and frame.color.std() < 0.05
 
 
 def test_overwriting_keeps_the_link_and_the_mode(denoise):
@@ -178,7 +178,11 @@ def test_overwriting_keeps_the_link_and_the_mode(denoise):
     target.chmod(0o640)
     Path("link.exr").symlink_to(target)
     assert denoise("link.exr -o link.exr --overwrite").status == 0
-    assert Path("link.exr").is_symlink() and target.stat().st_mode & 0o777 == 0o640 and read_frame(target).denoised_with
+    assert (
+        Path("link.exr").is_symlink()
+        and target.stat().st_mode & 0o777 == 0o640
+        and read_frame(target).origin.denoised_with
+    )
 
 
 def test_a_dangling_link_is_reported_and_the_rest_go_on(denoise):
@@ -201,5 +205,5 @@ def test_a_frame_that_is_rendered_again_is_redone_or_refused(denoise, monkeypatc
     monkeypatch.setattr(outputs, "write_result", render_again)
     outcome, frame = denoise("in.exr -o in.exr --overwrite"), read_frame(Path("in.exr"))
     assert frame.color.mean() == pytest.approx(0.6, rel=0.02)
-    assert (outcome.status, frame.denoised_with is None) == (renders - 1, renders == 2)
+    assert (outcome.status, frame.origin.denoised_with is None) == (renders - 1, renders == 2)
     assert ["changed while" in line for line in outcome.problems] == [True] * (renders - 1)

@@ -91,7 +91,7 @@ def test_any_light_is_preferred_to_a_matte(tmp_path):
     path = write_exr(
         tmp_path / "a.exr", MATTE | named("crypto_object", speckle(24, 32)) | named("key", speckle(24, 32))
     )
-    assert read_frame(path).origins["color"] == "key"
+    assert read_frame(path).origin.roles["color"] == "key"
 
 
 def write_inks(path, inks, photometric=5):
@@ -129,12 +129,12 @@ def test_dpx_is_read_as_its_header_says_and_written_as_it_came(denoise, render, 
     header = {"oiio:BitsPerSample": 10, "dpx:Transfer": transfer, "DocumentName": "reel 1"}
     Path("in").mkdir()
     frame = read_frame(write_image(Path("in/s.1.dpx"), codes, "uint16", **header, **{"oiio:Endian": endian}))
-    assert_allclose(srgb_decode(frame.color) if frame.srgb else frame.color, linear, rtol=0.01, atol=1e-3)
+    assert_allclose(srgb_decode(frame.color) if frame.encoding.srgb else frame.color, linear, rtol=0.01, atol=1e-3)
     assert denoise("in -o out").status == denoise("in/s.1.dpx -o out.exr").status == 0
     assert {name: read_parts("out/s.1.dpx")[0][0].getattribute(name) for name in header} == header
     result = read_frame(Path("out/s.1.dpx"))
     assert_allclose(
-        srgb_decode(result.color) if result.srgb else result.color, read_rgb("out.exr"), rtol=0.01, atol=1e-3
+        srgb_decode(result.color) if result.encoding.srgb else result.color, read_rgb("out.exr"), rtol=0.01, atol=1e-3
     )
 
 

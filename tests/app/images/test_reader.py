@@ -35,7 +35,7 @@ def test_formats(tmp_path, name, stored, hdr, tolerance, channels):
     pixels = speckle(channels=3 if name == "a.hdr" else channels)
     frame = read_frame(write_image(tmp_path / name, pixels, stored))
     assert_allclose(frame.color, np.broadcast_to(pixels, (12, 16, 3)), atol=tolerance, rtol=0)
-    assert (frame.hdr, frame.srgb, frame.warnings) == (hdr, not hdr, ())
+    assert (frame.encoding.hdr, frame.encoding.srgb, frame.diagnosis.warnings) == (hdr, not hdr, ())
 
 
 @pytest.mark.parametrize("compression", ["none", "rle", "zips", "zip", "piz", "pxr24", "b44", "b44a", "dwaa", "dwab"])
@@ -57,7 +57,7 @@ def test_the_transfer_follows_the_file_and_can_be_overridden(tmp_path):
     def transfer(path, choice=None):
         frame = read_frame(path, ReadOptions(transfer=choice))
         assert_allclose(frame.color, speckle(), atol=1e-4)
-        return frame.hdr, frame.srgb
+        return frame.encoding.hdr, frame.encoding.srgb
 
     linear = write_image(tmp_path / "a.png", speckle(), "uint16", **{"oiio:ColorSpace": "lin_rec709_scene"})
     assert transfer(linear) == (False, False)
@@ -80,7 +80,7 @@ def test_integer_normals_with_negatives_cut_off_are_not_remapped(tmp_path):
     write_image(tmp_path / "N.png", floor, "uint8")
     frame = read_frame(write_image(tmp_path / "RGBA.png", speckle(), "uint8"))
     assert_array_equal(frame.normal, floor)
-    assert "cut off" in frame.notices[0]
+    assert "cut off" in frame.diagnosis.notices[0].text
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
@@ -104,7 +104,7 @@ def test_guides_are_found_in_any_part(tmp_path, prefixed):
     parts = (part(named(name * prefixed, pixels), name=name) for name, pixels in layers.items())
     path = write_parts(tmp_path / "a.exr", *parts)
     frame = read_frame(path)
-    assert frame.layers == tuple(layers)
+    assert frame.origin.layers == tuple(layers)
     assert_array_equal(frame.color, layers["V.Combined"])
     assert_array_equal(frame.albedo, layers["V.albedo"])
     assert_array_equal(read_layer(path, "V.Gloss"), layers["V.Gloss"])
@@ -131,7 +131,7 @@ def test_a_cropped_guide_part_is_put_in_place(tmp_path):
 
 def test_windows_are_reported(tmp_path):
     frame = read_frame(write_exr(tmp_path / "a.exr", named("", speckle()), data=(-4, 50), display=(1, 2, 30, 20)))
-    assert (frame.data_window, frame.display_window) == (Rect(-4, 50, 16, 12), Rect(1, 2, 30, 20))
+    assert (frame.geometry.data_window, frame.geometry.display_window) == (Rect(-4, 50, 16, 12), Rect(1, 2, 30, 20))
 
 
 def test_a_picture_is_the_renderers_result_not_its_noisy_input(tmp_path):

@@ -64,7 +64,10 @@ def test_both_windows_are_kept(tmp_path, data, display):
     frame = read_frame(source)
     write_result(tmp_path / "new.exr", frame, RESULT, model="m")
     written = read_picture(tmp_path / "new.exr")
-    assert (written.data_window, written.display_window) == (frame.data_window, frame.display_window)
+    assert (written.geometry.data_window, written.geometry.display_window) == (
+        frame.geometry.data_window,
+        frame.geometry.display_window,
+    )
 
 
 def test_combined_takes_the_result_and_even_lossy_parts_are_untouched(tmp_path):
@@ -168,7 +171,7 @@ def test_a_tiffs_other_pages_are_kept(tmp_path):
 def test_float_formats_get_linear_light(tmp_path, suffix):
     output = export(write_image(tmp_path / "in.png", speckle(), "uint8"), f"out.{suffix}")
     assert_allclose(read_rgb(output), srgb_decode(RESULT), atol=0.01 if suffix == "hdr" else 0)
-    assert read_frame(output).hdr
+    assert read_frame(output).encoding.hdr
 
 
 def test_a_format_without_windows_gets_the_display_window(tmp_path):

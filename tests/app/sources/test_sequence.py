@@ -3,7 +3,7 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 
-from grainless.app.frame import Frame
+from grainless.app.frame import ColorEncoding, Frame
 from grainless.app.images.diagnosis.checks import mean_brightness
 from grainless.app.images.reader import ReadOptions
 from grainless.app.images.sequences import watching as watch
@@ -139,7 +139,7 @@ def test_a_frame_that_lacks_a_layer_is_flagged_and_keeps_the_rest(opened, tmp_pa
     assert flags == [0, 1, 0]
     source.seek(1)
     frame = until(source.poll)
-    assert frame.albedo is not None and frame.normal is None and "has no normal" in frame.warnings[-1]
+    assert frame.albedo is not None and frame.normal is None and "has no normal" in frame.diagnosis.warnings[-1]
 
 
 def test_a_late_guide_file_reloads_only_its_own_frame(opened, reads, tmp_path):
@@ -160,7 +160,9 @@ def test_new_options_apply_to_frames_already_cached(opened):
 
 def test_brightness_is_linear_and_survives_broken_pixels():
     color = np.full((100, 100, 3), 0.5, np.float32)
-    assert mean_brightness(Frame("a", pictures(color=color), hdr=False, srgb=True)) == pytest.approx(0.214, abs=1e-3)
+    assert mean_brightness(Frame("a", pictures(color=color), encoding=ColorEncoding(False, True))) == pytest.approx(
+        0.214, abs=1e-3
+    )
     color[0, :3] = np.array([np.nan, np.inf, -1e30])[:, None]
     assert mean_brightness(Frame("a", pictures(color=color))) == pytest.approx(0.5, abs=0.02)
 

@@ -52,13 +52,13 @@ def test_a_scene_is_lit_and_has_guides(gl_context, name):
 
 def test_accumulating_lowers_the_noise_and_keeps_the_brightness(source):
     first, second = pixels(source.poll()), pixels(source.poll())
-    assert source.poll().samples == 1
+    assert source.poll().live.samples == 1
     source.accumulate, source.samples_per_frame = True, 21
-    assert [source.poll().samples for _ in range(2)] == [22, 43]
+    assert [source.poll().live.samples for _ in range(2)] == [22, 43]
     smooth = pixels(source.poll())
     source.reload()
     frame = source.poll()
-    assert frame.samples == 21
+    assert frame.live.samples == 21
     assert np.abs(pixels(frame) - smooth).mean() < 0.4 * np.abs(first - second).mean()
     assert np.median(smooth) == pytest.approx(np.median(pixels(frame)), rel=0.05)
 
@@ -74,14 +74,14 @@ def test_accumulating_lowers_the_noise_and_keeps_the_brightness(source):
 )
 def test_a_new_view_restarts_the_accumulation(source, change):
     source.accumulate = True
-    view_id = source.poll().view_id
+    view_id = source.poll().live.view_id
     move(source, "orbited", 0, 0)
     source.resize(SIZE)
     frame = source.poll()
-    assert (frame.samples, frame.view_id) == (2, view_id)
+    assert (frame.live.samples, frame.live.view_id) == (2, view_id)
     change(source)
     frame = source.poll()
-    assert frame.samples == 1 and frame.view_id != view_id
+    assert frame.live.samples == 1 and frame.live.view_id != view_id
 
 
 def test_the_camera_can_be_reset(source):
@@ -97,11 +97,11 @@ def test_objects_move_until_paused(gl_context):
     with open_scene("orrery") as source:
         source.accumulate, source.samples_per_frame = True, 8
         before = pixels(source.poll(), "albedo")
-        assert [source.poll().samples for _ in range(4)] == [8] * 4
+        assert [source.poll().live.samples for _ in range(4)] == [8] * 4
         moved = pixels(frame := source.poll(), "albedo")
-        source.animate, view_id = False, frame.view_id
+        source.animate, view_id = False, frame.live.view_id
         frame = source.poll()
-        assert (frame.samples, frame.view_id) == (16, view_id)
+        assert (frame.live.samples, frame.live.view_id) == (16, view_id)
         assert np.abs(moved - before).mean() > 2 * np.abs(pixels(frame, "albedo") - moved).mean()
 
 

@@ -55,7 +55,7 @@ def test_the_overlay_switches_scene_size_and_quality(start):
     app.choose("size", "320x180")
     app.until(lambda: app.state.result.denoised.shape == (180, 320, 3))
     app.choose("scene", "sample render")
-    assert {"albedo", "normal"} <= set(app.denoised("sample.exr").frame.origins)
+    assert {"albedo", "normal"} <= set(app.denoised("sample.exr").frame.origin.roles)
 
 
 def test_a_quality_that_cannot_be_had_is_reported_and_the_last_comes_back(start, room, monkeypatch, tmp_path):
@@ -122,7 +122,7 @@ def test_roles_can_be_overridden(start, room):
     app.choose("normal", "none")
     app.until(lambda: app.state.result.info.model == "rt_hdr_alb_small")
     app.choose("color", "albedo")
-    app.until(lambda: app.state.result.frame.origins["color"] == "albedo")
+    app.until(lambda: app.state.result.frame.origin.roles["color"] == "albedo")
 
 
 def test_the_window_never_waits_for_the_denoiser_and_the_newest_frame_wins(start, tmp_path, monkeypatch):
@@ -164,12 +164,12 @@ def test_a_folder_plays_scrubs_and_follows_a_running_render(start, tmp_path):
     app.key("space")
     for _ in range(4):
         app.frames(1)
-        seen.append(int(app.state.result.frame.path.stem[-1]))
+        seen.append(int(app.state.result.frame.origin.path.stem[-1]))
     assert np.all(np.diff(seen) % 3 == 1)
     app.click("strip", across=0.9)
     app.until(
         lambda: (
-            app.state.result.frame.path.name == "shot.0952.exr"
+            app.state.result.frame.origin.path.name == "shot.0952.exr"
             and all(sequence.summary(file.path) for file in sequence.files)
         )
     )
@@ -190,7 +190,7 @@ def test_a_folder_plays_scrubs_and_follows_a_running_render(start, tmp_path):
     assert "shot.0953.exr is pending" in app.text
     assert_shows(app.pixel(9, 9), bytes_of(np.float32(0.3)))
     (folder / "shot.0953.exr").write_bytes(whole)
-    app.until(lambda: app.state.result.frame.path.name == "shot.0953.exr")
+    app.until(lambda: app.state.result.frame.origin.path.name == "shot.0953.exr")
     assert_shows(app.pixel(9, 9), bytes_of(np.float32(0.8)))
 
 
@@ -203,7 +203,7 @@ def test_a_folder_opens_fitted_though_its_first_frame_is_bad(start, room, tmp_pa
     app.denoised()
     app.key("ctrl+0")
     app.drop(folder)
-    assert app.denoised("shot").frame.path.name == "2.exr"
+    assert app.denoised("shot").frame.origin.path.name == "2.exr"
     assert app.state.view.zoom is None and "1.exr" in app.reports[0]
 
 

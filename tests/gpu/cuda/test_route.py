@@ -26,7 +26,7 @@ def test_still_and_moving_frames_equal_those_of_the_host_route(device):
                 viewer.orbit()
             result = viewer.frame()
             frame = result.frame
-            history.expect_mean(frame.averaged_frames)
+            history.expect_mean(frame.live.averaged_frames)
             wanted = denoiser(frame.color, frame.albedo, frame.normal, motion=frame.array("motion"), history=history)
             assert agrees(result.denoised.array(), wanted)
             routes.append((viewer.scheduler.is_on_device, "motion" in frame.buffers))
@@ -41,8 +41,8 @@ def test_the_frame_in_view_outlives_what_the_tracer_does_next(device, change):
         if change == "poll":
             following = viewer.source.poll()
             # The mean goes on, and the new frame's share of it is not negative.
-            assert following.samples == frame.samples + 1 and (following.color != shown).any()
-            assert (following.color >= shown * (1 - 1 / following.samples) - 1e-4).all()
+            assert following.live.samples == frame.live.samples + 1 and (following.color != shown).any()
+            assert (following.color >= shown * (1 - 1 / following.live.samples) - 1e-4).all()
         else:
             viewer.source.resize((20, 12))  # this closes the film, as closing the source does
         np.testing.assert_array_equal(frame.color, shown)

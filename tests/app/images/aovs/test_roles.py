@@ -28,7 +28,7 @@ def channels_of(*layers):
 
 
 def roles(channels, **options):
-    origins = frame_from_channels("shot", channels, ReadOptions(**options)).origins
+    origins = frame_from_channels("shot", channels, ReadOptions(**options)).origin.roles
     return tuple(origins.get(role) for role in ("color", "albedo", "normal"))
 
 
@@ -121,7 +121,7 @@ def test_the_one_unit_vector_layer_is_the_normal():
 def test_two_unit_vector_layers_are_left_to_the_user():
     frame = frame_from_channels("shot", channels_of("", ("geo", "XYZ"), ("shading", "XYZ")))
     assert frame.normal is None
-    assert any("'geo' and 'shading'" in notice for notice in frame.notices)
+    assert any("'geo' and 'shading'" in notice.text for notice in frame.diagnosis.notices)
 
 
 def test_overrides_take_full_names_short_names_view_layers_and_none():

@@ -35,7 +35,7 @@ def touch(folder, *names):
 def test_guides_are_found_beside_the_colour(tmp_path, names):
     color, albedo, normal = (write_image(tmp_path / name, speckle()) for name in names.split())
     touch(tmp_path, "shot_albedo.0013.exr", "other_albedo.exr", "albedo_100spp.png", "room_specular_albedo.exr")
-    origins = read_frame(color).origins
+    origins = read_frame(color).origin.roles
     assert (origins["albedo"], origins["normal"]) == (albedo.name, normal.name)
     assert set(sidecar_files([color])[color]) == {albedo, normal}
     assert [path for path in list_frames(tmp_path) if path.stat().st_size] == [color]
@@ -45,7 +45,7 @@ def test_files_given_together_guide_each_other_whatever_their_names(tmp_path):
     (tmp_path / "aov").mkdir()
     albedo, color = (write_image(tmp_path / name, speckle()) for name in ("aov/v2_albedo.exr", "final.exr"))
     assert group_files([albedo, color]) == [(color, (albedo,))]
-    assert read_frame(color, companions=[albedo]).origins["albedo"] == "v2_albedo.exr"
+    assert read_frame(color, companions=[albedo]).origin.roles["albedo"] == "v2_albedo.exr"
 
 
 def test_several_sets_are_sorted_out():
@@ -64,7 +64,9 @@ def test_a_folder_lists_its_frames_in_natural_order(tmp_path):
 
 def test_a_layer_in_the_file_beats_a_file_beside_it(tmp_path):
     write_image(tmp_path / "a_albedo.exr", speckle())
-    assert read_frame(write_exr(tmp_path / "a.exr", named("", speckle()) | named("albedo", speckle()))).origins == {
+    assert read_frame(
+        write_exr(tmp_path / "a.exr", named("", speckle()) | named("albedo", speckle()))
+    ).origin.roles == {
         "color": "RGB",
         "albedo": "albedo",
     }
@@ -91,4 +93,4 @@ def test_another_pictures_bare_albedo_does_not_stop_this_one(tmp_path):
     write_image(tmp_path / "albedo.exr", speckle(8, 8))
     frame = read_frame(write_image(tmp_path / "teapot.exr", speckle()))
     assert frame.albedo is None
-    assert "albedo.exr is 8x8" in frame.warnings[0]
+    assert "albedo.exr is 8x8" in frame.diagnosis.warnings[0]

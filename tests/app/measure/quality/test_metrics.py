@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from grainless.app.frame import Frame, Rect
+from grainless.app.frame import ColorEncoding, Frame, Geometry, Rect
 from grainless.app.images.writer import write_pixels
 from grainless.app.measure.quality.metrics import compare_frames, display_values, flip_missing, psnr_db
 from grainless.app.picture import pictures
@@ -30,7 +30,7 @@ def test_psnr():
 
 
 def frame(color, srgb=False, alpha=None):
-    return Frame("frame", pictures(color=np.asarray(color, np.float32), alpha=alpha), srgb=srgb)
+    return Frame("frame", pictures(color=np.asarray(color, np.float32), alpha=alpha), encoding=ColorEncoding(srgb=srgb))
 
 
 def flat(value, **more):
@@ -103,7 +103,12 @@ def test_a_worker_thread_gets_the_same_maps_without_holding_the_gil(monkeypatch,
 
 def crop(x, y, width, height):
     windows = {"data_window": Rect(x, y, width, height), "display_window": Rect(0, 0, 30, 20)}
-    return Frame("crop", pictures(color=IMAGE[y : y + height, x : x + width]), srgb=True, **windows)
+    return Frame(
+        "crop",
+        pictures(color=IMAGE[y : y + height, x : x + width]),
+        encoding=ColorEncoding(srgb=True),
+        geometry=Geometry(**windows),
+    )
 
 
 def test_crops_are_compared_where_they_overlap():

@@ -81,7 +81,7 @@ def test_only_the_first_frame_waits_for_a_diagnosis_and_the_rest_carry_its_findi
     stream = Stream()
     for _ in range(5):
         stream.send(color=np.nan)
-        assert "NaN" in until(stream.image.poll).warnings[0]
+        assert "NaN" in until(stream.image.poll).diagnosis.warnings[0]
     assert len(calls) == 1
 
 
@@ -92,5 +92,5 @@ def test_the_last_frame_of_a_stream_ends_with_findings_of_its_own(monkeypatch):
     for color, counts in ((0.5, [0]), (np.nan, [0, 1]), (0.5, [1, 0]), (0.6, [0])):
         stream.send(1, color=color)
         frames = [until(stream.image.poll) for _ in counts] + frames_during(stream.image, 0.05)
-        assert [len(frame.warnings) for frame in frames] == counts
+        assert [len(frame.diagnosis.warnings) for frame in frames] == counts
         assert [frame.array("motion").max() for frame in frames] == [1, 0][: len(counts)]

@@ -37,7 +37,7 @@ def test_tevclient_streams_tiles_with_guides(server, client, logged):
 
     source.set_options(ReadOptions(albedo="none", normal="absent"))
     frame = until(source.poll)
-    assert frame.albedo is None and frame.normal is None and "'absent'" in frame.warnings[-1]
+    assert frame.albedo is None and frame.normal is None and "'absent'" in frame.diagnosis.warnings[-1]
     source.set_options(ReadOptions(color="absent"))
     assert frames_during(source, 0.05) == []
     poll_until(source, lambda: source.problem)
@@ -198,4 +198,4 @@ def test_the_example_streams_a_guided_render(server):
     subprocess.run([sys.executable, "-W", "error", EXAMPLE, *arguments], check=True, timeout=60)
     frame = until(opened(server).poll)
     assert frame.color.shape == frame.albedo.shape == frame.normal.shape == (36, 64, 3)
-    assert frame.color.std() > 0.1 and frame.warnings == ()
+    assert frame.color.std() > 0.1 and frame.diagnosis.warnings == ()

@@ -50,7 +50,9 @@ def test_two_sequences_are_locked_by_frame_number(start, tmp_path):
     for _ in range(6):
         app.frames(1)
         first, second = app.state.sides
-        assert second.problem if first.frame.path.name.endswith("1.exr") else first.frame.name == second.frame.name
+        assert (
+            second.problem if first.frame.origin.path.name.endswith("1.exr") else first.frame.name == second.frame.name
+        )
 
 
 def test_channels_gamma_and_false_colour(start, tmp_path):

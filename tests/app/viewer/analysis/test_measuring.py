@@ -70,7 +70,7 @@ def test_the_tracers_error_falls_with_samples(start):
     app.denoised()
     tracer = app.state.images.selected.source
     tracer.accumulate, tracer.samples_per_frame = True, 16
-    app.until(lambda: app.state.result.frame.samples >= 128)
+    app.until(lambda: app.state.result.frame.live.samples >= 128)
     app.key("shift+p")
     tracer.samples_per_frame = 1
     app.click("Restart from one sample")

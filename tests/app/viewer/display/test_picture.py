@@ -96,7 +96,7 @@ def test_the_probe_gives_stored_values_and_faults_can_be_marked(start, tmp_path,
     app.move(*app.place(7, 5))
     assert "nan  inf  -2" in app.text
     assert app.state.inspection.probe.values["denoised"] == pytest.approx(result.denoised.array()[5, 7])
-    assert result.frame.warnings[0] in app.text
+    assert result.frame.diagnosis.warnings[0] in app.text
     assert_shows(app.pixel(7, 5), [0, 255, 0])
     app.key("x")
     assert_shows(app.pixel(7, 5), [255, 0, 255])
