@@ -17,6 +17,7 @@ from .camera import Camera
 from .frame import Frame
 from .sources.program import ProgramSource
 from .state.images import OpenImage
+from .state.results import Arrival
 from .state.view import Layout
 from .viewer.export.frames import save_pixels
 from .viewer.launch import opened
@@ -102,6 +103,7 @@ class Viewer:
             from .viewer.session import Session
 
             loop.images.fly(source)
+            self._stream = loop.scheduler.stream(self._image)
             self._session = Session(loop, ends_by_itself=loop.options.headless and not headless)
             self._owned = owned.pop_all()
         Viewer._is_any_open = True
@@ -131,7 +133,7 @@ class Viewer:
         """Hands over a frame, takes input and redraws. With `wait`, returns that frame, denoised."""
         self._check_usable()
         arrived_s, source, loop = time.perf_counter(), self._source, self._loop
-        self._put(source.prepare(source.camera, color, albedo, normal, motion, still=still), arrived_s)
+        self._hand_over(Arrival(source.prepare(source.camera, color, albedo, normal, motion, still=still), arrived_s))
         self._session.step(sleep=False)
         denoised = self._wait_for_newest() if wait or self._drops_no_frame else None
         while self.is_open and (loop.surface.events or source.is_resting):
@@ -143,7 +145,7 @@ class Viewer:
         self._check_usable()
         source, loop = self._source, self._loop
 
-        def make_frame(camera: Camera) -> tuple[Frame, float, float]:
+        def make_frame(camera: Camera) -> Arrival:
             started_s = time.perf_counter()
             rendered = render(camera)
             images = rendered if isinstance(rendered, tuple) else (rendered,)
@@ -151,18 +153,17 @@ class Viewer:
                 raise ValueError(f"render gave {len(images)} items; the most is (color, albedo, normal, motion)")
             arrived_s = time.perf_counter()
             frame = source.prepare(camera, *(*images, None, None, None)[:4], still=still)
-            return frame, arrived_s, (arrived_s - started_s) * 1000
+            return Arrival(frame, arrived_s, (arrived_s - started_s) * 1000, lead_s=arrived_s - started_s)
 
-        job: Future[tuple[Frame, float, float]] | None = None
+        job: Future[Arrival] | None = None
         with self._closing_on_error():
             while self.is_open:
-                has_room = loop.scheduler.stream(self._image).has_room
-                if job is None and source.wants_frame and has_room:
+                if job is None and self._stream.has_room and not source.is_resting:
                     job = self._renderer.submit(make_frame, source.camera)
                     job.add_done_callback(lambda _: loop.surface.wake())
                 elif job and job.done():
                     made, job = job.result(), None
-                    self._put(*made)
+                    self._hand_over(made)
                     loop.surface.wake()
                 self._session.step()
 
@@ -203,19 +204,17 @@ class Viewer:
         options = self._loop.options
         return any((options.camera_path, options.save_frames, options.export, options.frames))
 
-    def _put(self, frame: Frame, arrived_s: float, render_ms: float | None = None) -> None:
-        self._newest = self._source.put(frame, arrived_s, render_ms)
+    def _hand_over(self, arrival: Arrival) -> None:
+        self._newest = arrival.frame
+        self._stream.receive(arrival)
+        self._source.advance_camera()
 
     def _wait_for_newest(self) -> Any:
-        scheduler, image = self._loop.scheduler, self._image
-        scheduler.awaited = image
-        try:
-            while not (image.result and image.result.frame is self._newest and scheduler.stream(image).is_current):
-                self._session.step()
-        finally:
-            scheduler.awaited = None
+        image = self._image
+        while not (image.result and image.result.frame is self._newest and self._stream.is_current):
+            self._session.step(awaited=image)
         if image.result.denoised is None:
-            raise GrainlessError(scheduler.stream(image).failure or "the frame could not be denoised")
+            raise GrainlessError(self._stream.failure or "the frame could not be denoised")
         return image.result.denoised.data()
 
     def _check_usable(self) -> None:

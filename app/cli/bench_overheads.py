@@ -61,8 +61,7 @@ def overheads(denoiser: Denoiser, size: tuple[int, int], rounds: int, threads: i
         denoiser(color, albedo, normal, motion=motion, history=history)
 
     def shown() -> None:
-        source.put(source.prepare(source.camera, color, albedo, normal, None, still=False), 0.0)
-        source.poll()
+        source.prepare(source.camera, color, albedo, normal, None, still=False)
 
     def blended() -> None:
         frame = prepare_frame(color, denoised, albedo, normal, motion, -motion, threads=threads)

@@ -12,14 +12,16 @@ from .source import Converges, HasCamera, Reloads, Source
 
 
 class ProgramSource(Source, Reloads, HasCamera, Converges):
-    """`prepare` may run on a thread of the program's, one call at a time. The rest belongs to the main thread."""
+    """It has nothing to poll: `Viewer` hands each frame straight to the image's stream.
+
+    `prepare` may run on a thread of the program's, one call at a time. The rest belongs to the main thread.
+    """
 
     def __init__(self, name: str, camera: Camera) -> None:
         self.name, self.live = name, True
         self.camera = self.home_camera = camera
         self.paused = False
         self.averages_at_rest = True
-        self._waiting: Frame | None = None
         self._last: tuple[Camera, Frame] | None = None
         self._mean, self._diagnosis = RunningMean(), OccasionalDiagnosis()
         self._view_id = self._frames = 0
@@ -27,10 +29,6 @@ class ProgramSource(Source, Reloads, HasCamera, Converges):
     @property
     def is_resting(self) -> bool:
         return self.paused and self._last is not None and self._last[0] == self.camera
-
-    @property
-    def wants_frame(self) -> bool:
-        return self._waiting is None and not self.is_resting
 
     def prepare(self, camera: Camera, color: Any, albedo: Any, normal: Any, motion: Any, *, still: bool) -> Frame:
         """A frame of its own copies. `camera` is the one that it was rendered with."""
@@ -55,24 +53,20 @@ class ProgramSource(Source, Reloads, HasCamera, Converges):
         means = self._mean.add(*_images(frame))
         return frame_from_arrays(self.name, *means).with_live(averaged_frames=self._mean.count)
 
-    def put(self, frame: Frame, arrived_s: float, render_ms: float | None = None) -> Frame:
-        if self._waiting is not None:
-            frame = frame.with_live(is_cut=True)  # its motion leads to a frame that nobody took
-        self._waiting, self.arrived_s, self._frames = frame, arrived_s, self._frames + 1
-        self.render_ms = render_ms
+    def advance_camera(self) -> None:
+        """Call once for each frame."""
+        self._frames += 1
         if self.camera_path is not None:
             self.camera = self.camera_path.at(self._frames)
-        return frame
 
-    def poll(self) -> Frame | None:
-        frame, self._waiting = self._waiting, None
-        return frame
+    def poll(self) -> None:
+        return None
 
     def reload(self) -> None:
         self._last = None
 
     def close(self) -> None:
-        self._waiting = self._last = None
+        self._last = None
 
 
 def _images(frame: Frame) -> list[Any]:

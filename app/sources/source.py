@@ -23,8 +23,6 @@ class Source(Protocol):
     name: str
     live: bool  # frames keep coming, so speed matters more than the last decibel
     problem: str | None = None  # why the last attempt gave no frame
-    arrived_s: float | None = None  # by perf_counter: when the last frame handed out was whole, if before that poll
-    render_ms: float | None = None  # how long it took until then, where a renderer on another thread is timed
 
     def poll(self) -> Frame | None:
         """The newest frame not yet handed out."""

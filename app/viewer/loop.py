@@ -1,4 +1,4 @@
-"""The frame loop: input, requests, the flow of frames, and a redraw."""
+"""The frame loop: input, requests, the scheduler, and a redraw."""
 
 import logging
 from collections.abc import Callable
@@ -54,7 +54,7 @@ class Loop:
         state.denoising.choose_quality(options.quality)
         state.images.scenes = tuple(scene_names())
         self.repeats_stills = options.frames is not None
-        self._was_visible = True
+        self._was_visible, self._has_next_frame = True, False
         is_live = not options.paths and options.quality is None
         settings = DenoiserSettings(options.backend, options.quality, options.weights, options.threads, is_live)
         cache_bytes = None if options.cache_gb is None else max(int(options.cache_gb * 1e9), 1)
@@ -128,8 +128,11 @@ class Loop:
         """The view and the figures for the picture now shown have all come."""
         return self._errors.is_settled and self._views.is_settled
 
-    def step(self, *, sleep: bool = True, advance: bool = True) -> Result | None:
-        """Gives the new denoised frame, if one was shown. Without `advance`, the picture stays as it is."""
+    def step(self, *, sleep: bool = True, advance: bool = True, awaited: OpenImage | None = None) -> Result | None:
+        """Gives the new denoised frame, if one was shown. Without `advance`, the picture stays as it is.
+
+        `awaited` is denoised even while it is on neither side.
+        """
         state = self.state
         self.surface.wait(self._idle_time_s() if sleep else 0.0)
         self.screen.take_input()
@@ -143,8 +146,9 @@ class Loop:
         repeats = (self.repeats_stills or is_recording) and not state.frames_flow
         is_fed = (state.is_live or state.images.wanted) and not state.can(Renders)
         # Minimised, the tracer rests; a run that counts or records frames goes on, and so does a stream.
-        is_working = advance and (is_visible or self.repeats_stills or is_recording or is_fed or self.scheduler.awaited)
-        fresh = self.scheduler.advance(repeat_stills=repeats) if is_working else None
+        is_working = advance and (is_visible or self.repeats_stills or is_recording or is_fed or awaited)
+        fresh = self.scheduler.advance(repeat_stills=repeats, awaited=awaited) if is_working else None
+        self._has_next_frame = bool(is_working and self.scheduler.is_on_device)
         for follower in self._followers:
             follower.update()
         self._messages.update()
@@ -174,7 +178,7 @@ class Loop:
                 _log.error(error)
 
     def _idle_time_s(self) -> float:
-        if self.surface.events or self.state.requests or self.scheduler.is_on_device:
+        if self.surface.events or self.state.requests or self._has_next_frame:
             return 0.0
         timeline = self.state.can(HasTimeline)
         poll_s = PLAYING_POLL_INTERVAL_S if timeline and timeline.playing else POLL_INTERVAL_S

@@ -31,10 +31,10 @@ class Session:
             limit = HEADLESS_LIVE_FRAMES if state.frames_flow else 1
         return self._loop.is_closing or (limit is not None and state.timing.counters.denoised >= limit)
 
-    def step(self, *, sleep: bool = True) -> None:
+    def step(self, *, sleep: bool = True, awaited: OpenImage | None = None) -> None:
         # Nothing may be saved before the view has loaded.
         is_waiting = self._movie is not None and not self._has_begun and not self._loop.is_settled
-        fresh = self._loop.step(sleep=sleep, advance=not is_waiting)
+        fresh = self._loop.step(sleep=sleep, advance=not is_waiting, awaited=awaited)
         if not self._has_begun and self._state.is_complete:
             self._begin()
         if self._pass:

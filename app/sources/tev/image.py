@@ -15,12 +15,13 @@ from ...images.diagnosis.checks import diagnose
 from ...images.errors import ImageError
 from ...images.from_arrays import frame_from_channels, layer_from_channels
 from ...images.options import ReadOptions
+from ...temporal.dropped_frames import MOST_CHAINED_FRAMES
 from ..occasional_diagnosis import OccasionalDiagnosis
 from ..source import DropsFrames, HasLayers, Reloads, Source
 from .assembler import Channels
 from .inlet import Inlet
 from .memory import Budget, Needs
-from .motion import MOST_CHAINED_FRAMES, at_rest, motion_channels, reaching_back
+from .motion import after_dropped, at_rest, motion_channels
 from .packets import Create
 
 
@@ -83,7 +84,7 @@ class LiveImage(Source, Reloads, HasLayers, DropsFrames):
     def poll(self) -> Frame | None:
         """Its motion reaches back to the frame that the last poll gave."""
         frame = self._collect()
-        self.arrived_s = self._taken_s if frame else None
+        frame = frame and frame.with_live(arrived_s=self._taken_s)
         if self._job is None:
             self._start_next()
         if frame is None and self._job is None and (revised := self._diagnosis.revised()):
@@ -128,11 +129,8 @@ class LiveImage(Source, Reloads, HasLayers, DropsFrames):
             if self._newest is None or (self._newest[0] == self._taken_number and options == self._taken_options):
                 return
             number, channels, needs = self._newest
-            between = range(self._handed_number + 1, number)
-            if len(between) > MOST_CHAINED_FRAMES:
-                dropped: list[Channels] | None = [{}]
-            else:
-                dropped = [self._motion_by_number.get(earlier, {}) for earlier in between]
+            between = range(self._handed_number + 1, number)[-MOST_CHAINED_FRAMES - 1 :]
+            dropped: list[Channels] | None = [self._motion_by_number.get(earlier, {}) for earlier in between]
             self._taken_s = self._delivered_s if number != self._taken_number else None
             self._taken_number, self._taken_options = number, options
         kind = options, [(name, plane.shape) for name, plane in channels.items()]
@@ -147,7 +145,7 @@ class LiveImage(Source, Reloads, HasLayers, DropsFrames):
                 raise _NoRoom(self._budget.refusal(f"a frame of {self.name!r}"))
             read = partial(frame_from_channels, self.name, request.channels, diagnosed=False)
             frame = with_what_it_has(read, request.options)
-            frame = at_rest(frame) if request.dropped is None else reaching_back(frame, request.dropped)
+            frame = at_rest(frame) if request.dropped is None else after_dropped(frame, request.dropped)
             return diagnose(frame, signed=request.options.signed) if request.is_first else frame
 
     def _diagnose_if_there_is_room(self, frame: Frame) -> Frame | None:

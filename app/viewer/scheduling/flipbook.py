@@ -17,10 +17,9 @@ from ...state.results import Arrival, Result, Settings
 from ...temporal.blend import Blendable
 from ...temporal.shots import Shots
 from ...temporal.sliding_window import Prepared, SlidingWindow
-from .model_choice import ModelChoice
-from .results import denoised, without_denoiser
-from .stream import Results, Sides, Stream
-from .worker import DenoiserFor, DenoiseWorker, Task
+from .results import as_it_came, denoised
+from .stream import Results, Shared, Sides, Stream
+from .worker import DenoiserFor, Task
 
 _RESULT_BYTES_PER_PX = 12
 
@@ -44,15 +43,12 @@ class _Page:
 
 
 class Flipbook(Stream):
-    def __init__(
-        self, image: OpenImage, worker: DenoiseWorker, models: ModelChoice, on_drop: Callable[[], None]
-    ) -> None:
-        super().__init__(image, worker, models, on_drop)
+    def __init__(self, image: OpenImage, shared: Shared) -> None:
+        super().__init__(image, shared)
         timeline = image.can(HasTimeline)
         assert timeline is not None
         self.timeline = timeline
-        self.cached: frozenset[Path] = frozenset()
-        self._default_budget_bytes = default_budget_bytes()
+        self._budget_bytes = shared.cache_bytes or default_budget_bytes()
         self._pages: dict[_Key, _Page] = {}
         self._asked: dict[_Key, _Basis] = {}
         self._waiting: list[_Key] = []  # those of the last task, which may not have begun
@@ -63,25 +59,17 @@ class Flipbook(Stream):
         self._has_work = True
         self._blends: dict[Settings, ShotBlend] = {}  # belongs to the worker
 
-    def set_budget(self, total_bytes: int | None, sharers: int) -> None:
-        """`sharers` is the number of images in sight."""
-        extra_bytes = _RESULT_BYTES_PER_PX * len(self._wanted)
-        self.timeline.set_budget((total_bytes or self._default_budget_bytes) // sharers, extra_bytes)
-
     @property
     def is_ready(self) -> bool:
         return self.image.newest is not None and not self._lacking(self.image.newest.frame)
 
     @property
-    def is_at_playhead(self) -> bool:
-        return self.image.newest is not None and self.image.newest.frame.origin.path == self.timeline.path
-
-    @property
     def _wanted(self) -> list[Settings]:
         return list(dict.fromkeys(filter(None, self.sides)))
 
-    def update(self, sides: Sides, *, again: bool) -> None:
+    def update(self, sides: Sides, *, again: bool, sharers: int) -> None:
         self.sides, arrival = sides, self.image.newest
+        self.timeline.set_budget(self._budget_bytes // sharers, _RESULT_BYTES_PER_PX * len(self._wanted))
         if (outlook := (sides, self.timeline.revision, arrival)) != self._checked:
             self._checked = outlook
             self._drop_stale_pages()
@@ -121,9 +109,8 @@ class Flipbook(Stream):
         return any(page and not page.was_shown for page in pages)
 
     def _result(self, arrival: Arrival, settings: Settings | None) -> Result:
-        if ready := without_denoiser(arrival, settings):
-            return ready
-        assert settings is not None
+        if settings is None or "denoised" in arrival.frame.buffers:
+            return as_it_came(arrival, settings)
         page = self._pages[arrival.frame.origin.path, settings]
         return replace(page.result, arrival=arrival, is_replay=page.was_shown)
 
@@ -163,7 +150,7 @@ class Flipbook(Stream):
         if self._worker.take_back(self):
             if any(arrival.frame.origin.path == self._waiting[0][0] for arrival in self._passed[-1:]):
                 self._passed.pop()
-                self._on_drop()
+                self._counters.dropped += 1
             self._asked = {key: basis for key, basis in self._asked.items() if key not in self._waiting}
             self._has_work = True
 
@@ -203,7 +190,7 @@ class Flipbook(Stream):
 
 
 class ShotBlend:
-    """Belongs to the worker's thread."""
+    """Gives a frame as `grainless denoise --temporal` would write it. It belongs to the worker's thread."""
 
     def __init__(self, settings: Settings, read: Callable[[Path], Frame]) -> None:
         self._settings, self._read = settings, read

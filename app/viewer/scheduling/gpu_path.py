@@ -86,15 +86,14 @@ class GpuPath:
             with interop.lent(list(sources.values()), target) as (images, out):
                 shapes = (picture.shape for picture in frame.buffers.values())
                 lent = {name: replace(image, shape=shape) for name, image, shape in zip(sources, images, shapes)}  # noqa: B905
-                on_gpu = replace(arrival, frame=replace(frame, buffers=pictures(**lent)))
-                result = denoised(
-                    denoiser, on_gpu, settings, history, layer_times=layer_times, out=out, stream=interop.stream.handle
-                )
+                on_gpu = replace(frame, buffers=pictures(**lent))
+                options = {"out": out, "stream": interop.stream.handle}
+                result = denoised(denoiser, arrival, settings, history, on_gpu, layer_times=layer_times, **options)
         except Exception as error:
             self._give_up(error)
             return None
         self._hold = renderer.hold()
-        return replace(result, arrival=arrival, denoised=TexturePicture(target))
+        return replace(result, denoised=TexturePicture(target))
 
     def _give_up(self, error: Exception) -> None:
         if isinstance(error, InteropUnavailableError):

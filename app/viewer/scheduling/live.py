@@ -1,31 +1,27 @@
-"""The stream of a still, a stream or a renderer. When frames come faster than it denoises them, the newest wins."""
+"""The stream of a still or of a renderer's frames. When they come faster than it denoises them, the newest wins."""
 
 from collections import deque
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 
-from ....gpu.history import History, chain_motion
+from ....gpu.history import History
 from ...picture import Picture
 from ...state.images import OpenImage
 from ...state.results import Arrival, Result, Settings
-from .model_choice import ModelChoice
-from .results import denoised, without_denoiser
-from .stream import Results, Sides, Stream
-from .worker import DenoiserFor, DenoiseWorker, Task
+from ...temporal.dropped_frames import MOST_CHAINED_FRAMES, reaching_back
+from .results import as_it_came, denoised
+from .stream import Results, Shared, Sides, Stream
+from .worker import DenoiserFor, Task
 
-# Each link of a chain of motion costs time and accuracy. Past this many, the next frame stands alone.
-MOST_SKIPPED_FRAMES = 12
+_Dropped = tuple[Picture | None, ...]  # the motion of each dropped frame that moved, oldest first; None for a cut
 
 
 class LiveStream(Stream):
-    def __init__(
-        self, image: OpenImage, worker: DenoiseWorker, models: ModelChoice, on_drop: Callable[[], None]
-    ) -> None:
-        super().__init__(image, worker, models, on_drop)
+    def __init__(self, image: OpenImage, shared: Shared) -> None:
+        super().__init__(image, shared)
         self._asked: tuple[Arrival, Sides] | None = None
-        # The motion of the frames dropped before the one asked for, oldest first. None if there was a cut among them.
-        self._skipped: list[Picture] | None = []
+        self._begun: Arrival | None = None  # the last one that is known to have reached a denoiser
+        self._dropped: _Dropped = ()  # since then
         self._finished: deque[Results] = deque()
         # These two belong to whichever thread is denoising.
         self._histories: dict[Settings, History] = {}
@@ -33,38 +29,34 @@ class LiveStream(Stream):
 
     @property
     def has_room(self) -> bool:
-        return self.has_room_after_take and not self._finished
+        return self._has_room_after_take and not self._finished
 
     @property
-    def has_room_after_take(self) -> bool:
-        has_newest = self.image.newest is (self._asked[0] if self._asked else None)
-        return super().has_room and has_newest and len(self._finished) <= 1
+    def _has_room_after_take(self) -> bool:
+        has_asked = self.image.newest is (self._asked[0] if self._asked else None)
+        return super().has_room and has_asked and len(self._finished) <= 1
 
-    def history(self, settings: Settings) -> History | None:
-        return self._histories.setdefault(settings, History()) if settings.temporal else None
+    def receive(self, arrival: Arrival) -> None:
+        was_waiting, last = self._take_back(), self.image.newest
+        if last is None or last is self._begun:
+            self._dropped = ()
+        else:
+            self._counters.dropped += was_waiting
+            if last.frame.live.is_cut or "motion" in last.frame.buffers:
+                link = None if last.frame.live.is_cut else last.frame.buffers["motion"]
+                self._dropped = (*self._dropped[-MOST_CHAINED_FRAMES:], link)
+        super().receive(arrival)
 
-    def put(self, result: Result) -> None:
-        """A frame that was denoised elsewhere, with this stream's history."""
-        self._asked, self.image.newest = (result.arrival, self.sides), result.arrival
-        self._finished.append((result,))
-
-    def update(self, sides: Sides, *, again: bool) -> None:
+    def update(self, sides: Sides, *, again: bool, sharers: int) -> None:
         self.sides, arrival = sides, self.image.newest
         again = again and self.is_current and self._worker.is_idle and not self.failure
         if arrival is None or (self._asked == (arrival, sides) and not again):
             return
         if (frame := arrival.frame.detached()) is not arrival.frame:
             self.image.newest = arrival = replace(arrival, frame=frame)
-        if not self._worker.take_back(self):
-            self._skipped = []
-        elif self._asked and (dropped := self._asked[0]) is not arrival:
-            self._on_drop()
-            if self._skipped is None or dropped.frame.live.is_cut or len(self._skipped) == MOST_SKIPPED_FRAMES:
-                self._skipped = None
-            elif motion := dropped.frame.buffers.get("motion"):
-                self._skipped = [*self._skipped, motion]
+        self._take_back()
         self._asked, self.failure = (arrival, sides), None
-        work = partial(self._work, arrival, sides, self._skipped, again=again)
+        work = partial(self._denoise, arrival, sides, self._dropped, again=again)
         self._worker.submit(self, Task(work, self._deliver, partial(self._fail, arrival, sides)))
 
     def take(self) -> bool:
@@ -73,30 +65,39 @@ class LiveStream(Stream):
             if self._has_todays_settings(results):
                 self.shown = results
                 return True
-            if results[0].arrival is not self.image.newest:
-                self._on_drop()
+            self._counters.dropped += results[0].arrival is not self.image.newest
         return False
 
-    def _work(
-        self, arrival: Arrival, sides: Sides, skipped: list[Picture] | None, denoiser_for: DenoiserFor, *, again: bool
+    def _take_back(self) -> bool:
+        """True if the task that was last asked for had not begun."""
+        if was_waiting := self._worker.take_back(self):
+            self._asked = None
+        elif self._asked:
+            self._begun = self._asked[0]
+        return was_waiting
+
+    def _history(self, settings: Settings) -> History | None:
+        return self._histories.setdefault(settings, History()) if settings.temporal else None
+
+    def _denoise(
+        self, arrival: Arrival, sides: Sides, dropped: _Dropped, denoiser_for: DenoiserFor, *, again: bool
     ) -> Results:
-        self._histories = {key: past for key, past in self._histories.items() if key in sides and skipped is not None}
-        self._last = {key: done for key, done in self._last.items() if done.arrival is arrival and not again}
-        chained = _reaching_back(arrival, skipped) if skipped and self._histories else arrival
-
-        def result(settings: Settings | None) -> Result:
-            if ready := without_denoiser(arrival, settings):
-                return ready
-            assert settings is not None
+        self._histories = {key: history for key, history in self._histories.items() if key in sides}
+        kept = [] if again else self._last.items()
+        self._last = {key: done for key, done in kept if done.arrival is arrival and key in sides}
+        frame, layer_times = arrival.frame, self._models.wants_layer_times
+        if self._histories:
+            frame = reaching_back(frame, dropped, lambda motion: motion and motion.data())
+        results = []
+        for settings in sides:
+            if settings is None or "denoised" in frame.buffers:
+                results.append(as_it_came(arrival, settings))
+                continue
             if settings not in self._last:
-                denoiser, history = denoiser_for(settings.denoiser), self.history(settings)
-                done = denoised(denoiser, chained, settings, history, layer_times=self._models.wants_layer_times)
-                self._last[settings] = replace(done, arrival=arrival)
-            return self._last[settings]
-
-        results = tuple(map(result, sides))
-        self._last = {key: done for key, done in self._last.items() if key in sides}
-        return results
+                denoiser, history = denoiser_for(settings.denoiser), self._history(settings)
+                self._last[settings] = denoised(denoiser, arrival, settings, history, frame, layer_times=layer_times)
+            results.append(self._last[settings])
+        return tuple(results)
 
     def _deliver(self, results: Results) -> None:
         self._finished.append(results)
@@ -107,11 +108,3 @@ class LiveStream(Stream):
         if sides == self.sides and (failure := self._models.note_failure(error)):
             self.failure = failure
             self._finished.append(tuple(Result(arrival, settings) for settings in sides))
-
-
-def _reaching_back(arrival: Arrival, skipped: list[Picture]) -> Arrival:
-    """With motion that leads to the last frame denoised, through those that were dropped since."""
-    own = arrival.frame.buffers.get("motion")
-    size = arrival.frame.height, arrival.frame.width
-    links = [motion.data() for motion in (own, *reversed(skipped)) if motion and motion.shape[:2] == size]
-    return replace(arrival, frame=arrival.frame.with_arrays(motion=reduce(chain_motion, links, None)))

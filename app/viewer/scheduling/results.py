@@ -1,4 +1,4 @@
-"""Makes the viewer's Result of what the recipe gives."""
+"""Wraps the denoiser's output in a Result."""
 
 import time
 from typing import Any
@@ -9,6 +9,7 @@ from ....gpu.history import History
 from ....gpu.notices import DenoiserNotice
 from ...denoising.denoise import Denoised, denoise
 from ...denoising.recipe import Recipe
+from ...frame import Frame
 from ...picture import picture_of
 from ...state.results import Arrival, ModelInfo, Result, Settings
 
@@ -35,10 +36,9 @@ def model_info(denoiser: Denoiser, done: Denoised) -> ModelInfo:
     )
 
 
-def without_denoiser(arrival: Arrival, settings: Settings | None) -> Result | None:
-    """The result, if it takes no work: the side is noisy, or the file came already denoised."""
-    stored = arrival.frame.buffers.get("denoised")
-    return Result(arrival, settings, stored) if settings is None or stored else None
+def as_it_came(arrival: Arrival, settings: Settings | None) -> Result:
+    """For a side that is noisy, or a file that came already denoised."""
+    return Result(arrival, settings, arrival.frame.buffers.get("denoised"))
 
 
 def denoised(
@@ -46,16 +46,19 @@ def denoised(
     arrival: Arrival,
     settings: Settings,
     history: History | None = None,
+    frame: Frame | None = None,
     *,
     layer_times: bool = True,
     **options: Any,
 ) -> Result:
-    """Only a frame on the GPU goes without layer times: any other may stay in view for long, and gains little."""
-    layer_times = layer_times or not is_on_device(arrival.frame.buffers["color"].data())
+    """`frame` is the arrival's, as the denoiser should see it."""
+    frame = frame or arrival.frame
+    # Only a frame on the GPU goes without layer times: any other may stay in view for long, and gains little.
+    layer_times = layer_times or not is_on_device(frame.buffers["color"].data())
     started_s = time.perf_counter()
-    if history and arrival.frame.live.is_cut:
+    if history and frame.live.is_cut:
         history.reset()
-    done = denoise(denoiser, arrival.frame, recipe_of(settings), history=history, layer_times=layer_times, **options)
+    done = denoise(denoiser, frame, recipe_of(settings), history=history, layer_times=layer_times, **options)
     return Result(
         arrival,
         settings,

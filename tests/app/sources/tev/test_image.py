@@ -8,8 +8,8 @@ from grainless.app.images.options import ReadOptions
 from grainless.app.sources import occasional_diagnosis
 from grainless.app.sources.tev import LiveImage, image
 from grainless.app.sources.tev.memory import Budget
-from grainless.app.sources.tev.motion import MOST_CHAINED_FRAMES
 from grainless.app.sources.tev.packets import Create, Update
+from grainless.app.temporal.dropped_frames import MOST_CHAINED_FRAMES
 
 from ..helpers import RGB, frames_during, until
 
@@ -62,7 +62,7 @@ def test_too_long_a_gap_is_a_cut():
     assert stream.motion() == pytest.approx([0.25 * (MOST_CHAINED_FRAMES + 1), 0])
     for _ in range(MOST_CHAINED_FRAMES + 2):
         stream.send(0.25)
-    assert min(stream.motion()) > WIDTH
+    assert until(stream.image.poll).live.is_cut
 
 
 def test_a_frame_that_finds_no_room_waits_for_it():
