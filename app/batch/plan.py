@@ -1,6 +1,5 @@
 """Turns the inputs and output on a command line into a list of files to read and write."""
 
-import glob
 import os
 import zlib
 from collections import Counter
@@ -10,12 +9,12 @@ from itertools import pairwise
 from pathlib import Path
 
 from ...weights.errors import GrainlessError
-from ..images.aovs.sidecars import is_image_name, pass_name
+from ..images.aovs.sidecars import pass_name
 from ..images.formats.movie import is_movie
 from ..images.formats.overwriting import Guard, identity
+from ..images.formats.precheck import is_image_name
 from ..images.options import ReadOptions
-from ..images.sequences.frame_files import FrameFile, numbered
-from ..images.sequences.listing import frames_among, group_files, list_images, natural_key
+from ..images.sequences.frame_files import FrameFile, frames_given, is_folder, numbered, sequence_at
 from ..images.sequences.numbering import FrameRange, Pattern, Shard, describe_missing
 from ..images.writer import plugin_for
 from ..temporal.shots import Shots
@@ -59,20 +58,20 @@ class Request:
 
     @property
     def is_movie(self) -> bool:
-        return is_movie(Path(self.output)) and not _is_folder(self.output)
+        return is_movie(Path(self.output)) and not is_folder(self.output)
 
     @property
     def is_one_file(self) -> bool:
-        return len(self.inputs) == 1 and _kind(self.inputs[0]) == "file"
+        return len(self.inputs) == 1 and sequence_at(self.inputs[0]) is None
 
     def output_pattern(self) -> Pattern | None:
-        pattern = None if _is_folder(self.output) or self.is_movie else Pattern.parse(self.output)
+        pattern = None if is_folder(self.output) or self.is_movie else Pattern.parse(self.output)
         # `take#2.exr` is a likelier reading than a pattern, where there is only one file.
         return None if pattern and pattern.digits == 1 and self.is_one_file else pattern
 
     def output_folder(self) -> Path | None:
         output = Path(self.output)
-        if _is_folder(self.output) or not output.suffix:
+        if is_folder(self.output) or not output.suffix:
             return output
         many = not self.is_one_file and not self.output_pattern()
         return output if many and not (is_image_name(output.name) or self.is_movie) else None
@@ -91,19 +90,6 @@ class Request:
 
     def wanted_numbers(self) -> Iterable[int]:
         return filter(self.is_selected, self.frames or ())
-
-
-def _is_folder(text: str) -> bool:
-    return text.endswith(("/", os.sep)) or os.path.isdir(text)  # noqa: PTH112  (never raises)
-
-
-def _kind(text: str) -> str:
-    """A name that exists is taken literally, whatever characters it holds."""
-    if _is_folder(text):
-        return "folder"
-    if os.path.lexists(text):
-        return "file"
-    return "pattern" if Pattern.parse(text) else "glob" if glob.has_magic(text) else "file"
 
 
 def make_plan(request: Request) -> Plan:
@@ -187,44 +173,28 @@ def _find_items(request: Request, plan: Plan) -> list[Path]:
     files: list[Path] = []
     seen: list[Path] = []
     for text in request.inputs:
-        kind = _kind(text)
-        if kind == "file":
+        if (sequence := sequence_at(text)) is None:
             files.append(Path(text))
             continue
-        pattern = Pattern.parse(text) if kind == "pattern" else None
-        found = _matches(text, kind, pattern)
+        found = sequence.images() if is_folder(sequence.folder) else []
         # An earlier run's results may lie among the inputs.
         found = [path for path in found if not _is_result(request, path)] or found
         seen += found
-        frames = found if pattern else frames_among(found)
-        if kind == "glob" and not request.watch:
-            frames = frames or found
-        new = numbered(frames, pattern)
+        # A glob that matches only guides means them.
+        new = sequence.frames(found) or (numbered(found) if sequence.glob and not request.watch else [])
         items += new
         if not new:
-            plan.absent.append(f"{text} holds no frames" if kind == "folder" else f"no file matches {text}")
+            plan.absent.append(f"{text} holds no frames" if is_folder(text) else f"no file matches {text}")
 
     present = [path for path in files if os.path.lexists(path)]
     plan.absent += [f"cannot read {path}: No such file or directory" for path in files if not os.path.lexists(path)]
-    groups = dict(group_files(present))
-    items += [replace(item, companions=groups[item.path]) for item in numbered(groups)]
+    items += frames_given(present)
     unique: dict[Path, FrameFile] = {}
     folders = {folder: Path(os.path.realpath(folder)) for folder in {item.path.parent for item in items}}
     for item in items:
         unique.setdefault(folders[item.path.parent] / item.path.name, item)
     plan.items = list(unique.values())
     return seen + present
-
-
-def _matches(text: str, kind: str, pattern: Pattern | None) -> list[Path]:
-    if kind == "glob":
-        paths = map(Path, glob.glob(text, recursive=True))  # noqa: PTH207  (Path.glob takes no absolute pattern)
-        return sorted(
-            (path for path in paths if is_image_name(path.name) and not _is_folder(str(path))), key=natural_key
-        )
-    folder = pattern.folder if pattern else Path(text)
-    paths_in_folder = list_images(folder) if _is_folder(str(folder)) else []
-    return [path for path in paths_in_folder if not pattern or pattern.number(path.name) is not None]
 
 
 def _is_result(request: Request, path: Path) -> bool:

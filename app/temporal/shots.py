@@ -37,7 +37,7 @@ class Shots:
 
     def inputs(self, file: FrameFile) -> tuple[Path, ...]:
         """Every file that reading the frame could depend on, its own first."""
-        return file.path, *file.companions, *(self.beside(file) or ()), *file.named(*self._named)
+        return file.inputs(self.beside(file) or (), *self._named)
 
     def shot_of(self, file: FrameFile) -> Iterator[FrameFile]:
         """In the order of their numbers."""

@@ -9,7 +9,7 @@ from ..images.formats.labels import Kind, read_labels
 from ..images.formats.movie import check_movie, is_movie
 from ..images.formats.overwriting import Guard
 from ..images.formats.view_transforms import PICTURE_SUFFIXES
-from ..images.sequences.frame_files import inputs_of, numbered, sequence_named
+from ..images.sequences.frame_files import ImageSequence, inputs_of, numbered, sequence_named
 from ..images.sequences.listing import list_images
 from ..images.sequences.numbering import Pattern
 from .options import ViewOptions
@@ -52,7 +52,7 @@ def guard_for(options: ViewOptions, only: Kind | None = None) -> Guard:
 def _saved_frames(options: ViewOptions) -> list[Path]:
     """The files that `--save-frames` could reach."""
     pattern = options.save_frames and Pattern.parse(options.save_frames)
-    files = numbered(list_images(pattern.folder), pattern) if pattern and pattern.folder.is_dir() else []
+    files = ImageSequence("", pattern.folder, pattern).scan() if pattern and pattern.folder.is_dir() else []
     return [file.path for file in files if file.number and 1 <= file.number <= (options.frames or file.number)]
 
 

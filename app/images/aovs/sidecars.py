@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from ..formats.precheck import SUFFIXES, is_image_name
 from .names import FILE_WORDS
-
-SUFFIXES = (".exr", ".pfm", ".hdr", ".tif", ".tiff", ".dpx", ".png", ".jpg", ".jpeg")  # the best for a guide first
 
 Words = tuple[str, ...]
 
@@ -27,11 +26,6 @@ _FIRST_WORDS = {role: frozenset(phrase[0] for phrase in phrases) for role, phras
 class Sidecar:
     path: Path
     shared: bool = False  # a bare `albedo.png`, which may belong to another image in the folder
-
-
-def is_image_name(name: str) -> bool:
-    """Hidden names are left out: unfinished outputs and macOS's resource forks have them."""
-    return name.lower().endswith(SUFFIXES) and not name.startswith(".")
 
 
 def _words(name: str) -> Words:

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from ....weights.atomic import replacing
 from ....weights.errors import GrainlessError
-from ..aovs.sidecars import is_image_name
 from .labels import Kind, read_labels, seal
-from .precheck import is_stub
+from .precheck import is_image_name, is_stub
 
 
 class OverwriteError(GrainlessError):

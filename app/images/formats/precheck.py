@@ -15,6 +15,7 @@ from ..errors import ImageError, IncompleteImageError
 
 LIMIT_SIDE_PX = 16384  # an image may have any shape, but no more pixels than a square of this side
 
+SUFFIXES = (".exr", ".pfm", ".hdr", ".tif", ".tiff", ".dpx", ".png", ".jpg", ".jpeg")  # the best for a guide first
 EXR_SIGNATURE, PNG_SIGNATURE, _JPEG = b"v/1\x01", b"\x89PNG", b"\xff\xd8\xff"
 _DPX = b"SDPX", b"XPDS"  # big-endian, little-endian
 _SIGNATURES = (EXR_SIGNATURE, PNG_SIGNATURE, _JPEG, *_DPX, b"II*\0", b"MM\0*", b"II+\0", b"MM\0+", b"#?", b"PF", b"Pf")
@@ -25,6 +26,11 @@ _PFM_SIZE = re.compile(rb"P[Ff]\s+(\d{1,20})\s+(\d{1,20})\s")
 _RADIANCE_SIZE = re.compile(rb"#\?.*?\n[-+]Y (\d{1,20}) [-+]X (\d{1,20})\s", re.DOTALL)
 _JPEG_FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _JPEG_SCAN_MARKER = 0xDA
+
+
+def is_image_name(name: str) -> bool:
+    """Hidden names are left out: unfinished outputs and macOS's resource forks have them."""
+    return name.lower().endswith(SUFFIXES) and not name.startswith(".")
 
 
 def incomplete(path: Path) -> IncompleteImageError:

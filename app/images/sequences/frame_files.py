@@ -1,14 +1,16 @@
-"""Finds the frames of a sequence: from a pattern, in a folder, or among files given together."""
+"""Finds the frames of a sequence: from a pattern or a glob, in a folder, or among files given together."""
 
+import glob
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..aovs.sidecars import is_image_name, sidecar_files
+from ..aovs.sidecars import sidecar_files
+from ..formats.precheck import is_image_name
 from ..options import ReadOptions
-from .listing import group_files, list_frames, list_images
+from .listing import frames_among, group_files, list_images, list_matches
 from .numbering import Pattern, number_together
 
 
@@ -29,9 +31,9 @@ class FrameFile:
     def options(self, options: ReadOptions) -> ReadOptions:
         return replace(options, albedo=self.filled(options.albedo), normal=self.filled(options.normal))
 
-    def named(self, *choices: str | None) -> list[Path]:
-        """The files that these options would name for this frame, if they name files."""
-        return [Path(name) for name in map(self.filled, choices) if name]
+    def inputs(self, beside: Iterable[Path], *choices: str | None) -> tuple[Path, ...]:
+        """Every file that reading it could depend on, its own first. `choices` are options that may name files."""
+        return self.path, *self.companions, *beside, *(Path(name) for name in map(self.filled, choices) if name)
 
 
 def numbered(paths: Iterable[Path], pattern: Pattern | None = None) -> list[FrameFile]:
@@ -46,10 +48,9 @@ def numbered(paths: Iterable[Path], pattern: Pattern | None = None) -> list[Fram
 
 
 def inputs_of(files: Sequence[FrameFile], options: ReadOptions) -> dict[FrameFile, tuple[Path, ...]]:
-    """Every file that reading each frame could depend on, its own first. Each folder is listed once."""
+    """Each frame's `inputs`. Each folder is listed once."""
     beside = sidecar_files([file.path for file in files])
-    guides = options.albedo, options.normal
-    return {file: (file.path, *file.companions, *beside[file.path], *file.named(*guides)) for file in files}
+    return {file: file.inputs(beside[file.path], options.albedo, options.normal) for file in files}
 
 
 @dataclass(frozen=True)
@@ -62,15 +63,37 @@ class ImageSequence:
     shot: str | None = None  # only the frames with this `FrameFile.sequence`
     without: frozenset[str] = frozenset()  # not the frames of these shots
     given: tuple[FrameFile, ...] = ()  # only these
+    glob: str | None = None  # those that match, in any folder
+
+    def images(self) -> list[Path]:
+        """Every file that it names now, guides included. Raises ImageError if the folder cannot be listed."""
+        if self.glob:
+            return list_matches(self.glob)
+        paths = list_images(self.folder)
+        return [path for path in paths if self.pattern is None or self.pattern.number(path.name) is not None]
+
+    def frames(self, images: list[Path]) -> list[FrameFile]:
+        """Those of its `images` that are frames, in order."""
+        files = numbered(images if self.pattern else frames_among(images), self.pattern)
+        return [file for file in files if self.shot in (None, file.sequence) and file.sequence not in self.without]
 
     def scan(self) -> list[FrameFile]:
-        """The frames that are there now, in order. Raises ImageError if the folder cannot be listed."""
-        if self.given:
-            return [file for file in self.given if os.path.lexists(file.path)]
-        if self.pattern:
-            return numbered(list_images(self.folder), self.pattern)
-        files = numbered(list_frames(self.folder))
-        return [file for file in files if self.shot in (None, file.sequence) and file.sequence not in self.without]
+        """The frames that are there now."""
+        return [file for file in self.given if os.path.lexists(file.path)] if self.given else self.frames(self.images())
+
+
+def is_folder(text: str | Path) -> bool:
+    return str(text).endswith(("/", os.sep)) or os.path.isdir(text)  # noqa: PTH112  (never raises)
+
+
+def sequence_at(text: str | Path) -> ImageSequence | None:
+    """All that a folder, a pattern or a glob names; None for one file. A name that exists is taken literally."""
+    if is_folder(text):
+        return ImageSequence(Path(text).name, Path(text))
+    if sequence := sequence_named(text):
+        return sequence
+    is_glob = glob.has_magic(str(text)) and not os.path.lexists(text)
+    return ImageSequence(str(text), Path(), glob=str(text)) if is_glob else None
 
 
 def sequence_named(text: str | Path) -> ImageSequence | None:
@@ -81,7 +104,7 @@ def sequence_named(text: str | Path) -> ImageSequence | None:
 
 def sequences_in(folder: Path) -> list[ImageSequence]:
     """One for each shot, and one for all other images. An empty folder gives one that takes whatever appears."""
-    files = numbered(list_frames(folder))
+    files = ImageSequence("", folder).scan()
     shots = _shots(files)
     own_name = Path(os.path.realpath(folder)).name or str(folder)
     found = [ImageSequence(Path(shot).name, folder, shot=shot) for shot in shots]
@@ -90,10 +113,15 @@ def sequences_in(folder: Path) -> list[ImageSequence]:
     return found if len(found) > 1 else [replace(found[0], name=own_name)]
 
 
-def sequences_among(paths: Iterable[Path]) -> list[ImageSequence | FrameFile]:
-    """Files given together, as a sequence for each shot with several frames, and stills. Guides go with their frame."""
+def frames_given(paths: Iterable[Path]) -> list[FrameFile]:
+    """Of files given together. Guides go with their frame."""
     companions = dict(group_files(paths))
-    files = [replace(file, companions=companions[file.path]) for file in numbered(companions)]
+    return [replace(file, companions=companions[file.path]) for file in numbered(companions)]
+
+
+def sequences_among(paths: Iterable[Path]) -> list[ImageSequence | FrameFile]:
+    """Files given together, as a sequence for each shot with several frames, and stills."""
+    files = frames_given(paths)
     shots = _shots(files)
     found: dict[str | Path, ImageSequence | FrameFile] = {}
     for file in files:

@@ -1,12 +1,14 @@
 """Sorts files into frames and the guide files that go with them."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..aovs.sidecars import Words, color_keys, is_image_name, matte_key, pass_name
+from ..aovs.sidecars import Words, color_keys, matte_key, pass_name
 from ..errors import ImageError
+from ..formats.precheck import is_image_name
 
 
 def natural_key(path: Path) -> tuple[list[str | int], str]:
@@ -25,16 +27,17 @@ def list_images(folder: Path) -> list[Path]:
     return sorted((folder / name for name in names), key=natural_key)
 
 
-def _is_folder(entry: os.DirEntry[str]) -> bool:
+def _is_folder(entry: os.DirEntry[str] | Path) -> bool:
     try:
         return entry.is_dir()
     except OSError:
         return False
 
 
-def list_frames(folder: Path) -> list[Path]:
-    """The folder's images in natural order, without guides, other passes and hidden files."""
-    return frames_among(list_images(folder))
+def list_matches(text: str) -> list[Path]:
+    """The images that a glob matches."""
+    paths = map(Path, glob.glob(text, recursive=True))  # noqa: PTH207  (Path.glob takes no absolute pattern)
+    return sorted((path for path in paths if is_image_name(path.name) and not _is_folder(path)), key=natural_key)
 
 
 def frames_among(paths: list[Path]) -> list[Path]:

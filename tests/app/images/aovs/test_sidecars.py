@@ -6,7 +6,7 @@ import pytest
 from grainless.app.images.aovs.sidecars import sidecar_files
 from grainless.app.images.errors import ImageError
 from grainless.app.images.reader import ReadOptions, read_frame
-from grainless.app.images.sequences.listing import group_files, list_frames
+from grainless.app.images.sequences.listing import frames_among, group_files, list_images
 from tests.app.images.files import named, speckle, unit_vectors, write_exr, write_image
 
 
@@ -38,7 +38,7 @@ def test_guides_are_found_beside_the_colour(tmp_path, names):
     origins = read_frame(color).origin.roles
     assert (origins["albedo"], origins["normal"]) == (albedo.name, normal.name)
     assert set(sidecar_files([color])[color]) == {albedo, normal}
-    assert [path for path in list_frames(tmp_path) if path.stat().st_size] == [color]
+    assert [path for path in frames_among(list_images(tmp_path)) if path.stat().st_size] == [color]
 
 
 def test_files_given_together_guide_each_other_whatever_their_names(tmp_path):
@@ -55,11 +55,11 @@ def test_several_sets_are_sorted_out():
 
 
 def test_a_folder_lists_its_frames_in_natural_order(tmp_path):
-    assert list_frames(tmp_path) == []
+    assert frames_among(list_images(tmp_path)) == []
     frames = touch(tmp_path, "normal_day.exr", "s.9.exr", "s.10.EXR")
     touch(tmp_path, ".s.11.exr.0a.partial", "._s.9.exr", "notes.txt", "s_albedo.12.exr", "s_depth.9.exr")
     (tmp_path / "folder.exr").mkdir()
-    assert list_frames(tmp_path) == frames
+    assert frames_among(list_images(tmp_path)) == frames
 
 
 def test_a_layer_in_the_file_beats_a_file_beside_it(tmp_path):
