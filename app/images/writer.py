@@ -1,7 +1,7 @@
 """Writes results. A file appears under its real name only when it is whole."""
 
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from .exr_edits import exr_planes, input_layer, layers_in, leaves_light_noisy, p
 from .formats.dither import dithered_bytes
 from .formats.encoder import Page, encode_labelled, within_range
 from .formats.exr_export import Edits, export_exr
-from .formats.image_file import ImageFile, library_path, text_of
+from .formats.image_file import ImageFile, library_path, name_of, text_of
 from .formats.labels import OTHER, RESULT, Kind, Labels, layer_list
 from .formats.overwriting import CAREFUL, Guard, identity
 from .formats.view_transforms import ViewTransform
@@ -241,10 +241,13 @@ def displayed(frame: Frame, denoised: Image, view: ViewTransform) -> Image:
 
 def _copy_texts(source: oiio.ImageSpec, target: oiio.ImageSpec) -> None:
     for attribute in source.extra_attribs:
-        with suppress(UnicodeDecodeError):
-            name, value = attribute.name, attribute.value
-            if ":" not in name and name not in _STORAGE_KEYS and (isinstance(value, str) or name == "Orientation"):
-                target.attribute(name, value)
+        name = name_of(attribute)
+        if (
+            ":" not in name
+            and name not in _STORAGE_KEYS
+            and (attribute.type == oiio.TypeString or name == "Orientation")
+        ):
+            target.extra_attribs.add_or_replace(attribute)
 
 
 def takes_a_view(output: Path) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property, partial
 from pathlib import Path
@@ -25,6 +24,7 @@ _STRIP_ROWS, _DWAB_ROWS = 32, 256  # whole blocks of an EXR compression; short s
 _WIDEST_PIXEL = 100
 _READS_CICP = 30100
 _MATTE_NAME = re.compile(r"cryptomatte/\w+/name", re.ASCII)
+_QUOTED = re.compile(r'"([^"]*)"')  # an item of a list of strings, as OpenImageIO prints it
 _LOSSY = ("jpeg", "dwaa", "dwab", "b44", "b44a")
 
 # Otherwise a damaged JPEG reads as a whole one with a grey bottom.
@@ -163,8 +163,8 @@ class ImageFile:
         else:
             transfer = "srgb" if exr and space.startswith("srgb") else "hdr"
         compression = "jpeg" if self.format == "jpeg" else spec.get_string_attribute("compression").partition(":")[0]
-        channels = tuple(map(_readable, channel_bytes(spec)))
-        eyes = _eyes(spec)
+        channels = tuple(map(_text, channel_bytes(spec)))
+        eyes = tuple(_QUOTED.findall(text_of(spec, "multiView")))
         tags = color_tags(spec, space, is_integer=integer)
         if self.format == "png" and oiio.VERSION < _READS_CICP and has_cicp(self.path):
             tags = ColorTags(problem="its cICP tag needs OpenImageIO 3.1 or later")
@@ -188,7 +188,9 @@ class ImageFile:
             wraps=_wraps(spec),
             tags=tags,
             fps=_frame_rate(spec),
-            mattes=tuple(text_of(spec, name) for name in _attribute_names(spec) if _MATTE_NAME.fullmatch(name)),
+            mattes=tuple(
+                text_of(spec, name) for name in map(name_of, spec.extra_attribs) if _MATTE_NAME.fullmatch(name)
+            ),
         )
 
 
@@ -218,38 +220,29 @@ def _frame_rate(spec: oiio.ImageSpec) -> Fraction | None:
         return None
 
 
-def _attribute_names(spec: oiio.ImageSpec) -> list[str]:
-    return [_readable(_stored(partial(getattr, attribute, "name"))) for attribute in spec.extra_attribs]
-
-
-def _stored(get: Callable[[], str]) -> bytes:
+def _bytes_of(get: Callable[[], str]) -> bytes:
+    """OpenImageIO gives some strings only as UTF-8, and their bytes only in its error."""
     try:
         return get().encode(errors="surrogateescape")
     except UnicodeDecodeError as error:
         return error.object
 
 
-def _readable(stored: bytes) -> str:
-    """EXR names have no stated encoding, and older tools wrote Latin-1."""
-    try:
-        return stored.decode()
-    except UnicodeDecodeError:
-        return stored.decode("latin-1")
+def _text(stored: bytes) -> str:
+    """Escapes keep two names apart that differ only in bytes which are not UTF-8."""
+    return stored.decode(errors="backslashreplace")
 
 
 def text_of(spec: oiio.ImageSpec, attribute: str) -> str:
-    return _readable(_stored(partial(spec.get_string_attribute, attribute)))
+    return _text(spec.get_bytes_attribute(attribute))
+
+
+def name_of(attribute: oiio.ParamValue) -> str:
+    return _text(_bytes_of(lambda: attribute.name))
 
 
 def channel_bytes(spec: oiio.ImageSpec) -> list[bytes]:
-    return [_stored(partial(spec.channel_name, index)) for index in range(spec.nchannels)]
-
-
-def _eyes(spec: oiio.ImageSpec) -> tuple[str, ...]:
-    with suppress(UnicodeDecodeError):
-        if isinstance(eyes := spec.getattribute("multiView"), tuple):
-            return eyes
-    return ()
+    return [_bytes_of(partial(spec.channel_name, index)) for index in range(spec.nchannels)]
 
 
 def _wraps(spec: oiio.ImageSpec) -> str:
@@ -260,10 +253,7 @@ def _wraps(spec: oiio.ImageSpec) -> str:
 
 
 def _reason(take_error: Callable[[], str]) -> str:
-    try:
-        return take_error()
-    except UnicodeDecodeError:  # it quotes bytes of a damaged header
-        return ""
+    return _text(_bytes_of(take_error))
 
 
 def library_path(path: Path) -> str:

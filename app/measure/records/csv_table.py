@@ -1,6 +1,7 @@
 """Reads a table of numbers as we wrote it, or as a spreadsheet saved it again, a batch of rows at a time."""
 
 import csv
+import locale
 import math
 import re
 from collections import Counter
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 import numpy as np
-from charset_normalizer import from_bytes
+from charset_normalizer import from_path
 from numpy.typing import NDArray
 
 from .format import RecordError, cell_to_text
@@ -21,7 +22,8 @@ Rows = dict[int, list[str]]  # by line number; none is empty
 
 LARGEST_MB = 512
 _HEADER_WITHIN_LINES = 50
-_SNIFFED_BYTES = 1 << 16
+# Among so many digits a few letters fit almost any code page, so only those that a spreadsheet here writes are tried.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", locale.getencoding(), "cp1252", "latin_1"]
 _BATCH_ROWS = 2048
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,]\d{3})+")  # might be thousands
 _GROUPING_SPACES = str.maketrans("", "", "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}")
@@ -124,20 +126,6 @@ def _is_in_range(column: Column, is_signed: bool) -> NDArray[np.bool_]:
     return (np.abs(column) < 1e15) & (is_signed | (column >= 0))
 
 
-def _sample(path: Path, key_column: str) -> bytes | None:
-    """What shows the file's encoding: its start, and the later lines that are not ASCII."""
-    with path.open("rb") as file:
-        start = file.read(_SNIFFED_BYTES)
-        # Any encoding spells the name in these bytes, so another kind of file is refused without reading it all.
-        if key_column.encode() not in start.replace(b"\0", b"").lower():
-            return None
-        if path.stat().st_size > LARGEST_MB << 20:
-            raise RecordError(f"{path} is larger than {LARGEST_MB} MB, the most that a record may be")
-        if b"\0" in start:
-            return start
-        return b"".join([start, file.readline(), *islice((line for line in file if not line.isascii()), 256)])
-
-
 def _find_header(path: Path, file: TextIO, key_column: str) -> CsvTable | None:
     for before, line in enumerate(islice(file, _HEADER_WITHIN_LINES)):
         line = line.removeprefix("\N{BYTE ORDER MARK}")
@@ -149,14 +137,16 @@ def _find_header(path: Path, file: TextIO, key_column: str) -> CsvTable | None:
 
 
 @contextmanager
-def open_sheet(path: Path, key_column: str) -> Iterator[CsvTable | None]:
+def open_table(path: Path, key_column: str) -> Iterator[CsvTable | None]:
     """The header is the first row with `key_column` in it. None if there is no such row."""
     try:
-        sample = _sample(path, key_column)
-        if (text := from_bytes(sample).best() if sample else None) is None:
+        if path.stat().st_size > LARGEST_MB << 20:
+            raise RecordError(f"{path} is larger than {LARGEST_MB} MB, the most that a record may be")
+        encodings = [match.encoding for match in from_path(path, cp_isolation=_ENCODINGS)]  # the best first
+        if not encodings:
             yield None
             return
-        with path.open(encoding=text.encoding, errors="replace", newline="") as file:
+        with path.open(encoding=encodings[0], errors="replace", newline="") as file:
             yield _find_header(path, file, key_column)
     except OSError as error:
         raise RecordError(f"cannot read {path}: {error.strerror}") from None

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .csv_table import Column as Column
-from .csv_table import CsvTable, Rows, open_sheet
+from .csv_table import CsvTable, Rows, open_table
 from .format import (
     COLUMNS,
     EXTRA_COLUMNS,
@@ -144,7 +144,7 @@ def _side_columns(path: Path, own: dict[str, Any], details: dict[str, Any], warn
             warnings.append(f"{side} is missing, so start-up frames may count as stutters; copy it with the record")
         return {}
     try:
-        with open_sheet(side, "time_s") as sheet:
+        with open_table(side, "time_s") as sheet:
             columns = _columns(sheet, _ended_rows(sheet), ["frame", "time_s", *EXTRA_COLUMNS]) if sheet else {}
     except RecordError as error:
         warnings.append(f"{error}; its columns are left out")
@@ -162,7 +162,7 @@ def _side_columns(path: Path, own: dict[str, Any], details: dict[str, Any], warn
 
 def _own_columns(path: Path, warnings: list[str]) -> tuple[dict[str, Any], list[str], dict[str, Any]]:
     """The CSV's columns, its layers, and the JSON."""
-    with open_sheet(path, "time_s") as sheet:
+    with open_table(path, "time_s") as sheet:
         if sheet is None and not path.stat().st_size:
             raise RecordError(f"{path} holds no frames")
         details = _read_details(path, warnings) if sheet else {}

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import ImageCms
 
 from grainless.app.batch import outputs
+from grainless.app.images.formats.image_file import ImageFile
 from grainless.app.images.reader import read_frame
 from grainless.gpu.transfer import srgb_encode
 from tests.app.images.files import layered, named, part, read_channels, read_parts, read_rgb, write_exr, write_parts
@@ -170,7 +171,25 @@ def test_latin_1_channels_and_long_names_are_denoised(denoise):
     assert denoise(". -o out/").status == 0
     assert b"zone_\xe9\0" in Path("out", source).read_bytes()
     frame = read_frame(Path("out", source))
-    assert frame.origin.layers == ("RGB", "zone_é") and frame.color.std() < 0.05
+    assert frame.origin.layers == ("RGB", r"zone_\xe9") and frame.color.std() < 0.05
+
+
+def test_header_text_that_is_not_utf_8_is_neither_dropped_nor_merged(denoise):
+    spec = oiio.ImageSpec(16, 16, 9, "half")
+    spec.channelnames = ("R", "G", "B", "eyeX.R", "eyeX.G", "eyeX.B", "zoneX", "zoneY", "Größe")
+    spec.attribute("multiView", "string[2]", ("left", "eyeX"))
+    spec.attribute("Artist", "RenXe")
+    output = oiio.ImageOutput.create("exr")
+    assert output.open("in.exr", spec) and output.write_image(np.full((16, 16, 9), 0.5, np.float32)) and output.close()
+    stored = Path("in.exr").read_bytes()
+    for name, latin in (b"eyeX", b"eye\xe9"), (b"zoneX", b"zone\xe8"), (b"zoneY", b"zone\xe9"), (b"RenXe", b"Ren\xe9e"):
+        stored = stored.replace(name, latin)
+    Path("in.exr").write_bytes(stored)
+    with ImageFile(Path("in.exr")) as image:
+        assert image.parts[0].eyes == ("left", r"eye\xe9")
+        assert {r"zone\xe8", r"zone\xe9", "Größe"} <= {layer.name for layer in image.layers}
+    assert denoise("in.exr -o out.tif").status == 0
+    assert b"Ren\xe9e" in Path("out.tif").read_bytes()
 
 
 def test_overwriting_keeps_the_link_and_the_mode(denoise):

@@ -211,8 +211,8 @@ def test_a_long_record_takes_little_more_memory_than_its_numbers(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_a_marker_far_down_keeps_its_letters(tmp_path, encoding):
-    marker = "Größe geändert, für die Tür"
+@pytest.mark.parametrize("marker", ["Größe geändert, für die Tür", "lumière à gauche", "señor", "90°"])
+def test_a_marker_far_down_keeps_its_letters(tmp_path, encoding, marker):
     path = long_record(tmp_path / "run.csv", 3000, f'3000,99,4,3,1,,,,,"{marker}"', encoding)
     assert read_record(path).marker[-1] == marker
 
