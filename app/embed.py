@@ -19,6 +19,7 @@ from .sources.program import ProgramSource
 from .state.images import OpenImage
 from .state.results import Arrival
 from .state.view import Layout
+from .terminal import is_debugging, log_versions, logging_to_terminal
 from .viewer.export.frames import save_pixels
 from .viewer.launch import opened
 from .viewer.options import ViewOptions
@@ -97,6 +98,9 @@ class Viewer:
         self._thread, self._is_closed = threading.current_thread(), False
         self._newest: Frame | None = None
         with ExitStack() as owned:
+            if is_debugging():
+                owned.enter_context(logging_to_terminal())
+                log_versions()
             # Shut down last, so that the window does not wait for a slow frame.
             self._renderer = owned.enter_context(ThreadPoolExecutor(1, "grainless-render"))
             self._loop = loop = owned.enter_context(opened(options, self._image))

@@ -7,22 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
-from ..weights.errors import GrainlessError
+from .failures import describe
 
 _log = logging.getLogger(__name__)
 _Value = TypeVar("_Value")
-
-
-def describe(error: BaseException, reading: str | None = None) -> str:
-    """One line, for any error that work may raise. `reading` names the image that it was reading."""
-    text = " ".join(str(error).split())
-    if isinstance(error, GrainlessError):
-        return text
-    if reading is None:
-        return f"{type(error).__name__}: {text}"
-    if isinstance(error, MemoryError):
-        return f"{reading} does not fit in memory"
-    return f"cannot read {reading}: {text or type(error).__name__}"
 
 
 def start(work: Callable[[], _Value], name: str = "job", *, abandonable: bool = False) -> Future[_Value]:

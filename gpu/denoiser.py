@@ -1,5 +1,6 @@
 """The denoiser: checks a call, picks its network and hands it to an engine."""
 
+import logging
 import math
 import threading
 from collections.abc import Callable, Iterator
@@ -26,6 +27,8 @@ from .notices import DenoiserNotice, Notice
 from .progress import reporter
 from .repair import repair_image
 from .transfer import Curve, Image
+
+_log = logging.getLogger(__name__)
 
 
 class Denoiser:
@@ -59,6 +62,7 @@ class Denoiser:
         passed_over: list[str] = []
         self.engine: Engine = open_engine(backend, device, passed_over, self.threads)
         self.engine.notices[:0] = passed_over
+        _log.debug("opened the %s engine on %s", self.backend, self.device_name)
         self._closed = False
         self._is_live, self._shared_noise = live, SharedNoise()
         self._best: BestPicture | None = None
@@ -260,6 +264,8 @@ class Denoiser:
         may_swap = is_live and albedo is not None and self._models.may_swap
         has_shared_noise = may_swap and self._shared_noise.is_in(main, albedo, stream)
         quality, model, helpers = self._models.choose(mode, is_live=is_live, has_shared_noise=has_shared_noise)
+        if model.network is not self.network:
+            _log.debug("%s, %s: %s for %s", quality, shape_of(main), model.network.name, mode)
         self.network, self._quality = model.network, quality if kind == "color" else self._quality
         self.networks = helpers.in_order(model.network) if helpers else [model.network]
         self.high_is_balanced = self._models.high_is_balanced(mode)

@@ -9,7 +9,7 @@ from tests.support.oracle import oidn_library
 from tests.support.render import load_render
 
 os.environ["GRAINLESS_OFFLINE"] = "1"
-for name in ("GRAINLESS_WEIGHTS", "GRAINLESS_WEIGHTS_URL", "OCIO"):
+for name in ("GRAINLESS_WEIGHTS", "GRAINLESS_WEIGHTS_URL", "GRAINLESS_DEBUG", "OCIO"):
     os.environ.pop(name, None)
 # A shell starts background jobs with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)

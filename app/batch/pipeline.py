@@ -9,9 +9,9 @@ from typing import Protocol
 
 from ...gpu import Denoiser
 from ...weights.errors import GrainlessError, WeightsUnavailableError
-from .. import jobs
 from ..denoising.denoise import Denoised, denoise
 from ..denoising.recipe import Recipe
+from ..failures import describe
 from ..frame import Frame
 from ..images.errors import ImageError, IncompleteImageError
 from ..images.formats.labels import RESULT, scale_list
@@ -215,4 +215,4 @@ class Pipeline:
 def _naming(path: Path, error: Exception) -> GrainlessError:
     if isinstance(error, ImageError) or (isinstance(error, GrainlessError) and path.name in str(error)):
         return error
-    return GrainlessError(f"{path}: {jobs.describe(error)}")
+    return GrainlessError(f"{path}: {describe(error)}")

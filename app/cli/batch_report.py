@@ -14,7 +14,7 @@ from ..batch.plan import FrameTask
 from ..images.errors import IncompleteImageError, OnlyDataError
 from ..images.formats.movie import is_movie
 from ..images.writer import keeps_layers
-from .options import one_line
+from ..terminal import one_line
 
 
 class BatchReport:

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import click
 
 from ...weights.errors import GrainlessError
-from .terminal import logging_to_terminal
+from ..failures import describe, log_traceback
+from ..terminal import log_versions, logging_to_terminal
 
 COMMANDS = ("view", "denoise", "inspect", "compare", "stats", "bench", "weights", "train", "doctor", "soak")
 DEFAULT_COMMAND = "view"
@@ -50,6 +51,7 @@ def _fail(message: str, status: int) -> int:
 def run(arguments: Sequence[str] | None = None) -> int:
     """Runs a command line and returns its exit status."""
     try:
+        log_versions()
         # The commands expand globs themselves, and `--watch` must get its own unexpanded.
         status = cli.main(arguments, prog_name="grainless", standalone_mode=False, windows_expand_args=False)
     except click.UsageError as error:
@@ -60,11 +62,10 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except click.Abort:
         return _fail("interrupted", INTERRUPTED)
     except GrainlessError as error:
+        log_traceback(error)
         return _fail(str(error), 1)
-    except MemoryError:
-        return _fail("out of memory", 1)
-    except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+    except Exception as error:
+        return _fail(describe(error), 1)
     return status if isinstance(status, int) else 0
 
 

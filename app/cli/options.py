@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from ...gpu.choices import BACKENDS, QUALITIES
+from ..terminal import one_line
 
 LARGEST_SIDE_PX = 16384
 
@@ -55,11 +56,6 @@ overwrite_option = click.option(
 
 def denoiser_options(command: _Command) -> _Command:
     return backend_option(_quality_option(weights_option(threads_option(command))))
-
-
-def one_line(text: str) -> str:
-    """Escapes line breaks and terminal controls, which a file or layer name may hold."""
-    return "".join(letter if letter.isprintable() else letter.encode("unicode_escape").decode() for letter in text)
 
 
 def warn(text: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from .options import one_line
+from ..terminal import one_line
 
 
 def print_table(rows: Sequence[Sequence[str]], align: str) -> None:

@@ -1,5 +1,6 @@
 """The one way in for image files, shared by the viewer and the command line."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,8 @@ __all__ = ["ReadOptions", "read_frame", "read_in_turn", "read_layer", "read_pict
 ONLY_DATA = "it holds only mattes or other data, which are not denoised; --color names a layer to denoise all the same"
 _HELD_BYTES = 300 << 20
 
+_log = logging.getLogger(__name__)
+
 
 def read_frame(
     path: Path, options: ReadOptions = AUTOMATIC, companions: Sequence[Path] = (), beside: Sequence[Path] | None = None
@@ -28,6 +31,7 @@ def read_frame(
 
     `beside` is this file's entry in `sidecar_files`, and saves listing its folder again.
     """
+    _log.debug("reading %s with %s", path, options)
     find_sidecar = sidecar_finder(path, companions, beside)
     with ImageFile(path) as image:
         image.check_complete()

@@ -15,6 +15,7 @@ from ...gpu.network import build_network
 from ...weights.catalogue import BUILT_IN, CATALOGUE
 from ...weights.store import WeightStore, cache_folder
 from ...weights.tza import read_tza
+from ..failures import log_traceback
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ def _attempt(check: Callable[[], str]) -> Finding:
     except GrainlessError as error:
         return Finding(False, str(error))
     except Exception as error:  # a broken driver or install can raise anything, and that is what is being looked for
+        log_traceback(error)
         return Finding(False, f"{type(error).__name__}: {error}")
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...gpu.transfer import Image
 from .. import jobs
+from ..failures import describe
 from ..frame import Frame
 from ..images.options import AUTOMATIC, ReadOptions
 from ..images.reader import read_layer
@@ -72,7 +73,7 @@ class FileSource(Source, Reloads, ReadsFiles, HasLayers):
         try:
             inputs = inputs_of([self._file], options)[self._file]
         except Exception as error:
-            return Attempt((), None, jobs.describe(error, self.name))
+            return Attempt((), None, describe(error, self.name))
         if last is not None and not last.is_due and stamp_of(inputs) == last.stamp:
             return None
         return load(self._file, options, inputs, last, is_alone=True)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from ..failures import describe
 from ..frame import Frame
 from ..images.aovs.missing_guides import with_what_it_has
 from ..images.errors import IncompleteImageError
 from ..images.reader import ReadOptions, read_frame, read_picture
 from ..images.sequences.frame_files import FrameFile
 from ..images.sequences.watching import Stamp, stamp_of
-from ..jobs import describe
 
 # Some file systems keep times too coarsely to show a last write, so an unfinished file is also retried by the clock.
 FIRST_RETRY_S = 0.5

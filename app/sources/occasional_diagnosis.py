@@ -8,6 +8,7 @@ from concurrent.futures import Future
 import numpy as np
 
 from .. import jobs
+from ..failures import describe
 from ..frame import Frame
 from ..images.diagnosis.checks import diagnose, with_diagnosis_of
 
@@ -80,7 +81,7 @@ class OccasionalDiagnosis:
             return False
         job, self._job = self._job, None
         if error := job.exception():
-            _log.warning("a live frame could not be checked: %s", jobs.describe(error))
+            _log.warning("a live frame could not be checked: %s", describe(error))
             return False
         if job.result() is None:
             self._newest_is_examined = False

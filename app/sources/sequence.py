@@ -11,6 +11,7 @@ from pathlib import Path
 from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from .. import jobs
+from ..failures import describe
 from ..frame import GUIDES, Frame
 from ..images.aovs.missing_guides import unlike_the_others
 from ..images.diagnosis.checks import mean_brightness
@@ -162,7 +163,7 @@ class SequenceSource(Playhead, Source, Reloads, ReadsFiles, HasLayers, HasTimeli
             self._adopt({} if error else scan.result())
             if not self.files:
                 empty = f"{self.name} has no images yet; they will appear as they are written"
-                self.problem = jobs.describe(error, str(self._sequence.folder)) if error else empty
+                self.problem = describe(error, str(self._sequence.folder)) if error else empty
         if self._scan is None and (self._watch.is_due() or self._listing is None):
             self._scan = jobs.start(partial(_scan, self._sequence, self.options), "scan")
 
@@ -195,7 +196,7 @@ class SequenceSource(Playhead, Source, Reloads, ReadsFiles, HasLayers, HasTimeli
                 self._planned_for = None
                 continue
             if error := job.exception():
-                problem = jobs.describe(error, path.name)
+                problem = describe(error, path.name)
                 tried = _Tried(Attempt(listing[path].stamp, None, problem), FrameSummary(None, (problem,)))
             else:
                 tried = job.result()

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from ...weights.errors import GrainlessError
+from ..failures import describe
 from ..gl.surface import Surface
 from ..gl.timer import GlTimer
 from ..images.formats.overwriting import CONFIRMED
-from ..jobs import Jobs, describe
+from ..jobs import Jobs
 from ..sources.source import HasTimeline, Renders
 from ..state.actions import Action
 from ..state.denoising import Denoising
@@ -216,6 +217,7 @@ class Loop:
             Action.EXPORT: lambda path: outputs.export(path, CONFIRMED),
             Action.SCREENSHOT: lambda path: outputs.save(partial(save_pixels, path, screen.screenshot(), CONFIRMED)),
         }
+        _log.debug("%s: %s", action.name, argument.name if isinstance(argument, OpenImage) else argument)
         state.changed = True
         if action is not Action.MARK:
             self._clock.rest()

@@ -1,5 +1,6 @@
 """Builds a better pipeline on a thread of its own, while frames go on with the one that they have."""
 
+import logging
 import threading
 from collections.abc import Callable
 
@@ -10,6 +11,8 @@ from .ops.queue import Queue
 from .pipeline import Pipeline
 from .runtime.api import Arena, Device, on_device
 from .selection.candidates import Workbench
+
+_log = logging.getLogger(__name__)
 
 
 class BackgroundBuild:
@@ -48,4 +51,5 @@ class BackgroundBuild:
         except CancelledError:
             return
         except (GrainlessError, OSError, RuntimeError) as error:
+            _log.debug("where tuning failed", exc_info=error)
             self.notices.append(f"the CUDA engine runs untuned: {error}")

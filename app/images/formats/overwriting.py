@@ -3,6 +3,7 @@
 Without --overwrite it replaces only a file that it wrote itself, and never an input or a render denoised in place.
 """
 
+import logging
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from ....weights.atomic import replacing
 from ....weights.errors import GrainlessError
 from .labels import Kind, read_labels, seal
 from .precheck import is_image_name, is_stub
+
+_log = logging.getLogger(__name__)
 
 
 class OverwriteError(GrainlessError):
@@ -50,6 +53,7 @@ class Guard:
     def writing(self, path: Path) -> Iterator[Path]:
         """Yields a hidden name, for a labelled file that takes the place of `path` if the block finishes."""
         self.check(path)
+        _log.debug("writing %s", path)
         with replacing(path) as temporary:
             yield temporary
             seal(temporary)

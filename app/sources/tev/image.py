@@ -9,6 +9,7 @@ from functools import partial
 from ....gpu.transfer import Image
 from ....weights.errors import GrainlessError
 from ... import jobs
+from ...failures import describe
 from ...frame import Frame
 from ...images.aovs.missing_guides import with_what_it_has
 from ...images.diagnosis.checks import diagnose
@@ -160,7 +161,7 @@ class LiveImage(Source, Reloads, HasLayers, DropsFrames):
         if options != self.options:
             return None
         error = job.exception()
-        self.problem = jobs.describe(error, self.name) if error else None
+        self.problem = describe(error, self.name) if error else None
         if isinstance(error, _NoRoom):
             self.reload()
         if error:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from ... import jobs
+from ...failures import describe
 from ...images.options import ReadOptions
 from .address import DEFAULT_PORT, LOOPBACK, is_loopback, listen
 from .connection import MOST_OPEN_PACKET_BYTES, StreamError, read_packets
@@ -122,7 +123,7 @@ class TevServer:
             ended_cleanly = not self._closing.is_set()
         except Exception as error:
             if not self._closing.is_set():
-                reason = error if isinstance(error, StreamError) else jobs.describe(error, "its image")
+                reason = error if isinstance(error, StreamError) else describe(error, "its image")
                 self._complain(f"the renderer at {peer} was disconnected: {reason}")
         finally:
             for inlet in sweeping:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ....gpu.transfer import Image
 from ...denoising.denoise import feature_maps
-from ...jobs import describe
+from ...failures import describe
 from ...picture import picture_of
 from ...state.inspection import FeatureSheet
 from ...state.results import Result

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from ....gpu import Denoiser
 from ....gpu.cuda.interop import InteropUnavailableError
 from ....gpu.history import History
+from ...failures import describe
 from ...gl.objects import Texture
 from ...gl.pictures import Slot, TexturePicture
-from ...jobs import describe
 from ...picture import pictures
 from ...sources.source import Hold, Renders
 from ...state.results import Arrival, Result, Settings
@@ -99,8 +99,9 @@ class GpuPath:
         if isinstance(error, InteropUnavailableError):
             self.refusal = f"no interop: {error}"
         else:
-            self.refusal = f"after an error: {describe(error)}"
-            _log.error(f"denoising on the GPU failed, so frames now go through the host: {describe(error)}")
+            problem = describe(error)
+            self.refusal = f"after an error: {problem}"
+            _log.error(f"denoising on the GPU failed, so frames now go through the host: {problem}")
 
     def _target_of(self, width: int, height: int) -> Texture:
         if self._target is None or (self._target.width, self._target.height) != (width, height):

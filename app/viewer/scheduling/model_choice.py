@@ -8,7 +8,8 @@ from ....gpu.backends import unused_gpu_hint
 from ....gpu.models import REALTIME
 from ....weights.errors import GrainlessError, WeightsUnavailableError
 from ....weights.store import WeightStore, is_offline
-from ...jobs import Jobs, describe
+from ...failures import describe
+from ...jobs import Jobs
 from ...state.messages import window_log
 from ...state.results import DenoiserSettings, Result, Settings
 from ...state.viewer import ViewerState
@@ -73,13 +74,13 @@ class ModelChoice:
         if good is None and isinstance(error, GrainlessError):
             # What the command line asked for cannot be had, and nothing else may quietly take its place.
             raise error
-        _log.error(describe(error))
+        _log.error(problem := describe(error))
         if against and against.quality not in (None, self._last_good_b):
             against.quality = self._last_good_b
             return None
         now = chosen.backend, chosen.quality, chosen.prefilter, self._base.generation
         if good is None or now == (was := (*_choices(good), good.denoiser.generation)):
-            return describe(error)
+            return problem
         chosen.backend, chosen.quality, chosen.prefilter, generation = was
         self._base = replace(self._base, generation=generation)
         return None

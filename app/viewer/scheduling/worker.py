@@ -9,7 +9,7 @@ from typing import Any
 
 from ....gpu import Denoiser
 from ....weights.errors import GrainlessError
-from ...jobs import describe
+from ...failures import describe, log_traceback
 from ...state.results import DenoiserSettings
 
 _CLOSE_WAIT_S = 10.0
@@ -76,6 +76,7 @@ class DenoiseWorker:
                 outcome = partial(task.deliver, task.work(self._denoiser_for))
                 self._close_all_but(self.in_use)
             except Exception as error:
+                log_traceback(error)
                 # The traceback would keep the frame's arrays alive.
                 outcome = partial(task.fail, error.with_traceback(None))
             self._outcomes.put(outcome)
