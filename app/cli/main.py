@@ -13,7 +13,7 @@ from ...weights.errors import GrainlessError
 from ..failures import describe, log_traceback
 from ..terminal import log_versions, logging_to_terminal
 
-COMMANDS = ("view", "denoise", "inspect", "compare", "stats", "bench", "weights", "train", "doctor", "soak")
+COMMANDS = ("view", "denoise", "inspect", "compare", "stats", "bench", "weights", "train", "doctor")
 DEFAULT_COMMAND = "view"
 INTERRUPTED = 130
 

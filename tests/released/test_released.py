@@ -42,13 +42,6 @@ def test_json_keeps_its_keys(command):
     assert set(SURFACE["json"][command]) - printed_keys(command) == set()
 
 
-def test_soak_keeps_its_json_keys(capsys):
-    assert run(["soak", "--headless", "--frames", "2", "--backend", "cpu", "--quality", "realtime", "--json"]) == 0
-    report = json.loads(capsys.readouterr().out)
-    assert report["growth"] == []
-    assert report["checkpoints"][0].keys() >= {"frames", "switches", "memory_mb", "threads", "gl_objects"}
-
-
 def keyword_defaults(function):
     parameters = inspect.signature(function).parameters.values()
     return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import replace
 
 import OpenImageIO as oiio
 import pytest
@@ -125,14 +124,6 @@ def test_pyopengls_platform_matches_the_windows(given, is_wayland, expected):
     assert given["PYOPENGL_PLATFORM"] == expected
 
 
-def test_a_short_soak_stays_flat(display, tmp_path):
-    flags = ["--frames", 120, "--every", 1, "--quality", "fast", "--quality", "realtime", "--json"]
-    done = grainless(tmp_path, "soak", *flags, display=display)
-    assert done.returncode == 0, done.stderr
-    last = json.loads(done.stdout)["checkpoints"][-1]
-    assert last["frames"] >= 120 and last["switches"] >= 48
-
-
 def test_a_closed_program_is_not_left_bound_for_the_overlay_to_restore(gl_context):
     from OpenGL import GL
 
@@ -143,20 +134,6 @@ def test_a_closed_program_is_not_left_bound_for_the_overlay_to_restore(gl_contex
     program.close()
     assert GL.glGetIntegerv(GL.GL_CURRENT_PROGRAM) == 0
     assert not GL.glIsProgram(program.id)
-
-
-def test_the_soak_sees_leaks(gl_context):
-    from grainless.app.gl.objects import Texture
-    from grainless.app.viewer.soak import Checkpoint, count_gl_objects, growth
-
-    steady = Checkpoint(0, 0, 200.0, 4, count_gl_objects())
-    texture = Texture(1, 1)
-    leaked = replace(steady, gl_objects=count_gl_objects())
-    texture.close()
-    assert growth([steady] * 10) == []
-    assert "textures" in growth([steady] * 9 + [leaked])[0]
-    assert "memory" in growth([replace(steady, memory_mb=200 + 20 * step) for step in range(10)])[0]
-    assert "threads" in growth([replace(steady, threads=4 + 5 * step) for step in range(10)])[0]
 
 
 @pytest.mark.parametrize("flags", [[], ["--temporal"], ["--prefilter"]], ids=str)

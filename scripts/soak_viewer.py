@@ -15,16 +15,16 @@ import OpenImageIO as oiio
 import psutil
 from OpenGL import GL
 
-from ...weights.errors import GrainlessError
-from ..images.formats.encoder import encode
-from ..images.formats.view_transforms import PLAIN_VIEW, ColorView
-from ..sources.source import Renders
-from ..sources.tev import parse_address
-from ..state.actions import Action
-from ..state.commands import toggle_temporal
-from ..state.view import Layout
-from ..state.viewer import ViewerState
-from .loop import Loop
+from grainless.app.images.formats.encoder import encode
+from grainless.app.images.formats.view_transforms import PLAIN_VIEW, ColorView
+from grainless.app.sources.source import Renders
+from grainless.app.sources.tev import parse_address
+from grainless.app.state.actions import Action
+from grainless.app.state.commands import toggle_temporal
+from grainless.app.state.view import Layout
+from grainless.app.state.viewer import ViewerState
+from grainless.app.viewer.loop import Loop
+from grainless.weights.errors import GrainlessError
 
 CHECKPOINTS = 10
 MEMORY_ALLOWANCE_MB = 48.0
