@@ -12,6 +12,7 @@ class Action(Enum):
     RELOAD = auto()
     SET_ROLES = auto()  # fields of ReadOptions
     TRACE = auto()  # a scene's name or file
+    RESIZE = auto()  # the tracer's width and height
     LISTEN = auto()  # address, or None to stop
     RECORD = auto()  # path, or None to stop
     RECORD_CAMERA = auto()  # path, or None to stop
@@ -23,6 +24,11 @@ class Action(Enum):
     CLEAR_REFERENCE = auto()
     NORMALISE = auto()
     LIST_VIEWS = auto()
+    LIST_FOLDER = auto()  # path, for the dialog
+    CONFIRM_PATH = auto()  # the path in the dialog
     SAVE_RESULT = auto()  # path
     EXPORT = auto()  # path of a picture or a movie, or None to end a movie
     SCREENSHOT = auto()  # path
+
+
+SAVING = (Action.SAVE_RESULT, Action.SCREENSHOT, Action.EXPORT)

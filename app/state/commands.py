@@ -108,6 +108,12 @@ def step_frames(state: ViewerState, count: int) -> None:
         timeline.step(count)
 
 
+def scrub_to(state: ViewerState, index: int) -> None:
+    if timeline := state.can(HasTimeline):
+        timeline.playing = False
+        timeline.seek(index)
+
+
 def toggle_in_point(state: ViewerState) -> None:
     if timeline := state.can(HasTimeline):
         timeline.in_point = None if timeline.in_point == timeline.index else timeline.index

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum, StrEnum
+from pathlib import Path
 
 from ..images.formats.view_transforms import ColorView
 from .actions import Action
@@ -67,6 +68,16 @@ class ColorChoices:
 
 
 @dataclass
+class Browsing:
+    """What the viewer has found on disk for the file dialog."""
+
+    folder: Path | None = None
+    entries: tuple[tuple[str, bool], ...] = ()  # of that folder: each name, and whether it is a folder
+    problem: str = ""  # with the path that was last confirmed
+    may_replace: Path | None = None  # the user has been asked, and confirming it again replaces it
+
+
+@dataclass
 class Window:
     size_px: tuple[int, int] = (1280, 720)
     ui_scale: float = 1.0
@@ -75,4 +86,5 @@ class Window:
     show_help: bool = False
     tab: str = "Denoise"
     dialog: Action | None = None  # asks for this action's path
+    browsing: Browsing = field(default_factory=Browsing)
     vsync: bool = True

@@ -30,6 +30,7 @@ from .display.screen import Screen
 from .display.view_transform import ViewSwitch
 from .export.frames import result_saver, save_pixels
 from .export.outputs import Outputs
+from .file_choice import confirm_path, list_folder
 from .open_images import OpenImages
 from .options import ViewOptions
 from .scheduling.model_choice import ModelChoice
@@ -201,6 +202,7 @@ class Loop:
             Action.RELOAD: lambda _: self._reload(),
             Action.SET_ROLES: images.set_roles,
             Action.TRACE: images.trace,
+            Action.RESIZE: images.resize,
             Action.LISTEN: self._port.listen,
             Action.RECORD: self._clock.record,
             Action.RECORD_CAMERA: outputs.record_camera,
@@ -212,6 +214,8 @@ class Loop:
             Action.CLEAR_REFERENCE: errors.set_reference,
             Action.NORMALISE: lambda _: normalise(state),
             Action.LIST_VIEWS: lambda _: self._views.list_views(),
+            Action.LIST_FOLDER: partial(list_folder, state),
+            Action.CONFIRM_PATH: partial(confirm_path, state),
             # The dialog has asked before any file is replaced.
             Action.SAVE_RESULT: lambda path: outputs.save(result_saver(path, state.result, CONFIRMED)),
             Action.EXPORT: lambda path: outputs.export(path, CONFIRMED),

@@ -106,6 +106,10 @@ class OpenImages:
         image.source, image.name = tracer, f"{TRACER_NAME}: {tracer.name}"
         return self.add(image)
 
+    def resize(self, size: tuple[int, int]) -> None:
+        if tracer := self._state.can(Renders):
+            tracer.resize(size)
+
     def fly(self, source: HasCamera) -> None:
         """Puts it on the camera path that was asked for, if any."""
         if self._options.camera_path is not None:

@@ -26,7 +26,7 @@ def _tracer(ui: Ui, state: ViewerState, tracer: Renders, scene: str) -> None:
     ui.label("Size")
     shown, *labels = (f"{width}x{height}" for width, height in (tracer.size, *RENDER_SIZES))
     if (index := ui.choice("size", shown, labels)) is not None:
-        tracer.resize(RENDER_SIZES[index])
+        state.request(Action.RESIZE, RENDER_SIZES[index])
     ui.label("Samples")
     moved, samples = imgui.slider_int("##samples", tracer.samples_per_frame, 1, MOST_SAMPLES_A_FRAME, "%d a frame")
     ui.mark("samples")

@@ -4,7 +4,7 @@ import math
 from itertools import groupby
 
 from ...sources.source import FrameSummary, HasTimeline, ReadsFiles
-from ...state.commands import play_or_pause, step_frames, toggle_in_point, toggle_out_point
+from ...state.commands import play_or_pause, scrub_to, step_frames, toggle_in_point, toggle_out_point
 from ...state.geometry import Box
 from ...state.viewer import ViewerState
 from .. import theme
@@ -74,8 +74,7 @@ def _strip(ui: Ui, state: ViewerState, timeline: HasTimeline) -> None:
         return
     pointed = min(max(int((imgui.get_mouse_pos()[0] - box.x) / box.width * len(paths)), 0), len(paths) - 1)
     if imgui.is_item_active():
-        timeline.playing = False
-        timeline.seek(pointed)
+        scrub_to(state, pointed)
     elif imgui.is_item_hovered():
         summary = timeline.summary(paths[pointed])
         value = summary.mean_brightness if summary else None

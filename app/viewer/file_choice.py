@@ -1,0 +1,52 @@
+"""The disk's side of the file dialog: lists its folder, and checks the path that the user confirms."""
+
+import os
+from pathlib import Path
+
+from ..images.formats.precheck import SUFFIXES
+from ..images.sequences.numbering import Pattern
+from ..state.actions import SAVING, Action
+from ..state.view import Browsing
+from ..state.viewer import ViewerState
+
+_LISTED = (*SUFFIXES, ".toml", ".csv", ".mp4")
+
+
+def list_folder(state: ViewerState, folder: Path) -> None:
+    """Folders come first, then the files that the viewer can open."""
+    try:
+        with os.scandir(folder) as scan:
+            found = [(entry.name, entry.is_dir()) for entry in scan if not entry.name.startswith(".")]
+    except (OSError, ValueError):
+        state.window.browsing.entries = ()
+        return
+    shown = [(name, is_folder) for name, is_folder in found if is_folder or name.lower().endswith(_LISTED)]
+    state.window.browsing.entries = (("..", True), *sorted(shown, key=lambda each: (not each[1], each[0].casefold())))
+
+
+def confirm_path(state: ViewerState, path: Path) -> None:
+    """Closes the dialog and requests its action, or gives the dialog a problem to show."""
+    window, action = state.window, state.window.dialog
+    if action is None:
+        return
+    try:
+        window.browsing.problem = _objection(action, path, window.browsing)
+    except OSError as error:
+        window.browsing.problem = f"{error.strerror}."
+    if not window.browsing.problem:
+        window.dialog = None
+        state.request(action, [path] if action is Action.OPEN else path)
+
+
+def _objection(action: Action, path: Path, browsing: Browsing) -> str:
+    if action not in SAVING:
+        is_found = path.is_file() if action is Action.LOAD_REFERENCE else path.exists() or Pattern.parse(path)
+        return "" if is_found else "There is no such file."
+    if path.is_dir() or not path.parent.is_dir():
+        return "Give a file name in a folder that exists."
+    if action is Action.SCREENSHOT and path.suffix.lower() != ".png":
+        return "A screenshot's name must end in .png."
+    if path.exists() and browsing.may_replace != path:
+        browsing.may_replace = path
+        return "That file exists. Replace it?"
+    return ""
