@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from grainless.app.gl.context import note_current
 from tests.support.oracle import oidn_library
 from tests.support.render import load_render
 
@@ -35,6 +36,17 @@ def gl_context():
 
     with HeadlessContext() as context:
         yield context
+
+
+@pytest.fixture(autouse=True)
+def gl_context_given_back():
+    """A test that opens a context of its own leaves none current, and the session's must outlast it."""
+    egl = sys.modules.get("OpenGL.EGL")
+    display, context = (egl.eglGetCurrentDisplay(), egl.eglGetCurrentContext()) if egl else (None, None)
+    yield
+    if context:
+        egl.eglMakeCurrent(display, egl.EGL_NO_SURFACE, egl.EGL_NO_SURFACE, context)
+        note_current()
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ import sys
 from typing import Any, Self
 
 from ...weights.errors import GrainlessError
+from .context import note_closing, note_current
 
 _PLATFORM_DEVICE = 0x313F
 _MAX_DEVICES = 16
@@ -32,7 +33,7 @@ def _load_egl() -> Any:
 
 
 def _displays(egl: Any) -> list[Any]:
-    """Cards come before Mesa's software device in EGL's list; the default display is the last resort."""
+    """GPUs come before Mesa's software device in EGL's list; the default display is the last resort."""
     from OpenGL.EGL.EXT.device_enumeration import eglQueryDevicesEXT
     from OpenGL.EGL.EXT.platform_base import eglGetPlatformDisplayEXT
     from OpenGL.error import Error
@@ -59,6 +60,7 @@ def _make_current(egl: Any, display: Any) -> Any:
     profile = (egl.EGL_CONTEXT_OPENGL_PROFILE_MASK, egl.EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT)
     context = egl.eglCreateContext(display, config, egl.EGL_NO_CONTEXT, attributes(*version, *profile))
     egl.eglMakeCurrent(display, egl.EGL_NO_SURFACE, egl.EGL_NO_SURFACE, context)
+    note_current()
     return context
 
 
@@ -80,6 +82,7 @@ class HeadlessContext:
     def close(self) -> None:
         egl = self._egl
         if self._context is not None:
+            note_closing()
             egl.eglMakeCurrent(self._display, egl.EGL_NO_SURFACE, egl.EGL_NO_SURFACE, egl.EGL_NO_CONTEXT)
             egl.eglDestroyContext(self._display, self._context)
             self._context = None

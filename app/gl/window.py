@@ -12,6 +12,7 @@ from typing import Any
 import glfw
 
 from . import wayland
+from .context import note_closing, note_current
 from .egl import NoOpenGLError
 from .events import Button, Dropped, Event, Exposed, Key, Moved, Scrolled, Typed
 from .surface import DEFAULT_WINDOW_PX, NoDisplayError
@@ -100,6 +101,7 @@ class WindowSurface:
         if is_wayland:
             self.handle = wayland.refitted(self.handle, size, _create_window)
         glfw.make_context_current(self.handle)
+        note_current()
         self.set_vsync(True)
         self._presented_s = 0.0
         self.events: deque[Event] = deque()
@@ -205,5 +207,6 @@ class WindowSurface:
     def close(self) -> None:
         with self._closing:
             self._is_open = False
+        note_closing()
         glfw.destroy_window(self.handle)
         glfw.terminate()

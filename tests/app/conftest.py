@@ -14,18 +14,7 @@ def display():
 
 
 @pytest.fixture
-def own_context():
-    """Gives the session's context back to the tests that follow."""
-    from OpenGL import EGL
-
-    display, context = EGL.eglGetCurrentDisplay(), EGL.eglGetCurrentContext()
-    yield
-    if context:
-        EGL.eglMakeCurrent(display, EGL.EGL_NO_SURFACE, EGL.EGL_NO_SURFACE, context)
-
-
-@pytest.fixture
-def start(request, own_context, monkeypatch, tmp_path, caplog):
+def start(request, monkeypatch, tmp_path, caplog):
     """Opens a viewer in a real window at the screen's corner, or with `headless=True` in none."""
     for name in ("WAYLAND_DISPLAY", "XDG_SESSION_TYPE"):
         monkeypatch.delenv(name, raising=False)

@@ -22,8 +22,6 @@ from .viewer.test_command import environment
 
 QUICK = {"backend": "cpu", "quality": "realtime", "headless": True}
 
-pytestmark = pytest.mark.usefixtures("own_context")
-
 
 def test_a_waited_frame_is_the_denoisers_and_the_arrays_may_be_reused(small, tmp_path):
     with Denoiser(backend="cpu", quality="realtime") as denoiser:

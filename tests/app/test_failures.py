@@ -31,7 +31,7 @@ def planted_bug(*_, **__):
         (VIEWER, "grainless.app.viewer.display.screen.Screen.redraw"),
     ],
 )
-def test_a_command(own_context, room, monkeypatch, capsys, command, place, is_debugging):
+def test_a_command(room, monkeypatch, capsys, command, place, is_debugging):
     monkeypatch.chdir(room.parent)
     monkeypatch.setenv("GRAINLESS_DEBUG", str(int(is_debugging)))
     monkeypatch.setattr(place, planted_bug)
@@ -43,7 +43,7 @@ def test_a_command(own_context, room, monkeypatch, capsys, command, place, is_de
     assert ("in planted_bug" in said) == ("debug: " in said) == is_debugging
 
 
-def test_a_program_with_a_viewer(own_context, monkeypatch, capsys):
+def test_a_program_with_a_viewer(monkeypatch, capsys):
     monkeypatch.setenv("GRAINLESS_DEBUG", "1")
     monkeypatch.setattr(ENGINE, planted_bug)
     with pytest.raises(GrainlessError, match="a bug in grainless"), Viewer(backend="cpu", headless=True) as viewer:

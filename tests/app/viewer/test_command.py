@@ -90,7 +90,7 @@ def test_with_no_display_it_saves_a_screenshot_and_says_where(tmp_path):
         (["--scene", "nonsense"], 2, "studio"),
     ],
 )
-def test_bad_input_gets_one_line(own_context, tmp_path, room, monkeypatch, capsys, arguments, status, cause):
+def test_bad_input_gets_one_line(tmp_path, room, monkeypatch, capsys, arguments, status, cause):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "bad.exr").write_text("not a picture at all")
     (tmp_path / "empty").mkdir()

@@ -28,7 +28,7 @@ def saved_frames(folder, *flags):
     return np.array([read_picture(path).color for path in sorted(folder.iterdir())])
 
 
-def test_two_runs_of_one_command_denoise_the_same_pixels(own_context, tmp_path):
+def test_two_runs_of_one_command_denoise_the_same_pixels(tmp_path):
     flags = ["--scene", "orrery", "--samples", 2, "--camera-path", "orbit"]
     first = saved_frames(tmp_path / "a", *flags, "--seed", 5, "--record", tmp_path / "run.csv")
     np.testing.assert_array_equal(saved_frames(tmp_path / "a", *flags, "--seed", 5), first)
@@ -43,7 +43,7 @@ def test_two_runs_of_one_command_denoise_the_same_pixels(own_context, tmp_path):
     assert (record.stage_ms["latency"] > record.stage_ms["denoise"]).all() and record.memory_mb["host"].min() > 20
 
 
-def test_saved_frames_never_replace_a_file_of_the_users(own_context, room, capsys):
+def test_saved_frames_never_replace_a_file_of_the_users(room, capsys):
     mine = room.rename(room.with_name("f.1.exr"))
     stored = mine.read_bytes()
     assert run([*QUICK, "--save-frames", str(room.with_name("f.#.exr"))]) == 1

@@ -114,7 +114,7 @@ def test_a_movie_holds_the_loop_once(start, tmp_path):
     assert_shows(greys_of(tmp_path / "a.mp4"), bytes_of(np.float32([0.3, 0.4, 0.5])), tolerance=3)
 
 
-def test_the_command_exports_a_whole_sequence_or_so_many_traced_frames(own_context, tmp_path):
+def test_the_command_exports_a_whole_sequence_or_so_many_traced_frames(tmp_path):
     write_shot(tmp_path / "shot", range(1, 5))
     assert run([str(tmp_path / "shot" / "f.####.exr"), *QUICK, "--export", str(tmp_path / "a.mp4")]) == 0
     assert_shows(greys_of(tmp_path / "a.mp4"), bytes_of(np.float32([0.1, 0.2, 0.3, 0.4])), tolerance=3)

@@ -26,7 +26,7 @@ QUICK = ["--backend", "cpu", "--quality", "realtime"]
 
 
 @pytest.fixture
-def view(own_context, tmp_path, monkeypatch, capsys):
+def view(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def call(arguments):
@@ -74,7 +74,7 @@ def test_a_command_runs_again_even_beside_its_frames(view):
     assert view("saved --save-frames saved/f.#.exr")[0] == 1
 
 
-def test_a_programs_viewer_follows_the_rule(own_context, tmp_path):
+def test_a_programs_viewer_follows_the_rule(tmp_path):
     theirs = write_image(tmp_path / "theirs.png", speckle())
     with Viewer(backend="cpu", quality="realtime", headless=True, window=(64, 48)) as viewer:
         viewer.show(flat(0.5))

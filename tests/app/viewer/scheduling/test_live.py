@@ -13,7 +13,7 @@ from tests.app.viewer.driver import PATIENCE_S, flat
 
 @pytest.mark.parametrize(("dropped", "is_cut"), [(3, False), (MOST_CHAINED_FRAMES + 1, True)])
 @pytest.mark.parametrize("is_hidden", [False, True])
-def test_the_next_frame_reaches_back_over_those_dropped(own_context, monkeypatch, room, dropped, is_cut, is_hidden):
+def test_the_next_frame_reaches_back_over_those_dropped(monkeypatch, room, dropped, is_cut, is_hidden):
     given, has_begun, may_go_on, denoise = [], threading.Event(), threading.Event(), results.denoise
 
     def held_up(denoiser, frame, *arguments, **options):
