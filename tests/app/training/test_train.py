@@ -3,6 +3,7 @@
 import importlib.util
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,16 +11,18 @@ import pytest
 from grainless.app.cli.main import run
 from grainless.app.training.batches import Examples
 from grainless.app.training.dataset import render_scenes
-from grainless.app.training.parameters import initial_matrices
+from grainless.app.training.parameters import export, initial_matrices
 from grainless.app.training.passes import SamplePlan
 from grainless.app.training.schedule import Schedule
 from grainless.gpu import Denoiser
 from grainless.gpu.network import build_network
 from grainless.gpu.transfer import Curve, Encoding, decode_output, encode_input
+from grainless.weights.catalogue import BUILT_IN
 from grainless.weights.errors import GrainlessError
 from grainless.weights.tza import read_tza, write_tza
 from tests.app.training.test_data import noisy_wall
-from tests.support.oracle import FP32_TOLERANCE, relative_error
+from tests.support.networks import random_tensors
+from tests.support.oracle import FP32_TOLERANCE, psnr_db, relative_error
 
 
 def test_without_torch_the_command_names_the_extra(tmp_path, monkeypatch, capsys):
@@ -42,6 +45,43 @@ def test_the_command_makes_a_model(tmp_path):
     options = ["-o", str(output), "--steps", "3", "--tracer-scenes", "1", "--mitsuba-scenes", "0"]
     subprocess.run([sys.executable, "-m", "grainless.app.cli.main", "train", *options], check=True)
     assert len(build_network(read_tza(output), "model").layers) == 16
+
+
+def train_from_the_built_in_model(output):
+    options = ["--steps", "1", "--tracer-scenes", "1", "--mitsuba-scenes", "0"]
+    assert run(["train", "-o", str(output), "--start", str(BUILT_IN), *options]) == 0
+    return read_tza(output)
+
+
+def test_start_hands_the_models_weights_to_the_trainer(tmp_path, monkeypatch):
+    """With a trainer that takes no step, so that it needs no PyTorch."""
+
+    def idle_trainer(_objective, matrices, schedule):
+        assert schedule.continues
+        return SimpleNamespace(finish=lambda _checkpoint: export(matrices))
+
+    monkeypatch.setattr("grainless.app.training.run._require", lambda *_: None)
+    module = SimpleNamespace(Denoising=lambda examples: examples, Trainer=idle_trainer)
+    monkeypatch.setitem(sys.modules, "grainless.app.training.trainer", module)
+    trained = train_from_the_built_in_model(tmp_path / "model.tza")
+    for name, tensor in read_tza(BUILT_IN).items():
+        np.testing.assert_allclose(trained[name], tensor, rtol=2e-3, atol=1e-4)
+
+
+def test_start_goes_on_from_the_model(tmp_path, render):
+    pytest.importorskip("torch")
+    trained, start = train_from_the_built_in_model(tmp_path / "model.tza"), read_tza(BUILT_IN)
+    assert any(not np.array_equal(trained[name], start[name]) for name in start)
+    with Denoiser(backend="cpu", weights=tmp_path / "model.tza") as ours, Denoiser(quality="realtime") as built_in:
+        assert psnr_db(ours(*render[:3]), built_in(*render[:3])) > 35
+
+
+def test_start_refuses_a_model_of_other_widths_before_the_work(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("grainless.app.training.run._require", lambda *_: None)
+    write_tza(tmp_path / "other.tza", random_tensors(0))
+    assert run(["train", "-o", str(tmp_path / "model.tza"), "--start", str(tmp_path / "other.tza")]) == 1
+    assert "the built-in model's widths" in capsys.readouterr().err
+    assert [path.name for path in tmp_path.iterdir()] == ["other.tza"]
 
 
 def test_the_engines_compute_what_was_trained(tmp_path, render):
