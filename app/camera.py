@@ -146,8 +146,3 @@ class Camera:
         right, up, _ = self.to_world()[:3, :3].T
         height = 2 * math.tan(math.radians(self.fov_deg) / 2) * self.distance
         return replace(self, target=self.target + (up * dy - right * dx) * height)
-
-    def walked(self, right: float, up: float, forward: float) -> Self:
-        """Moves the eye and the target together along the camera's own axes, in multiples of `distance`."""
-        step = self.to_world()[:3, :3] @ (right, up, -forward) * self.distance
-        return replace(self, target=_vector("target", self.target + step))

@@ -121,11 +121,6 @@ class Loop:
         return self.state.quit or self.surface.should_close
 
     @property
-    def has_caught_up(self) -> bool:
-        """All input so far has had its effect."""
-        return self.screen.is_settled and not self.state.requests
-
-    @property
     def is_settled(self) -> bool:
         """The view and the figures for the picture now shown have all come."""
         return self._errors.is_settled and self._views.is_settled

@@ -105,8 +105,3 @@ def test_it_stops_short_of_the_pole_and_of_its_target():
 def test_dollying_works_at_any_scale(distance):
     camera = Camera((distance, 0, 0), distance)
     assert (camera.dollied(0.5).distance, camera.dollied(2).distance) == (distance / 2, distance * 2)
-
-
-def test_walking_carries_the_target_along():
-    camera = Camera((1, 2, 3), 4, yaw_deg=90).walked(right=0.25, up=0.5, forward=1)
-    assert (camera.eye, camera.target) == (pytest.approx((1, 4, 2)), pytest.approx((-3, 4, 2)))

@@ -49,10 +49,6 @@ class TevServer:
         self._closing = threading.Event()
         self._acceptor = jobs.start(self._accept, "live-port", abandonable=True)
 
-    @property
-    def client_count(self) -> int:
-        return len(self._clients)
-
     def take_events(self) -> list[Event]:
         with self._lock:
             events, self._events = self._events, []

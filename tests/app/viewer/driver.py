@@ -84,7 +84,7 @@ class Driver:
     def settle(self):
         self.loop.step()
         self.loop.step()
-        self.until(lambda: self.loop.has_caught_up)
+        self.until(lambda: self.loop.screen.is_settled and not self.state.requests)
 
     def denoised(self, name=None):
         def is_ready():

@@ -187,9 +187,9 @@ def test_local_files_are_named_on_loopback_only(server, logged):
 def test_a_busy_port_is_explained_and_closing_frees_it(server, client, logged):
     with pytest.raises(GrainlessError, match=f"{server.address[1]} is in use, perhaps by tev.*another port"):
         TevServer(*server.address)
-    until(lambda: server.client_count == 1)
+    until(lambda: len(server._clients) == 1)
     server.close()
-    assert server.client_count == 0 and logged() == []
+    assert len(server._clients) == 0 and logged() == []
     TevServer(*server.address).close()
 
 
