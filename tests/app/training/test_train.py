@@ -48,7 +48,7 @@ def test_the_command_makes_a_model(tmp_path):
 
 
 def train_from_the_built_in_model(output):
-    options = ["--steps", "1", "--tracer-scenes", "1", "--mitsuba-scenes", "0"]
+    options = ["--steps", "8", "--tracer-scenes", "1", "--mitsuba-scenes", "0"]
     assert run(["train", "-o", str(output), "--start", str(BUILT_IN), *options]) == 0
     return read_tza(output)
 
