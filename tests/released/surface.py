@@ -10,10 +10,11 @@ import click
 from grainless.app.cli.main import cli, run
 
 SAMPLE = str(Path(__file__).parents[2] / "assets" / "sample.exr")
+RECORD = str(Path(__file__).with_name("record.csv"))
 JSON_COMMANDS = {
     "inspect": [SAMPLE],
     "compare": [SAMPLE, SAMPLE],
-    "doctor": [],
+    "stats": [RECORD, RECORD],
     "bench": ["--backend", "cpu", "--size", "64x48", "--rounds", "1", "--quality", "fast"],
 }
 

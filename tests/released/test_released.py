@@ -3,13 +3,18 @@ import inspect
 import json
 import os
 import shutil
+from operator import attrgetter
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from grainless.app import Camera, Viewer
 from grainless.app.cli.main import run
 from grainless.app.measure.records.reader import read_record
+from grainless.app.tracer.camera_path import load_camera_path
+from grainless.app.tracer.catalogue import load_scene
 from grainless.gpu import Denoiser, GrainlessError
 from tests.released.surface import find_command, parameters_of, printed_keys
 from tests.support.oracle import FP32_TOLERANCE, relative_error
@@ -42,21 +47,26 @@ def test_json_keeps_its_keys(command):
     assert set(SURFACE["json"][command]) - printed_keys(command) == set()
 
 
-def keyword_defaults(function):
-    parameters = inspect.signature(function).parameters.values()
-    return {each.name: each.default for each in parameters if each.kind is each.KEYWORD_ONLY}
+@pytest.mark.parametrize("name", SURFACE["python"])
+def test_a_function_keeps_its_arguments_and_asks_for_no_more(name):
+    function = attrgetter(name)(SimpleNamespace(Camera=Camera, Denoiser=Denoiser, Viewer=Viewer))
+    released, now = SURFACE["python"][name], dict(inspect.signature(function).parameters)
+    now.pop("self", None)
+    positional = [key for key, each in now.items() if each.kind is each.POSITIONAL_OR_KEYWORD]
+    assert positional[: len(released["positional"])] == released["positional"]
+    assert {key: repr(now[key].default) for key in released["defaults"]} == released["defaults"]
+    required = {key for key, each in now.items() if each.default is each.empty and each.kind is not each.VAR_KEYWORD}
+    assert required <= set(released["positional"])
 
 
-def test_the_denoiser_keeps_its_arguments():
-    opening = {"quality": None, "backend": "auto", "weights": None, "device": None}
-    opening |= {"live": False, "download": True, "fall_back": True}
-    calling = {"kind": "color", "hdr": True, "srgb": False, "clean_aux": False}
-    calling |= {"input_scale": None, "repair": True, "out": None, "stream": None}
-    for function, released in ((Denoiser, opening), (Denoiser.__call__, calling)):
-        now = keyword_defaults(function)
-        assert now.items() >= released.items()
-        assert inspect.Parameter.empty not in now.values()
-    assert list(inspect.signature(Denoiser.__call__).parameters)[1:4] == ["image", "albedo", "normal"]
+def test_the_viewer_and_the_camera_keep_their_attributes():
+    camera = Camera.look_at((0, 0, 2), (0, 0, 0), (0, 1, 0), fov_deg=20, lens_radius=0.1)
+    assert Camera.from_matrix(camera.to_world(), 2, fov_deg=20, lens_radius=0.1) == camera
+    assert camera.eye == pytest.approx((0, 0, 2))
+    with Viewer(headless=True, backend="cpu") as viewer:
+        viewer.camera = camera
+        assert viewer.is_open and viewer.camera == camera
+    assert not viewer.is_open
 
 
 def test_the_denoiser_keeps_its_attributes_and_errors(render, tmp_path):
@@ -64,6 +74,7 @@ def test_the_denoiser_keeps_its_attributes_and_errors(render, tmp_path):
         denoiser(render.color[:16, :16])
         assert (denoiser.model, denoiser.backend, denoiser.notices) == ("rt_hdr_small", "cpu", [])
         assert denoiser.device_name
+        denoiser.history().reset()
         assert denoiser.timings["enc_conv0"] > 0
         with pytest.raises(ValueError, match="kind"):
             denoiser(render.color, kind="depth")
@@ -78,6 +89,25 @@ def test_stored_weights_give_the_stored_result(render):
         result = denoiser(*render.crop(32, 48)[:3])
         assert denoiser.notices == []
     assert relative_error(result, np.load(HERE / "trained-result.npy")) <= FP32_TOLERANCE
+
+
+def assert_holds(now, stored):
+    """Later releases may add fields."""
+    if isinstance(stored, dict):
+        for key in stored:
+            assert_holds(getattr(now, key), stored[key])
+    elif isinstance(stored, list):
+        for pair in zip(now, stored, strict=True):
+            assert_holds(*pair)
+    else:
+        assert now == pytest.approx(stored)
+
+
+def test_a_stored_scene_and_camera_path_are_read_as_they_were():
+    stored = json.loads((HERE / "toml-as-read.json").read_text())
+    path = load_camera_path(HERE / "flight.camera.toml", Camera())
+    assert_holds(load_scene(HERE / "scene.toml"), stored["scene"])
+    assert_holds([path.at(index) for index in range(path.frames)], stored["cameras"])
 
 
 def test_a_stored_record_opens_whole():
