@@ -1,4 +1,7 @@
-"""`Viewer` and `Camera`. They load on first use, so that the commands that open no window import no window library."""
+"""All of grainless but the denoiser. Start at cli/main.py or embed.py; docs/architecture.md is the map.
+
+Its public names, `Viewer` and `Camera`, load on first use, so that a command with no window imports no window library.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -14,12 +14,13 @@ from ..gpu.arrays import own_copy
 from ..gpu.choices import BACKENDS, QUALITIES, check_choice
 from ..weights.errors import GrainlessError
 from .camera import Camera
+from .failures import is_debugging
 from .frame import Frame
 from .sources.program import ProgramSource
 from .state.images import OpenImage
 from .state.results import Arrival
 from .state.view import Layout
-from .terminal import is_debugging, log_versions, logging_to_terminal
+from .terminal import log_versions, logging_to_terminal
 from .viewer.export.frames import save_pixels
 from .viewer.launch import opened
 from .viewer.options import ViewOptions

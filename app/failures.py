@@ -1,11 +1,15 @@
 """Turns any exception into the one line that the user sees, and tells our bugs from their problems."""
 
 import logging
+import os
 
 from ..weights.errors import GrainlessError
-from .terminal import is_debugging
 
 _log = logging.getLogger(__name__)
+
+
+def is_debugging() -> bool:
+    return os.environ.get("GRAINLESS_DEBUG", "") not in ("", "0")
 
 
 def log_traceback(error: BaseException) -> None:

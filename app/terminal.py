@@ -1,7 +1,6 @@
 """Prints what the program logs, a line each, on standard error. GRAINLESS_DEBUG=1 adds a debug log and tracebacks."""
 
 import logging
-import os
 import platform
 import sys
 from collections.abc import Iterator
@@ -9,11 +8,9 @@ from contextlib import contextmanager
 
 import click
 
+from .failures import is_debugging
+
 _PREFIXES = {logging.DEBUG: "debug", logging.INFO: "note", logging.WARNING: "warning"}
-
-
-def is_debugging() -> bool:
-    return os.environ.get("GRAINLESS_DEBUG", "") not in ("", "0")
 
 
 def one_line(text: str) -> str:

@@ -1,4 +1,8 @@
-"""The denoiser. Its public surface is the names below."""
+"""The denoiser, which knows nothing of files or windows. Start at denoiser.py; its public names are those below.
+
+engine.py declares all that a device does, and cuda/, cpu/ and vulkan/ do it. transfer.py, repair.py and blend.py define
+the steps around the network in NumPy. best/ runs several networks for one picture.
+"""
 
 from ..weights.errors import GrainlessError
 from .denoiser import Denoiser

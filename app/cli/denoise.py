@@ -20,7 +20,8 @@ from ..batch.pipeline import Pipeline
 from ..batch.plan import Plan, Request, make_plan
 from ..batch.resume import Resume, settings_digest
 from ..denoising.recipe import Recipe
-from ..images.formats.movie import check_movie, parse_rate
+from ..images.formats.frame_rate import parse_rate
+from ..images.formats.movie import check_movie
 from ..images.formats.overwriting import Guard
 from ..images.formats.view_transforms import PICTURE_SUFFIXES, ViewTransform
 from ..images.options import ReadOptions

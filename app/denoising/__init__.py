@@ -1,1 +1,4 @@
-"""The one recipe for a frame, shared by the viewer and the batch: guides, colour, passes, alpha and history."""
+"""What is done to one frame, for the viewer and the batch alike. Start at `denoise` in denoise.py.
+
+recipe.py holds the user's choices, and passes.py denoises light passes so that they still add up.
+"""

@@ -1,4 +1,4 @@
-"""Reads a frame's motion vectors as the renderer stored them. What the numbers mean is settled in conventions.py."""
+"""Reads a frame's motion vectors as the renderer stored them. vector_conventions.py settles what they mean."""
 
 import os
 import re

@@ -15,9 +15,9 @@ from ...frame import Rect
 from ..errors import ImageError, IncompleteImageError
 from .color_tags import ColorTags, color_tags
 from .exr_container import ContainerError, read_container
+from .frame_rate import parse_rate
 from .labels import Labels, read_labels
 from .layers import Layer, Part, find_layers
-from .movie import parse_rate
 from .precheck import check_size, has_cicp, incomplete, precheck, too_large
 
 _STRIP_ROWS, _DWAB_ROWS = 32, 256  # whole blocks of an EXR compression; short strips stay in the cache

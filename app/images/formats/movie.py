@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from ....weights.errors import GrainlessError
 from .dither import rounded
+from .frame_rate import parse_rate
 from .labels import OTHER
 from .overwriting import CAREFUL, Guard
 from .view_transforms import PLAIN_VIEW
 
 CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
-SLOWEST_FPS, FASTEST_FPS = Fraction(1, 100), 1000
 LARGEST_SIDE_PX = 16384  # x264's limit
 DEFAULT_CRF = 16
 DEFAULT_FPS = 24
@@ -45,18 +45,6 @@ _log = logging.getLogger(__name__)
 
 def is_movie(path: Path) -> bool:
     return path.suffix.lower() in CONTAINERS
-
-
-def parse_rate(rate: str | float | Fraction) -> Fraction:
-    """Frames a second: `24`, `12.5` or `24000/1001`. `23.976`, `29.97` and their kin mean the exact NTSC rates."""
-    try:
-        exact = Fraction(rate) if "/" in str(rate) else Fraction(float(str(rate).replace(",", ".")))
-    except (ValueError, ZeroDivisionError, OverflowError):
-        exact = Fraction(0)
-    if not SLOWEST_FPS <= exact <= FASTEST_FPS:
-        raise ValueError(f"{rate} is not a frame rate from {float(SLOWEST_FPS)} to {FASTEST_FPS}, such as 24 or 29.97")
-    ntsc_rates = (Fraction(whole * 1000, 1001) for whole in (24, 30, 48, 60, 120))
-    return next((ntsc for ntsc in ntsc_rates if abs(ntsc - exact) < 0.005), exact.limit_denominator(1001))
 
 
 def _library() -> Any:

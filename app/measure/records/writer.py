@@ -1,4 +1,4 @@
-"""Writes frame-time records. record_format.py names their files and columns."""
+"""Writes frame-time records. format.py names their files and columns."""
 
 import contextlib
 import copy

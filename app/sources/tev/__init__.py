@@ -1,4 +1,7 @@
-"""A port that speaks the protocol of the tev image viewer, so that renderers can stream into grainless."""
+"""A port that speaks the protocol of the tev image viewer, so that renderers can stream into grainless.
+
+Start at server.py. packets.py parses, assembler.py makes frames of tiles, and image.py is the viewer's source.
+"""
 
 from .address import DEFAULT_PORT, parse_address
 from .events import Closed, Event, Opened, OpenFile, ReloadFile

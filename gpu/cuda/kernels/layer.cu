@@ -1,6 +1,6 @@
 // A whole layer in one launch, on NHWC half: upsampling and joining, a 3x3 convolution, bias, ReLU and pooling.
 //
-// shapes.py defines JOINS, HALF_SUMS, ROWS, VECTORS, WARPS, STAGES and BLOCKS, and mirrors the sizes below.
+// tile_shapes.py defines JOINS, HALF_SUMS, ROWS, VECTORS, WARPS, STAGES and BLOCKS, and mirrors the sizes below.
 // A block makes 8 * VECTORS output channels, for one tile of pixels after another. It takes the input 16 channels (a
 // chunk) at a time, and with two STAGES the next chunk arrives, even from the next tile, while this one is multiplied.
 // A warp holds ROWS strips of 16 pixels, each the 16 rows of a matrix product.
@@ -25,7 +25,7 @@ struct Tensor {
 
 struct LayerArguments {
     Tensor coarse, fine, out;  // `fine` is the skip, or the only input
-    const Vector* filters;     // in the order in which lanes load them: see filters.py
+    const Vector* filters;     // in the order in which lanes load them: see mma_conv.py
     const unsigned* bias;
     int pools;
     int keeps_filters;  // all chunks' weights stay in shared memory, and come with the block's first tile only

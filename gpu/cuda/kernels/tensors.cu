@@ -46,7 +46,7 @@ extern "C" __global__ void join(const JoinArguments a) {
     a.target.at(p.y, p.x, p.vector) = in_skip < 0 ? a.source.at(p.y / 2, p.x / 2, p.vector) : a.skip.at(p.y, p.x, in_skip);
 }
 
-// A large tensor stands for a small one whose inside repeats: see check.py.
+// A large tensor stands for a small one whose inside repeats: see layer_check.py.
 struct Repetition {
     Tensor large, small;
     int period_rows, period_columns;

@@ -62,7 +62,7 @@ ARGUMENTS = {
     "repeat": struct(repetition=_REPETITION),
     "compare": struct(repetition=_REPETITION, tolerance=_FLOAT, differs=_POINTER),
 }
-# Of kernels/layer.cu, which own.py launches.
+# Of kernels/layer.cu, which mma_conv.py launches.
 LAYER_ARGUMENTS = struct(
     coarse=_TENSOR, fine=_TENSOR, out=_TENSOR, filters=_POINTER, bias=_POINTER, pools=_INT, keeps_filters=_INT
 )

@@ -1,4 +1,4 @@
-"""Has kernels compiled and tried in a child process (trial.py), and makes verdicts of what becomes of it."""
+"""Has kernels compiled and tried in a child process (sandbox_child.py), and makes verdicts of what becomes of it."""
 
 import base64
 import json

@@ -1,6 +1,6 @@
 """The child process in which a kernel of ours is compiled and first runs, where a hang or a fault harms nothing else.
 
-It reads a JSON request on its standard input and writes a JSON line for each event. trials.py is the other side.
+It reads a JSON request on its standard input and writes a JSON line for each event. sandbox.py is the other side.
 """
 
 import base64

@@ -6,7 +6,8 @@ import av
 import numpy as np
 import pytest
 
-from grainless.app.images.formats.movie import MovieWriter, check_movie, parse_rate
+from grainless.app.images.formats.frame_rate import parse_rate
+from grainless.app.images.formats.movie import MovieWriter, check_movie
 from grainless.app.images.formats.overwriting import CONFIRMED
 from grainless.weights.errors import GrainlessError
 
