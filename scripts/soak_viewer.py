@@ -18,7 +18,7 @@ from OpenGL import GL
 from grainless.app.images.formats.encoder import encode
 from grainless.app.images.formats.view_transforms import PLAIN_VIEW, ColorView
 from grainless.app.sources.source import Renders
-from grainless.app.sources.tev import parse_address
+from grainless.app.sources.tev.address import parse_address
 from grainless.app.state.actions import Action
 from grainless.app.state.commands import toggle_temporal
 from grainless.app.state.view import Layout

@@ -18,7 +18,8 @@ from ..images.errors import ImageError, MissingLayerError, OnlyDataError
 from ..images.formats.image_file import ImageFile
 from ..images.formats.labels import read_labels
 from ..images.formats.layers import Layer
-from ..images.reader import ONLY_DATA, ReadOptions, read_frame
+from ..images.options import ReadOptions
+from ..images.reader import ONLY_DATA, read_frame
 from ..images.sequences.frame_files import FrameFile
 from ..images.sequences.watching import Stamp, stamp_of
 from ..temporal.shots import Shots
@@ -73,11 +74,8 @@ class Loader:
         if beauty.is_data:
             raise OnlyDataError(f"{item.path}: {ONLY_DATA}")
         self._has |= {(item.sequence, role): True for role in GUIDES if role in beauty.origin.roles}
-        more, named = (
-            self._further_layers(item, beauty, flags)
-            if len(beauty.origin.layers) > 1 or self._recipe.layers
-            else ([], [])
-        )
+        has_more = len(beauty.origin.layers) > 1 or self._recipe.layers
+        more, named = self._further_layers(item, beauty, flags) if has_more else ([], [])
         if not keeps_layers:
             flags += [f"{layer.name!r}, another eye, is left out: only EXR holds both" for layer in more]
             more = []
@@ -170,10 +168,8 @@ class Loader:
         if not self._recipe.lock_exposure:
             return self._recipe.exposure_scale
         # The light that is in no pass has no layer to measure, and takes the beauty's.
-        layer = (
-            frame.origin.roles["color"] if frame.origin.roles["color"] in frame.origin.layers else self._options.color
-        )
-        locked = self._locked_exposure(item, layer)
+        name = frame.origin.roles["color"]
+        locked = self._locked_exposure(item, name if name in frame.origin.layers else self._options.color)
         return locked.scale if locked else None
 
     def scales_from(self, path: Path) -> dict[str, float]:

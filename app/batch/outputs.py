@@ -65,8 +65,6 @@ class Movie(MovieWriter):
             self.rate = self._fps or frame.origin.fps or self.rate
             self.pixel_aspect = Fraction(frame.geometry.pixel_aspect).limit_denominator(1000)
         self.add(displayed(frame, finished.color, self._view), self._places[task.item])
-        if not self._fps and frame.origin.fps not in (None, self.rate):
-            return [
-                f"its header states {frame.origin.fps} frames a second, and the movie has {self.rate}; --fps chooses"
-            ]
+        if not self._fps and (fps := frame.origin.fps) not in (None, self.rate):
+            return [f"its header states {fps} frames a second, and the movie has {self.rate}; --fps chooses"]
         return []

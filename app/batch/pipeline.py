@@ -133,9 +133,8 @@ class Pipeline:
             if frame.is_denoised:  # with no noise to go by, a blend cannot tell what to trust
                 continue
             vectors = None if motion in (FLOW, NO_MOTION) else self.loader.vectors(item, frame, motion)
-            beauties[frame.origin.roles["color"]] = Blendable.of(
-                frame, done.color.array(), vectors, self._denoiser.threads
-            )
+            beauty = Blendable.of(frame, done.color.array(), vectors, self._denoiser.threads)
+            beauties[frame.origin.roles["color"]] = beauty
         return Prepared((loaded, results), beauties)
 
     def _blended(self, task: FrameTask) -> tuple[_Denoised, bool]:

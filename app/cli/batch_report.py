@@ -70,9 +70,8 @@ class BatchReport:
         if _without_numbers(roles) != self._roles:
             self._roles = _without_numbers(roles)
             self.say(f"{name}: {roles}")
-        for text in dict.fromkeys(
-            [*loaded.flags, *(text for frame in loaded.frames for text in frame.diagnosis.warnings)]
-        ):
+        warnings = (text for frame in loaded.frames for text in frame.diagnosis.warnings)
+        for text in dict.fromkeys([*loaded.flags, *warnings]):
             self.warning(f"{name}: {text}")
         notices = [notice.text for frame in loaded.frames for notice in frame.diagnosis.notices]
         if (

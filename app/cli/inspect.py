@@ -10,7 +10,8 @@ import click
 from ..images.aovs.passes import kind_of
 from ..images.diagnosis.checks import mean_brightness
 from ..images.formats.image_file import ImageFile
-from ..images.reader import ReadOptions, read_frame
+from ..images.options import ReadOptions
+from ..images.reader import read_frame
 from ..terminal import one_line
 from .read_options import read_options
 from .table import print_table

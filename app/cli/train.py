@@ -9,20 +9,17 @@ from ..training.run import TrainingConfig, train
 from .options import overwrite_option
 
 _COUNT, _POSITIVE = click.IntRange(min=0), click.IntRange(min=1)
+_DEFAULT = TrainingConfig()
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("train", context_settings={"show_default": True})
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), metavar="FILE.tza", help="The model.")
-@click.option(
-    "--seed", type=_COUNT, default=TrainingConfig.seed, help="Decides the scenes, the noise and the first weights."
-)
-@click.option("--steps", type=_POSITIVE, default=TrainingConfig.steps, help="Optimiser steps; smoothing adds a tenth.")
-@click.option(
-    "--tracer-scenes", type=_POSITIVE, default=TrainingConfig.tracer_scenes, help="Scenes for our path tracer."
-)
-@click.option("--mitsuba-scenes", type=_COUNT, default=TrainingConfig.mitsuba_scenes, help="Scenes for Mitsuba.")
-@click.option("--cycles-scenes", type=_COUNT, default=TrainingConfig.cycles_scenes, help="Scenes for Blender's Cycles.")
+@click.option("--seed", type=_COUNT, default=_DEFAULT.seed, help="Decides the scenes, the noise and the first weights.")
+@click.option("--steps", type=_POSITIVE, default=_DEFAULT.steps, help="Optimiser steps; smoothing adds a tenth.")
+@click.option("--tracer-scenes", type=_POSITIVE, default=_DEFAULT.tracer_scenes, help="Scenes for our path tracer.")
+@click.option("--mitsuba-scenes", type=_COUNT, default=_DEFAULT.mitsuba_scenes, help="Scenes for Mitsuba.")
+@click.option("--cycles-scenes", type=_COUNT, default=_DEFAULT.cycles_scenes, help="Scenes for Blender's Cycles.")
 @click.option("--bpy-python", type=_FILE, metavar="PYTHON", help="A Python with bpy 5.0, for --cycles-scenes.")
 @click.option("--start", type=_FILE, metavar="FILE.tza", help="Go on from this model, not from random weights.")
 @click.option(

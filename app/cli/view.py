@@ -24,7 +24,7 @@ def _png_name(_context: click.Context, _parameter: click.Parameter, path: Path |
 
 def _port(_context: click.Context, _parameter: click.Parameter, text: str | None) -> str | None:
     if text is not None:
-        from ..sources.tev import parse_address
+        from ..sources.tev.address import parse_address
 
         try:
             parse_address(text)

@@ -104,13 +104,10 @@ def denoise(
 
 
 def _denoise_wrapped(denoiser: Denoiser, frame: Frame, recipe: Recipe, **options: Any) -> Denoised:
-    wider = frame.with_arrays(
-        **{name: wrapped(each.array(), frame.geometry.wraps) for name, each in frame.buffers.items()}
-    )
+    wraps = frame.geometry.wraps
+    wider = frame.with_arrays(**{name: wrapped(each.array(), wraps) for name, each in frame.buffers.items()})
     done = denoise(denoiser, wider.unwrapped(), recipe, **options)
-    color, alpha = (
-        each and picture_of(unwrapped(each.array(), frame.geometry.wraps)) for each in (done.color, done.alpha)
-    )
+    color, alpha = (each and picture_of(unwrapped(each.array(), wraps)) for each in (done.color, done.alpha))
     assert color is not None
     return replace(done, color=color, alpha=alpha)
 
@@ -152,19 +149,17 @@ def _network_inputs(
     if frame.kind is ColorKind.ALBEDO and _can_prefilter(call.denoiser) and frame.color.max() <= _BRIGHTEST_ALBEDO:
         return [frame.color], {"kind": "albedo", "hdr": False, "srgb": frame.encoding.srgb}
 
-    prefilter = recipe.prefilter and _can_prefilter(call.denoiser)
-    if prefilter and call.denoiser.makes_best(
-        hdr=frame.encoding.hdr, guide_count=len(frame.guides), has_history=has_history
-    ):
+    hdr, prefilter = frame.encoding.hdr, recipe.prefilter and _can_prefilter(call.denoiser)
+    if prefilter and call.denoiser.makes_best(hdr=hdr, guide_count=len(frame.guides), has_history=has_history):
         prefilter = False
     guides = {role: call.pixels(frame.buffers[role]) for role in frame.guides}
     if prefilter:
         clean = {"albedo"} if frame.kind is ColorKind.UNTEXTURED else set()
         guides = {role: pixels if role in clean else call(pixels, kind=role) for role, pixels in guides.items()}
     # Intel's LDR models take values as they are; the built-in one exposes every image.
-    exposed = frame.encoding.hdr or call.denoiser.quality == REALTIME
+    exposed = hdr or call.denoiser.quality == REALTIME
     return [call.pixels(frame.buffers["color"]), *guides.values()], {
-        "hdr": frame.encoding.hdr,
+        "hdr": hdr,
         "srgb": frame.encoding.srgb,
         "clean_aux": (prefilter or recipe.clean_guides) and "normal" in guides,
         "input_scale": scale if exposed else None,
@@ -183,11 +178,9 @@ def _notes(denoiser: Denoiser, frame: Frame, recipe: Recipe) -> tuple[str, ...]:
         notes.append("the realtime model cannot prefilter the guides; that needs --quality fast, balanced or high")
     if denoiser.quality == BEST:
         return tuple(notes)
-    if frame.diagnosis.noisy_guides and frame.guides and not recipe.prefilter:
+    if (noisy := frame.diagnosis.noisy_guides) and frame.guides and not recipe.prefilter:
         cure = "--prefilter" if _can_prefilter(denoiser) else "--prefilter with --quality fast, balanced or high"
-        notes.append(
-            f"there is much noise in the {' and '.join(frame.diagnosis.noisy_guides)}; {cure} may give a better picture"
-        )
+        notes.append(f"there is much noise in the {' and '.join(noisy)}; {cure} may give a better picture")
     if frame.diagnosis.has_shared_noise and denoiser.quality != REALTIME:
         notes.append(
             f"the noise is correlated between pixels, so {denoiser.quality} removes little of it; "

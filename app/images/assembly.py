@@ -96,10 +96,8 @@ def _color_notices(image: Layered, color: Layer) -> list[Notice]:
     if others := [repr(layer.name) for layer in roles.beauties(image.layers) if layer not in (color, *eyes)]:
         text = f"other view layers hold {', '.join(others)}; --color chooses one"
         notices.append(Notice(FrameNotice.OTHER_VIEW_LAYERS, text))
-    if eyes:
-        text = (
-            f"this is one eye of a stereo pair, beside {', '.join(repr(eye.name) for eye in eyes)}; --color chooses one"
-        )
+    if names := ", ".join(repr(eye.name) for eye in eyes):
+        text = f"this is one eye of a stereo pair, beside {names}; --color chooses one"
         notices.append(Notice(FrameNotice.OTHER_EYES, text))
     return notices
 

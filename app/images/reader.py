@@ -16,8 +16,6 @@ from .formats.image_file import ImageFile
 from .formats.layers import Layer, as_three_channels
 from .options import AUTOMATIC, ReadOptions
 
-__all__ = ["ReadOptions", "read_frame", "read_in_turn", "read_layer", "read_picture"]
-
 ONLY_DATA = "it holds only mattes or other data, which are not denoised; --color names a layer to denoise all the same"
 _HELD_BYTES = 300 << 20
 
@@ -37,9 +35,8 @@ def read_frame(
         image.check_complete()
         frame = assemble(image, options, find_sidecar).with_origin(path=path, denoised_with=image.denoised_with)
         if options.color is None and _holds_only_data(image):
-            return replace(frame, kind=ColorKind.DATA).with_diagnosis(
-                notices=(Notice(FrameNotice.COLOR_CHOICE, ONLY_DATA),)
-            )
+            notices = (Notice(FrameNotice.COLOR_CHOICE, ONLY_DATA),)
+            return replace(frame, kind=ColorKind.DATA).with_diagnosis(notices=notices)
         frame = frame.with_origin(denoised_layers=roles.denoised_layers(image.layers, image.labels))
         if options.color is None or options.is_color_found:
             frame = _with_renderers_result(image, frame)
@@ -62,12 +59,10 @@ def _with_renderers_result(image: ImageFile, frame: Frame) -> Frame:
         f"Tick Denoising Data among Blender's passes to save them, or pass --color {noisy.name!r}"
     )
     still_true = FrameNotice.OTHER_EYES, FrameNotice.OTHER_VIEW_LAYERS
-    notices = (
-        Notice(FrameNotice.COLOR_CHOICE, text),
-        *(each for each in frame.diagnosis.notices if each.kind in still_true),
-    )
+    others = [notice for notice in frame.diagnosis.notices if notice.kind in still_true]
+    own = Notice(FrameNotice.COLOR_CHOICE, text)
     kept = frame.with_arrays(denoised=next(read_in_turn(image, noisy, [stored])))
-    return kept.with_origin(denoised_with=RENDERER).with_diagnosis(notices=notices)
+    return kept.with_origin(denoised_with=RENDERER).with_diagnosis(notices=(own, *others))
 
 
 def _holds_only_data(image: ImageFile) -> bool:

@@ -242,11 +242,8 @@ def displayed(frame: Frame, denoised: Image, view: ViewTransform) -> Image:
 def _copy_texts(source: oiio.ImageSpec, target: oiio.ImageSpec) -> None:
     for attribute in source.extra_attribs:
         name = name_of(attribute)
-        if (
-            ":" not in name
-            and name not in _STORAGE_KEYS
-            and (attribute.type == oiio.TypeString or name == "Orientation")
-        ):
+        is_plain = attribute.type == oiio.TypeString or name == "Orientation"
+        if is_plain and ":" not in name and name not in _STORAGE_KEYS:
             target.extra_attribs.add_or_replace(attribute)
 
 

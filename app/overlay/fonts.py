@@ -1,6 +1,5 @@
 """Chooses among the fonts already on the machine, and adds characters as names need them."""
 
-import importlib.util
 import os
 import shutil
 import subprocess
@@ -9,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ...gpu.packages import package_folder
 from .theme import FONT_PX, SMALL_FONT_PX, TITLE_FONT_PX
 
 _ALWAYS = frozenset(filter(str.isprintable, map(chr, range(0x100)))) | frozenset("…·×—●∞")  # noqa: RUF001
@@ -27,9 +27,8 @@ _WIDE_FONTS = (
 @cache
 def _main_font() -> Path | None:
     """matplotlib ships DejaVu Sans on every platform. It is found without importing that slow package."""
-    package = importlib.util.find_spec("matplotlib")
-    folders = package.submodule_search_locations or [] if package else []
-    candidates = [Path(folder) / "mpl-data/fonts/ttf/DejaVuSans.ttf" for folder in folders]
+    package = package_folder("matplotlib")
+    candidates = [package / "mpl-data/fonts/ttf/DejaVuSans.ttf"] if package else []
     candidates.append(Path("/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf"))
     return next((path for path in candidates if path.is_file()), None)
 

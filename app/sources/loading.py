@@ -11,7 +11,8 @@ from ..failures import describe
 from ..frame import Frame
 from ..images.aovs.missing_guides import with_what_it_has
 from ..images.errors import IncompleteImageError
-from ..images.reader import ReadOptions, read_frame, read_picture
+from ..images.options import ReadOptions
+from ..images.reader import read_frame, read_picture
 from ..images.sequences.frame_files import FrameFile
 from ..images.sequences.watching import Stamp, stamp_of
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .. import jobs
 from ..failures import describe
-from ..frame import Frame
+from ..frame import Diagnosis, Frame
 from ..images.diagnosis.checks import diagnose, with_diagnosis_of
 
 SHORTEST_REST_S = 1.0
@@ -18,13 +18,11 @@ REST_PER_WORK = 20  # so that it takes a twentieth of one core at most
 _log = logging.getLogger(__name__)
 
 
-def _same_findings(first: Frame, second: Frame) -> bool:
-    texts = {
-        (frame.diagnosis.warnings, frame.diagnosis.notices, frame.diagnosis.useless_guides) for frame in (first, second)
-    }
-    if first.diagnosis.faults is None or second.diagnosis.faults is None:
-        return len(texts) == 1 and first.diagnosis.faults is second.diagnosis.faults
-    return len(texts) == 1 and np.array_equal(first.diagnosis.faults, second.diagnosis.faults)
+def _same_findings(first: Diagnosis, second: Diagnosis) -> bool:
+    texts = {(found.warnings, found.notices, found.useless_guides) for found in (first, second)}
+    if first.faults is None or second.faults is None:
+        return len(texts) == 1 and first.faults is second.faults
+    return len(texts) == 1 and np.array_equal(first.faults, second.faults)
 
 
 class OccasionalDiagnosis:
@@ -54,7 +52,7 @@ class OccasionalDiagnosis:
             return None
         frame, before = self._newest
         self._newest = frame, with_diagnosis_of(frame, self._diagnosed)
-        return None if _same_findings(before, self._newest[1]) else self._newest[1]
+        return None if _same_findings(before.diagnosis, self._newest[1].diagnosis) else self._newest[1]
 
     def start_from(self, diagnosed: Frame) -> None:
         """Takes the findings of a frame that the caller has had diagnosed."""

@@ -34,9 +34,7 @@ class Blendable:
         def placed(pixels: Image) -> Image:
             return move_to_window(pixels, window, canvas)
 
-        noisy, clean = (
-            placed(srgb_decode(color) if frame.encoding.srgb else color) for color in (frame.color, denoised)
-        )
+        noisy, clean = (placed(srgb_decode(each) if frame.encoding.srgb else each) for each in (frame.color, denoised))
         guides = {role: placed(frame.buffers[role].array()) for role in frame.guides}
         if vectors:
             vectors = replace(vectors, fields=tuple(map(placed, vectors.fields)))

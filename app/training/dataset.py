@@ -12,6 +12,7 @@ from ...gpu.transfer import Image, auto_exposure
 from ...weights.atomic import write_atomically
 from .passes import SamplePlan, plan_of_scene
 
+PlanOf = Callable[[int], SamplePlan]
 Renderer = Callable[[Generator, SamplePlan], Image]
 
 _HALF_MAX = 60000.0
@@ -32,12 +33,7 @@ def with_target(passes: Image, plan: SamplePlan, teacher: Denoiser) -> Image:
 
 
 def render_scenes(
-    folder: Path,
-    name: str,
-    render: Renderer,
-    seed: int,
-    count: int,
-    plan_of: Callable[[int], SamplePlan] = plan_of_scene,
+    folder: Path, name: str, render: Renderer, seed: int, count: int, plan_of: PlanOf = plan_of_scene
 ) -> Iterator[Path]:
     """Yields each scene's file, rendering those that are missing."""
     folder.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib.util
-from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +14,9 @@ from ..images.formats.labels import OTHER
 from ..images.formats.overwriting import Guard
 from .batches import Examples
 from .cycles import CyclesScenes
-from .dataset import Renderer, render_scenes
+from .dataset import PlanOf, Renderer, render_scenes
 from .parameters import initial_matrices, trained_matrices
-from .passes import SamplePlan, plan_of_scene, shallow_plan
+from .passes import plan_of_scene, shallow_plan
 from .schedule import Schedule
 from .tracer_scenes import TracerScenes
 
@@ -49,7 +48,7 @@ def _require(*modules: str) -> None:
 def make_scenes(config: TrainingConfig, folder: Path) -> list[Path]:
     paths: list[Path] = []
 
-    def add(name: str, render: Renderer, count: int, plan_of: Callable[[int], SamplePlan] = plan_of_scene) -> None:
+    def add(name: str, render: Renderer, count: int, plan_of: PlanOf = plan_of_scene) -> None:
         scenes = render_scenes(folder, name, render, config.seed, count, plan_of)
         paths.extend(tqdm(scenes, name, count, unit="scene", disable=None))
 

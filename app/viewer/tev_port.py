@@ -10,7 +10,7 @@ from ..state.viewer import ViewerState
 from .open_images import OpenImages
 
 if TYPE_CHECKING:
-    from ..sources.tev import TevServer
+    from ..sources.tev.server import TevServer
 
 
 class TevPort:
@@ -19,8 +19,8 @@ class TevPort:
         self._server: TevServer | None = None
 
     def listen(self, address: str | None) -> None:
-        from ..sources.tev import TevServer, parse_address
-        from ..sources.tev.address import format_address
+        from ..sources.tev.address import format_address, parse_address
+        from ..sources.tev.server import TevServer
 
         self.close()
         if address is not None:
@@ -30,7 +30,7 @@ class TevPort:
     def update(self) -> None:
         if self._server is None:
             return
-        from ..sources.tev import Closed, Opened, OpenFile, ReloadFile
+        from ..sources.tev.events import Closed, Opened, OpenFile, ReloadFile
 
         for event in self._server.take_events():
             self._state.changed = True

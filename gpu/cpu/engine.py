@@ -60,11 +60,8 @@ class CpuEngine(HostEngine):
                 or job.held_bytes + size_bytes + sum(kept[2] for kept in self._plans.values()) > WORKING_BYTES
             ):
                 del self._plans[next(iter(self._plans))]
-            self._plans[key] = (
-                tiles,
-                ExecutionPlan(schedule, self._packed(job.network), self.kernels, self.threads),
-                size_bytes,
-            )
+            plan = ExecutionPlan(schedule, self._packed(job.network), self.kernels, self.threads)
+            self._plans[key] = tiles, plan, size_bytes
         return self._plans[key][:2]
 
     def _denoise(self, job: Job, target: Image) -> dict[str, float]:

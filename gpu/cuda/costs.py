@@ -35,9 +35,8 @@ def network_cost(network: Network, form: Form, height: int, width: int, *, whole
     moved_bytes = [step.moved_bytes for step in steps]
     if whole_frame:
         moved_bytes += surrounding_bytes(height, width, network.in_channels, steps[0].reads[0]).values()
-    return Cost(
-        len(moved_bytes), sum(step.multiply_adds for step in steps), sum(moved_bytes), MemoryPlan(steps).size_bytes
-    )
+    multiply_adds = sum(step.multiply_adds for step in steps)
+    return Cost(len(moved_bytes), multiply_adds, sum(moved_bytes), MemoryPlan(steps).size_bytes)
 
 
 def _frame_cost(path: Path, form: Form) -> Cost:

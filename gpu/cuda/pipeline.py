@@ -22,14 +22,10 @@ class Pipeline:
         self, key: PipelineKey, encoding: Encoding, layer_plans: Sequence[LayerPlan], is_tuned: bool = False
     ) -> None:
         self.key, self.encoding, self.layer_plans, self.is_tuned = key, encoding, layer_plans, is_tuned
-        self.layout = MemoryPlan([step for layer_plan in layer_plans for step in layer_plan.variant.steps])
+        self.layout = MemoryPlan([step for each in layer_plans for step in each.variant.steps])
         self.input, self.output = layer_plans[0].variant.steps[0].reads[0], layer_plans[-1].variant.steps[-1].writes
-        self.outputs = {
-            layer_plan.variant.layer.name: layer_plan.variant.steps[-1].writes for layer_plan in layer_plans
-        }
-        self.kernels = {
-            layer_plan.variant.layer.name: "own" if layer_plan.is_mma else "cudnn" for layer_plan in layer_plans
-        }
+        self.outputs = {each.variant.layer.name: each.variant.steps[-1].writes for each in layer_plans}
+        self.kernels = {each.variant.layer.name: "own" if each.is_mma else "cudnn" for each in layer_plans}
         self.wants_tuning = not is_tuned
         self.awaits_trial = False  # it runs on cuDNN only because our kernels have yet to pass theirs
         self.psnr_db: float | None = None  # against cuDNN's float sums, where that was needed
@@ -42,18 +38,13 @@ class Pipeline:
     @property
     def choices(self) -> dict[str, Choice]:
         return {
-            layer_plan.variant.layer.name: Choice(
-                layer_plan.variant.form, tuple(plan.label for plan in layer_plan.plans)
-            )
-            for layer_plan in self.layer_plans
+            each.variant.layer.name: Choice(each.variant.form, tuple(plan.label for plan in each.plans))
+            for each in self.layer_plans
         }
 
     def place(self, queue: Queue, base: int) -> None:
         if base != self._base:
-            self._calls, self._base = (
-                [layer_plan.bind(queue, self.layout, base) for layer_plan in self.layer_plans],
-                base,
-            )
+            self._calls, self._base = [each.bind(queue, self.layout, base) for each in self.layer_plans], base
             self.graphs.clear()
 
     def address(self, tensor: Tensor) -> int:

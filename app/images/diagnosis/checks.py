@@ -72,14 +72,8 @@ def with_diagnosis_of(frame: Frame, earlier: Frame | None) -> Frame:
 
 
 def _make(frame: Frame) -> object:
-    return (
-        frame.width,
-        frame.height,
-        frame.origin.roles,
-        frame.encoding.hdr,
-        frame.encoding.srgb,
-        frame.buffers.keys() - {"motion"},
-    )
+    form = frame.width, frame.height, frame.encoding.hdr, frame.encoding.srgb
+    return form, frame.origin.roles, frame.buffers.keys() - {"motion"}
 
 
 def _count(values: Mask) -> str:

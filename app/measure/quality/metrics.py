@@ -10,8 +10,6 @@ from ....weights.errors import GrainlessError
 from ...frame import Frame, Rect
 from .flip import flip_map, flip_missing
 
-__all__ = ["Scores", "compare_frames", "decibels", "display_values", "flip_missing", "mean_square", "psnr_db"]
-
 _INFINITY_COUNTS_AS = 65504.0  # the largest half float, which is what has usually overflowed
 _REL_MSE_FLOOR = 0.01
 
@@ -106,9 +104,7 @@ def compare_frames(image: Frame, reference: Frame, flip: bool = True, hdr_flip: 
     sides = list(zip((image, reference), _shared_pixels(image, reference), strict=True))
     ours, theirs = (np.eye(3) if frame.encoding.to_rec709 is None else frame.encoding.to_rec709 for frame, _ in sides)
     same_primaries = np.array_equal(ours, theirs)
-    stored = [
-        (frame.color[at], frame.encoding.srgb) if same_primaries else _in_rec709(frame, at) for frame, at in sides
-    ]
+    stored = [(each.color[at], each.encoding.srgb) if same_primaries else _in_rec709(each, at) for each, at in sides]
     shown, shown_reference = (display_values(*side) for side in stored)
     linear, linear_reference = (_linear_values(*side) for side in stored)
     rel_mse = _rel_mse(linear, linear_reference)

@@ -36,8 +36,6 @@ from .format import (
     text_to_cell,
 )
 
-__all__ = ["FrameTimes", "RecordError", "Recorder", "Setup", "environment"]
-
 SYNC_INTERVAL_S = 0.5
 PACKAGES = (
     *("grainless", "numpy", "ncnn", "PyOpenGL", "glfw", "imgui", "slimgui"),

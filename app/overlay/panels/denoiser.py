@@ -51,10 +51,8 @@ def draw_denoiser(ui: Ui, state: ViewerState) -> None:
         if frame and frame.is_data:
             ui.text("It holds only mattes or other data, so it is shown as it is.", theme.MUTED, wrap=True)
             return
-        if frame and frame.origin.denoised_with:
-            ui.text(
-                f"Already denoised with {frame.origin.denoised_with}, so it is shown as it is.", theme.GOOD, wrap=True
-            )
+        if frame and (model := frame.origin.denoised_with):
+            ui.text(f"Already denoised with {model}, so it is shown as it is.", theme.GOOD, wrap=True)
             return
         ui.text(f"{info.model} on {info.device_name}" if info else "No frame has been denoised yet.", theme.MUTED)
         if info and state.can(Renders):

@@ -97,6 +97,4 @@ class Inspector:
             return
         self._histograms_of, self._histogram_due_s = subject, time.monotonic() + HISTOGRAM_INTERVAL_S
         frames, deliver = [side.as_frame() for side in sides], partial(setattr, self._state.inspection, "histograms")
-        self._jobs.start(
-            "histogram", lambda: [histogram(frame.color, frame.encoding.srgb) for frame in frames], deliver
-        )
+        self._jobs.start("histogram", lambda: [histogram(each.color, each.encoding.srgb) for each in frames], deliver)

@@ -63,10 +63,8 @@ class FrameSaver:
         assert result.denoised is not None
         self._count += 1
         path, frame, color = self._pattern.path(self._count), result.frame, result.denoised.array()
-        plain = replace(
-            frame.with_arrays(**dict.fromkeys(frame.buffers.keys() - {"alpha"})),
-            encoding=replace(frame.encoding, srgb=False),
-        )
+        plain = frame.with_arrays(**dict.fromkeys(frame.buffers.keys() - {"alpha"}))
+        plain = replace(plain, encoding=replace(frame.encoding, srgb=False))
         model, labels = result.model or "", Labels(Kind.SAVED_FRAME)
 
         def save() -> None:

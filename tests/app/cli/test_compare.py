@@ -6,7 +6,7 @@ import pytest
 from grainless.app.cli.main import run
 from grainless.app.images.reader import read_picture
 from grainless.app.images.writer import write_pixels
-from grainless.app.measure.quality.metrics import flip_missing
+from grainless.app.measure.quality.flip import flip_missing
 from grainless.gpu.transfer import srgb_encode
 from tests.app.images.files import named, part, write_parts
 from tests.app.sources.helpers import write_flat

@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from grainless.app.batch import pass_store
-from grainless.app.images.reader import ReadOptions, read_frame
+from grainless.app.images.options import ReadOptions
+from grainless.app.images.reader import read_frame
 from tests.app.images.files import named, part, read_channels, read_rgb, write_exr, write_parts
 
 from .denoise_support import grain

@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from grainless.app.frame import Rect
 from grainless.app.images.errors import ImageError, IncompleteImageError
-from grainless.app.images.reader import ReadOptions, read_frame, read_layer, read_picture
+from grainless.app.images.options import ReadOptions
+from grainless.app.images.reader import read_frame, read_layer, read_picture
 from grainless.gpu.transfer import srgb_decode
 from tests.app.images.files import named, part, speckle, unit_vectors, write_exr, write_image, write_parts
 

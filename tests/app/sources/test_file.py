@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from grainless.app.images.reader import ReadOptions
+from grainless.app.images.options import ReadOptions
 from grainless.app.images.sequences import watching as watch
 from grainless.app.images.sequences.frame_files import FrameFile
 from grainless.app.sources import loading

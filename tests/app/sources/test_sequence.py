@@ -5,7 +5,7 @@ import pytest
 
 from grainless.app.frame import ColorEncoding, Frame
 from grainless.app.images.diagnosis.checks import mean_brightness
-from grainless.app.images.reader import ReadOptions
+from grainless.app.images.options import ReadOptions
 from grainless.app.images.sequences import watching as watch
 from grainless.app.images.sequences.frame_files import ImageSequence
 from grainless.app.picture import pictures

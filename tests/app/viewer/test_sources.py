@@ -10,7 +10,7 @@ import pytest
 import tevclient
 
 from grainless.app.sources.source import Renders
-from grainless.app.sources.tev import parse_address
+from grainless.app.sources.tev.address import parse_address
 from grainless.app.state.actions import Action
 from grainless.app.state.view import Layout
 from grainless.app.viewer import open_images as library

@@ -5,7 +5,8 @@ import pytest
 
 from grainless.app.images.aovs.sidecars import sidecar_files
 from grainless.app.images.errors import ImageError
-from grainless.app.images.reader import ReadOptions, read_frame
+from grainless.app.images.options import ReadOptions
+from grainless.app.images.reader import read_frame
 from grainless.app.images.sequences.listing import frames_among, group_files, list_images
 from tests.app.images.files import named, speckle, unit_vectors, write_exr, write_image
 

@@ -4,7 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from grainless.app.images.diagnosis.checks import mean_brightness
 from grainless.app.images.from_arrays import frame_from_channels
-from grainless.app.images.reader import ReadOptions, read_frame
+from grainless.app.images.options import ReadOptions
+from grainless.app.images.reader import read_frame
 from tests.app.images.files import layered, named, speckle, unit_vectors, write_exr, write_image
 
 

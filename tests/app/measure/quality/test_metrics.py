@@ -7,7 +7,8 @@ import pytest
 
 from grainless.app.frame import ColorEncoding, Frame, Geometry, Rect
 from grainless.app.images.writer import write_pixels
-from grainless.app.measure.quality.metrics import compare_frames, display_values, flip_missing, psnr_db
+from grainless.app.measure.quality.flip import flip_missing
+from grainless.app.measure.quality.metrics import compare_frames, display_values, psnr_db
 from grainless.app.picture import pictures
 from grainless.weights.errors import GrainlessError
 

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from grainless.app.measure.records.format import RecordError
 from grainless.app.measure.records.reader import read_record
-from grainless.app.measure.records.writer import FrameTimes, Recorder, RecordError, Setup
+from grainless.app.measure.records.writer import FrameTimes, Recorder, Setup
 
 # Every later release must open this. Never regenerate it.
 FORMAT_1 = Path(__file__).parent / "format-1.csv"

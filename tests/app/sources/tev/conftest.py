@@ -1,7 +1,7 @@
 import pytest
 import tevclient
 
-from grainless.app.sources.tev import TevServer
+from grainless.app.sources.tev.server import TevServer
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 import pytest
 
-from grainless.app.sources.tev import parse_address
-from grainless.app.sources.tev.address import is_loopback
+from grainless.app.sources.tev.address import is_loopback, parse_address
 from grainless.weights.errors import GrainlessError
 
 

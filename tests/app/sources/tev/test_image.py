@@ -6,7 +6,8 @@ import pytest
 from grainless.app.frame import Rect
 from grainless.app.images.options import ReadOptions
 from grainless.app.sources import occasional_diagnosis
-from grainless.app.sources.tev import LiveImage, image
+from grainless.app.sources.tev import image
+from grainless.app.sources.tev.image import LiveImage
 from grainless.app.sources.tev.memory import Budget
 from grainless.app.sources.tev.packets import Create, Update
 from grainless.app.temporal.dropped_frames import MOST_CHAINED_FRAMES

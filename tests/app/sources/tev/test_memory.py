@@ -7,9 +7,11 @@ import pytest
 from tevclient import packet as real
 
 from grainless.app.images.options import ReadOptions
-from grainless.app.sources.tev import LiveImage, TevServer, memory
+from grainless.app.sources.tev import memory
 from grainless.app.sources.tev import server as server_module
+from grainless.app.sources.tev.image import LiveImage
 from grainless.app.sources.tev.packets import Create, parse_packet
+from grainless.app.sources.tev.server import TevServer
 from grainless.weights.errors import GrainlessError
 
 from ..helpers import GUIDED, RGB, frames_during, until, value_of

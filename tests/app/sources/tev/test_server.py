@@ -11,9 +11,11 @@ import pytest
 import tevclient
 from tevclient import packet as real
 
-from grainless.app.images.reader import ReadOptions
-from grainless.app.sources.tev import Closed, Opened, OpenFile, ReloadFile, TevServer, assembler, connection, image
+from grainless.app.images.options import ReadOptions
+from grainless.app.sources.tev import assembler, connection, image
 from grainless.app.sources.tev import server as server_module
+from grainless.app.sources.tev.events import Closed, Opened, OpenFile, ReloadFile
+from grainless.app.sources.tev.server import TevServer
 from grainless.weights.errors import GrainlessError
 
 from ..helpers import GUIDED, RGB, frames_during, poll_until, until, value_of

@@ -9,7 +9,7 @@ import pytest
 
 from grainless.app.cli.main import run
 from grainless.app.images.reader import read_frame
-from grainless.app.measure.quality.metrics import flip_missing
+from grainless.app.measure.quality.flip import flip_missing
 from grainless.app.state.contents import Content
 from grainless.app.state.inspection import HISTOGRAM_STOPS
 from grainless.app.state.view import Layout
