@@ -37,10 +37,6 @@ class Jobs:
         self._wake = wake
         self._running: dict[str, tuple[Future[Any], Callable[[Any], None], bool]] = {}
 
-    @property
-    def names(self) -> list[str]:
-        return list(self._running)
-
     def is_running(self, name: str) -> bool:
         return name in self._running
 

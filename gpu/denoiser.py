@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -29,6 +29,16 @@ from .repair import repair_image
 from .transfer import Curve, Image
 
 _log = logging.getLogger(__name__)
+
+
+class _Options(NamedTuple):
+    kind: str = "color"
+    hdr: bool = True
+    srgb: bool = False
+    clean_aux: bool = False
+    input_scale: float | None = None
+    repair: bool = True
+    stream: Any = None
 
 
 class Denoiser:
@@ -101,8 +111,8 @@ class Denoiser:
     ) -> Any:
         image = as_array("image", image)
         with self._turn():
-            options = kind, hdr, srgb, clean_aux, input_scale, repair, stream
-            job, helpers = self._job(image, albedo, normal, *options, is_live=self._is_live or history is not None)
+            options = _Options(kind, hdr, srgb, clean_aux, input_scale, repair, stream)
+            job, helpers = self._job(image, albedo, normal, options, is_live=self._is_live or history is not None)
             job = job if progress is None else replace(job, report=reporter(progress))
             target = None if out is None else checked_output(out, image)
             motion = None if motion is None or history is None else as_array("motion", motion)
@@ -121,26 +131,11 @@ class Denoiser:
         """An empty past for one stream of frames, to pass to each of its calls."""
         return History()
 
-    def feature_maps(
-        self,
-        layer: str,
-        image: Any,
-        albedo: Any = None,
-        normal: Any = None,
-        *,
-        kind: str = "color",
-        hdr: bool = True,
-        srgb: bool = False,
-        clean_aux: bool = False,
-        input_scale: float | None = None,
-        repair: bool = True,
-        stream: Any = None,
-    ) -> Image:
-        """What a layer puts out for this image, as (height, width, channels) on the host."""
+    def feature_maps(self, layer: str, image: Any, albedo: Any = None, normal: Any = None, **options: Any) -> Image:
+        """What a layer puts out for a call with these `_Options`, as (height, width, channels) on the host."""
         image = as_array("image", image)
         with self._turn():
-            options = kind, hdr, srgb, clean_aux, input_scale, repair, stream
-            job, helpers = self._job(image, albedo, normal, *options, is_live=self._is_live)
+            job, helpers = self._job(image, albedo, normal, _Options(**options), is_live=self._is_live)
             name = job.network.layer(layer).name
             return self.engine.feature_maps(self._opened_best().main_pass(job, helpers) if helpers else job, name)
 
@@ -153,11 +148,7 @@ class Denoiser:
     @property
     def notices(self) -> list[str]:
         """One-line remarks so far, such as a fall-back and its reason. Each comes once, and the list only grows."""
-        return [notice.text for notice in self.notices_with_kinds]
-
-    @property
-    def notices_with_kinds(self) -> list[Notice]:
-        return list(self._noted())
+        return [notice.text for notice in self.noted()]
 
     @property
     def backend(self) -> str:
@@ -226,27 +217,17 @@ class Denoiser:
             finally:
                 self._is_busy = False
 
-    def _noted(self, *new: Notice) -> dict[Notice, None]:
+    def noted(self, *new: Notice) -> list[Notice]:
+        """The notices with their kinds, after adding any new ones."""
         earlier = [Notice(DenoiserNotice.ENGINE, text) for text in self.engine.notices]
         earlier += [Notice(DenoiserNotice.ODD_WEIGHTS, text) for text in self._models.notices]
         self._notices |= dict.fromkeys([*earlier, *new])
-        return self._notices
+        return list(self._notices)
 
     def _job(
-        self,
-        image: Any,
-        albedo: Any,
-        normal: Any,
-        kind: str,
-        hdr: bool,
-        srgb: bool,
-        clean_aux: bool,
-        input_scale: float | None,
-        repair: bool,
-        stream: Any,
-        *,
-        is_live: bool,
+        self, image: Any, albedo: Any, normal: Any, options: _Options, *, is_live: bool
     ) -> tuple[Job, Helpers | None]:
+        kind, hdr, srgb, clean_aux, input_scale, repair, stream = options
         if self._closed:
             raise ValueError("this Denoiser is closed")
         _check_options(kind, hdr, srgb, input_scale, has_guides=albedo is not None or normal is not None)
@@ -257,7 +238,7 @@ class Denoiser:
             raise TypeError(f"the {self.backend} backend takes arrays in host memory; CUDA arrays need backend='cuda'")
         if normal is not None and albedo is None:
             text = "the normal is not used: no model takes a normal without an albedo"
-            self._noted(Notice(DenoiserNotice.UNUSED_GUIDE, text))
+            self.noted(Notice(DenoiserNotice.UNUSED_GUIDE, text))
             normal = None
         mode = Mode(kind, bool(hdr), bool(srgb), bool(clean_aux), (albedo is not None) + (normal is not None))
         # The built-in model alone removes such noise. Without an albedo, fine texture would pass for it.
@@ -276,7 +257,7 @@ class Denoiser:
                 else f"some weights that the best picture needs are not on this machine, so {quality} is in use"
             )
             text = f"{fall_back}; `grainless weights fetch` or `grainless weights import PATH` gets them"
-            self._noted(Notice(DenoiserNotice.MISSING_WEIGHTS, text))
+            self.noted(Notice(DenoiserNotice.MISSING_WEIGHTS, text))
         scale = None if input_scale is None else float(input_scale)
         half_sums = quality in ("fast", "balanced")
         return Job(*model, main, albedo, normal, scale, bool(repair), None, stream, half_sums), helpers

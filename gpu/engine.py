@@ -123,9 +123,11 @@ class Engine(Protocol):
 
     def finish_trials(self) -> None:
         """Waits until the last call's model and size run as they will from the first frame of a later process."""
+        return None
 
     def finish_tuning(self) -> None:
         """Tunes for the last call's model and size, and waits for it: for a benchmark, which wants the final speed."""
+        return None
 
     def report(self) -> dict[str, Any]:
         """What it chose for the last call's model and size, as plain data."""

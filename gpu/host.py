@@ -1,7 +1,7 @@
 """What the engines that read host memory have in common."""
 
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,7 +12,7 @@ import numpy as np
 from .best.host import HostSteps
 from .cpu.cores import allowed_cores
 from .cpu.threads import Threads
-from .engine import Denoise, Job, Peaks
+from .engine import Denoise, Engine, Job, Peaks
 from .temporal_backends import TemporalBackend, host_temporal_backend
 from .transfer import Image
 
@@ -59,7 +59,7 @@ class HostHistory:
         return result if job.out is None else np.minimum(result, np.finfo(job.out.dtype).max, out=job.out)
 
 
-class HostEngine(ABC):
+class HostEngine(Engine):
     """The part of an Engine that does not depend on what runs the network. None of them tunes."""
 
     takes_device_arrays = is_tuning = False
@@ -101,12 +101,6 @@ class HostEngine(ABC):
 
     def new_best_steps(self) -> HostSteps:
         return HostSteps(self.threads.count)
-
-    def finish_trials(self) -> None:
-        return
-
-    def finish_tuning(self) -> None:
-        return
 
     def report(self) -> dict[str, Any]:
         return {}

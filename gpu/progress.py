@@ -9,10 +9,6 @@ from ..weights.errors import GrainlessError
 Report = Callable[[float], None]  # takes the fraction done, and raises to cancel
 
 
-class CancelledError(GrainlessError):
-    pass
-
-
 def reporter(progress: Callable[[float], object]) -> Report:
     """Only False cancels: a function that returns nothing lets the call go on."""
     if not callable(progress):
@@ -21,7 +17,7 @@ def reporter(progress: Callable[[float], object]) -> Report:
     def report(fraction: float) -> None:
         answer = progress(fraction)
         if answer is False or answer is np.False_:
-            raise CancelledError("the call was cancelled by its progress function")
+            raise GrainlessError("the call was cancelled by its progress function")
 
     return report
 

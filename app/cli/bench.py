@@ -1,6 +1,7 @@
 """`grainless bench`."""
 
 import json
+import logging
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -10,7 +11,7 @@ import click
 
 from ...gpu.choices import QUALITIES
 from ...weights.errors import WeightsUnavailableError
-from .options import SIZE, backend_option, threads_option, warn, weights_option
+from .options import SIZE, backend_option, threads_option, weights_option
 from .table import print_table
 
 if TYPE_CHECKING:
@@ -129,7 +130,7 @@ def command(
                 notices.append(f"{quality} is left out: {error}")
             notices += denoiser.notices
     for notice in dict.fromkeys(notices):
-        warn(notice)
+        logging.getLogger(__name__).warning(notice)
     if as_json:
         report = {"backend": backend, "device": device, "peaks": peaks._asdict() if peaks else None}
         results = {"cases": list(map(asdict, cases)), "overheads": list(map(asdict, around))}

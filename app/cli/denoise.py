@@ -26,13 +26,13 @@ from ..images.formats.overwriting import Guard
 from ..images.formats.view_transforms import PICTURE_SUFFIXES, ViewTransform
 from ..images.options import ReadOptions
 from ..images.sequences.numbering import FrameRange, Shard
+from ..signals import stopping_like_ctrl_c
 from ..temporal import optical_flow
 from ..temporal.align import FLOW
 from .batch_report import BatchReport
 from .batch_runs import run_movie, run_once, run_watch, undone
 from .options import denoiser_options, overwrite_option, prefilter_option
 from .read_options import read_options
-from .stopping import stopping_like_ctrl_c
 
 _Value = TypeVar("_Value")
 

@@ -1,4 +1,4 @@
-"""Options and messages that several commands share."""
+"""Options that several commands share."""
 
 import re
 from collections.abc import Callable
@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import click
 
 from ...gpu.choices import BACKENDS, QUALITIES
-from ..terminal import one_line
 
 LARGEST_SIDE_PX = 16384
 
@@ -56,7 +55,3 @@ overwrite_option = click.option(
 
 def denoiser_options(command: _Command) -> _Command:
     return backend_option(_quality_option(weights_option(threads_option(command))))
-
-
-def warn(text: str) -> None:
-    click.echo(f"warning: {one_line(text)}", err=True)

@@ -1,11 +1,11 @@
 """Tells PyOpenGL 4 which context is current. Otherwise it raises GL errors only in the first of a process."""
 
-from importlib.util import find_spec
+from contextlib import suppress
 
 
 def note_current() -> None:
     """Call once a context has been made current."""
-    if find_spec("OpenGL.dispatch"):
+    with suppress(ImportError):  # PyOpenGL 3
         from OpenGL import dispatch, platform
 
         dispatch.make_current(platform.PLATFORM.GetCurrentContext())
@@ -13,7 +13,7 @@ def note_current() -> None:
 
 def note_closing() -> None:
     """Call before the current context is destroyed."""
-    if find_spec("OpenGL.dispatch"):
+    with suppress(ImportError):
         from OpenGL import dispatch, platform
 
         dispatch.forget_context(platform.PLATFORM.GetCurrentContext())

@@ -21,7 +21,7 @@ from .peak import measure_peaks
 from .pipeline import Pipeline
 from .pipeline_cache import PIPELINES_KEPT, PipelineCache, add_once
 from .runtime import cudnn, libraries
-from .runtime.api import Arena, CudaError, Device, OutOfMemoryError, Stream, find_device, on_device
+from .runtime.api import Arena, CudaError, Device, OutOfMemoryError, find_device, on_device
 from .runtime.arrays import CallArrays
 from .runtime.timers import Lap, Stopwatch
 from .temporal import CudaHistory
@@ -88,10 +88,6 @@ class CudaEngine:
         except CudaError as error:
             raise EngineUnavailableError(str(error)) from None
         self._tunes, self._kernels = tune, kernels
-
-    @property
-    def stream(self) -> Stream:
-        return self._queue.stream
 
     def new_history(self) -> CudaHistory:
         return CudaHistory(self._queue)
@@ -261,9 +257,6 @@ class CudaEngine:
         self._last = None
         del self._queue, self._stopwatch, self._unread_lap, self._pipelines
 
-    def _notice(self, text: str) -> None:
-        add_once(self.notices, text)
-
     def _check_known_answer(self) -> None:
         job = known_answer.small_job()
         if not known_answer.agrees(self.run(job), known_answer.work_out(job)):
@@ -278,7 +271,7 @@ class CudaEngine:
                 self.timings(wait=False)
         except CudaError as error:
             self._uses_graphs = False
-            self._notice(f"a CUDA graph does not work here, so kernels go one by one: {error}")
+            add_once(self.notices, f"a CUDA graph does not work here, so kernels go one by one: {error}")
         self._free_memory()
         self._stopwatch, self._times_next_call, self._has_timed_layers = Stopwatch(), False, False
 
@@ -323,7 +316,9 @@ class CudaEngine:
             else:
                 if failures > 1:
                     self.max_tile_px = limit_px
-                    self._notice(f"the GPU is short of memory, so images are cut into tiles of {width}x{height}")
+                    add_once(
+                        self.notices, f"the GPU is short of memory, so images are cut into tiles of {width}x{height}"
+                    )
                 pre_post.connect(pipeline.input, pipeline.address(pipeline.input), pipeline.address(pipeline.output))
                 return pre_post, pipeline
             self._free_memory()

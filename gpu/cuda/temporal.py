@@ -1,21 +1,22 @@
 """The temporal blend on the GPU. Nothing here makes the host wait, unless the caller's arrays are NumPy's."""
 
 import functools
-from collections.abc import Iterable
+import weakref
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import blend
 from ..arrays import is_on_device, shape_of
 from ..engine import Denoise, Job
-from .blend_memory import BlendMemory
 from .ops.launch import IMAGE, Kernels, Launch, enqueue_on, kernel_text, struct
 from .ops.queue import FrameQueue
 from .ops.steps import HALF_MAX
 from .runtime import libraries
-from .runtime.api import call, on_device
+from .runtime.api import Arena, Event, call, on_device
 from .runtime.arrays import ABSENT, DeviceImage, caller_stream, check_device, new_array
 
 _SIZE = {"height": np.int32, "width": np.int32}
@@ -85,11 +86,42 @@ def _streams(arrays: Iterable[Any]) -> set[int]:
     return set(filter(None, named))
 
 
+class _Memory:
+    """A history's memory, which only grows. All of it needs the engine's GPU as the current device."""
+
+    def __init__(self) -> None:
+        self.planes, self._staging = Arena(), Arena()
+        self._maps: list[tuple[Any, weakref.ref[Any]]] = []  # each flat array, and the view of it that was handed out
+
+    @functools.cached_property
+    def events(self) -> tuple[Event, Event]:
+        return Event(), Event()
+
+    def staged(self, arrays: Mapping[str, NDArray[Any]]) -> dict[str, Any]:
+        """Room for a packed copy of each."""
+        at = self._staging.reserve_parts({role: array.nbytes for role, array in arrays.items()})
+        return {role: DeviceImage.packed(at[role], array.shape, array.dtype) for role, array in arrays.items()}
+
+    def free_map(self, height: int, width: int) -> Any:
+        """A float32 CuPy array that nobody else holds. The viewer still shows one frame's while the next is made."""
+        held, free = [], []
+        for flat, lent in self._maps:
+            if lent() is not None:
+                held.append((flat, lent))
+            elif flat.size >= height * width:
+                free.append((flat, lent))
+        largest_px = max([height * width, *(flat.size for flat, _ in self._maps)])
+        flat = free.pop()[0] if free else new_array((largest_px,))
+        view = flat[: height * width].reshape(height, width)
+        self._maps = [*held, *free, (flat, weakref.ref(view))]
+        return view
+
+
 class CudaHistory:
     """Its memory outlasts `clear`, so that a cut or a change of size allocates nothing."""
 
     def __init__(self, queue: FrameQueue) -> None:
-        self._queue, self._memory = queue, BlendMemory()
+        self._queue, self._memory = queue, _Memory()
         self.clear()
 
     def clear(self) -> None:

@@ -15,11 +15,8 @@ from .packets import layer_of
 
 def motion_channels(channels: Channels) -> Channels:
     """Those that may be motion, which is all that is kept of a dropped frame."""
-    return {name: plane for name, plane in channels.items() if _label(name) in MOTION_NAMES}
-
-
-def _label(channel: str) -> str:
-    return layer_of(channel).rpartition(".")[2].casefold()
+    labels = {name: layer_of(name).rpartition(".")[2].casefold() for name in channels}
+    return {name: plane for name, plane in channels.items() if labels[name] in MOTION_NAMES}
 
 
 def after_dropped(frame: Frame, dropped: Sequence[Channels]) -> Frame:

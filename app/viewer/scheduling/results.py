@@ -30,7 +30,7 @@ def model_info(denoiser: Denoiser, done: Denoised) -> ModelInfo:
         network=done.network,
         layer_kernels=done.layer_kernels,
         is_tuning=denoiser.engine.is_tuning,
-        notices=tuple(notice.text for notice in denoiser.notices_with_kinds if notice.kind is not outdated),
+        notices=tuple(notice.text for notice in denoiser.noted() if notice.kind is not outdated),
         notes=done.notes,
         missing_models=denoiser.missing_models,
     )

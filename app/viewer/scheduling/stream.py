@@ -54,7 +54,7 @@ class Stream(ABC):
 
     def receive(self, arrival: Arrival) -> None:
         image = self.image
-        self._count_frame()
+        self._counters.source += image in (self._state.images.selected, self._state.images.wanted)
         image.newest = arrival
         image.has_had_motion |= "motion" in arrival.frame.buffers
         if image.result is None or (image.result.denoised is None and not self.shown):
@@ -99,6 +99,3 @@ class Stream(ABC):
                 self._counters.source += self._dropped_by_source - before
                 self._counters.dropped += self._dropped_by_source - before
         return Arrival(frame, frame.live.arrived_s or time.perf_counter()) if frame else None
-
-    def _count_frame(self) -> None:
-        self._counters.source += self.image in (self._state.images.selected, self._state.images.wanted)

@@ -42,7 +42,7 @@ def test_each_step_matches_the_definition(device, engine, render, encoding, guid
 
     def download(image):
         pixels = np.empty(image.shape, np.float32)
-        engine.stream.download(image.__cuda_array_interface__["data"][0], pixels)
+        engine._queue.stream.download(image.__cuda_array_interface__["data"][0], pixels)
         return pixels
 
     wanted = steps_on(HostSteps(1), np.asarray, np.asarray)

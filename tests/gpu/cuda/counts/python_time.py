@@ -73,7 +73,7 @@ def _silence_the_driver(stand_in, engine, kernels):
         setattr(silent, name, lambda *_arguments, answer=answer: answer)
     libraries.cudart = lambda: silent
     stand_in.cupy.cuda.get_current_stream = partial(next, itertools.repeat(SimpleNamespace(ptr=0)))
-    engine.stream.cupy_stream = nullcontext()
+    engine._queue.stream.cupy_stream = nullcontext()
     engine._ready.clear()
     engine._queue.kernels._functions = kernels
 

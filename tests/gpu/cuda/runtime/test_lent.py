@@ -67,7 +67,7 @@ def test_the_host_waits_only_for_an_owner_whose_stream_is_unknown(stand_in, side
         stand_in.machine.is_stalled = True
         for stream, waits in ((None, None), (None, not side_stream.is_torchs), (side_stream, False)):
             denoiser(color, out=out, stream=stream)
-            assert waits in (None, not stand_in.machine.streams[denoiser.engine.stream.handle].pending)
+            assert waits in (None, not stand_in.machine.streams[denoiser.engine._queue.stream.handle].pending)
 
 
 def test_the_viewers_copy_comes_after_the_owners_work(stand_in, side_stream, render):
