@@ -18,7 +18,7 @@ from .backends import open_engine
 from .best.passes import BestPicture, Helpers
 from .choices import BACKENDS, KINDS, QUALITIES, check_choice
 from .cuda.runtime.lent import wait_unless_ordered
-from .engine import Engine, Job
+from .engine import Denoise, Engine, Job
 from .history import History
 from .models import BEST, REALTIME, Mode, Models
 from .network import Network
@@ -113,10 +113,12 @@ class Denoiser:
         with self._turn():
             options = _Options(kind, hdr, srgb, clean_aux, input_scale, repair, stream)
             job, helpers = self._job(image, albedo, normal, options, is_live=self._is_live or history is not None)
-            job = job if progress is None else replace(job, report=reporter(progress))
+            report = reporter(progress) if progress is not None else lambda _: None
+            job = job if progress is None else replace(job, report=report)
             target = None if out is None else checked_output(out, image)
             motion = None if motion is None or history is None else as_array("motion", motion)
             run = self._runner(job, helpers, motion, history)
+            report(0.0)
             if shape_of(image)[2:] == (3,):
                 result = run(replace(job, out=target))
                 if stream is None:
@@ -125,6 +127,8 @@ class Denoiser:
                 result = _run_one_channel(run, job, is_oidns=helpers is None).reshape(image.shape)
                 if target is not None:
                     target[...] = result
+            self._ran_best = helpers is not None
+            report(1.0)
         return result if out is None else out
 
     def history(self) -> History:
@@ -266,17 +270,8 @@ class Denoiser:
         self._best = self._best or BestPicture(self.engine, self.engine.new_best_steps())
         return self._best
 
-    def _run(self, helpers: Helpers | None, job: Job) -> Any:
-        if job.report:
-            job.report(0.0)
-        result = self._opened_best().run(job, helpers) if helpers else self.engine.run(job)
-        self._ran_best = helpers is not None
-        if job.report:
-            job.report(1.0)
-        return result
-
-    def _runner(self, job: Job, helpers: Helpers | None, motion: Any, history: History | None) -> Callable[[Job], Any]:
-        run = partial(self._run, helpers)
+    def _runner(self, job: Job, helpers: Helpers | None, motion: Any, history: History | None) -> Denoise:
+        run = partial(self._opened_best().run, helpers=helpers) if helpers else self.engine.run
         if history is None:
             return run
         if not isinstance(history, History):
@@ -288,7 +283,7 @@ class Denoiser:
         return partial(history.run, self.engine, run, motion=motion)
 
 
-def _run_one_channel(run: Callable[[Job], Any], job: Job, *, is_oidns: bool) -> Any:
+def _run_one_channel(run: Denoise, job: Job, *, is_oidns: bool) -> Any:
     if not is_oidns:
         return run(job)[..., 0].copy()  # `best` keeps grey grey
     if job.encoding.hdr or job.encoding.curve is Curve.PU:
