@@ -24,7 +24,7 @@ from .models import BEST, REALTIME, Mode, Models
 from .network import Network
 from .noise import SharedNoise
 from .notices import DenoiserNotice, Notice
-from .progress import reporter
+from .progress import Report, reporter
 from .repair import repair_image
 from .transfer import Curve, Image
 
@@ -113,12 +113,10 @@ class Denoiser:
         with self._turn():
             options = _Options(kind, hdr, srgb, clean_aux, input_scale, repair, stream)
             job, helpers = self._job(image, albedo, normal, options, is_live=self._is_live or history is not None)
-            report = reporter(progress) if progress is not None else lambda _: None
-            job = job if progress is None else replace(job, report=report)
+            job = job if progress is None else replace(job, report=reporter(progress))
             target = None if out is None else checked_output(out, image)
             motion = None if motion is None or history is None else as_array("motion", motion)
             run = self._runner(job, helpers, motion, history)
-            report(0.0)
             if shape_of(image)[2:] == (3,):
                 result = run(replace(job, out=target))
                 if stream is None:
@@ -128,7 +126,6 @@ class Denoiser:
                 if target is not None:
                     target[...] = result
             self._ran_best = helpers is not None
-            report(1.0)
         return result if out is None else out
 
     def history(self) -> History:
@@ -272,6 +269,7 @@ class Denoiser:
 
     def _runner(self, job: Job, helpers: Helpers | None, motion: Any, history: History | None) -> Denoise:
         run = partial(self._opened_best().run, helpers=helpers) if helpers else self.engine.run
+        run = partial(_reporting_both_ends, run, job.report) if job.report else run
         if history is None:
             return run
         if not isinstance(history, History):
@@ -281,6 +279,14 @@ class Denoiser:
         if motion is not None:
             motion = checked_input("motion", motion, job.image, channels=2)
         return partial(history.run, self.engine, run, motion=motion)
+
+
+def _reporting_both_ends(run: Denoise, report: Report, job: Job) -> Any:
+    """It runs inside a history's call, so that a frame which is cancelled at the very end is not blended in."""
+    report(0.0)
+    result = run(job)
+    report(1.0)
+    return result
 
 
 def _run_one_channel(run: Denoise, job: Job, *, is_oidns: bool) -> Any:

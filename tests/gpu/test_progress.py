@@ -40,6 +40,17 @@ def test_false_cancels_and_the_next_call_is_sound(denoiser, image, stop_at):
     assert np.array_equal(denoiser(image), expected)
 
 
+@pytest.mark.parametrize("stop_at", [0, 0.2, 1])
+def test_a_cancelled_frame_stays_out_of_the_history(denoiser, image, stop_at):
+    clean, disturbed = denoiser.history(), denoiser.history()
+    for history in (clean, disturbed):
+        denoiser(image, history=history)
+        denoiser(0.9 * image, history=history)
+    with pytest.raises(GrainlessError, match="cancelled"):
+        denoiser(image[::-1], history=disturbed, progress=lambda done: done < stop_at)
+    assert np.array_equal(denoiser(image, history=disturbed), denoiser(image, history=clean))
+
+
 def test_ctrl_c_stops_every_thread_before_the_image_is_done(render):
     image = render.mirrored_to(3000, 128).color
     out = np.full_like(image, -1)
