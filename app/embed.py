@@ -19,7 +19,6 @@ from .sources.program import ProgramSource
 from .state.images import OpenImage
 from .state.results import Arrival
 from .state.view import Layout
-from .terminal import log_versions, logging_to_terminal
 from .viewer.export.frames import save_pixels
 from .viewer.launch import opened
 from .viewer.options import ViewOptions
@@ -99,6 +98,8 @@ class Viewer:
         self._newest: Frame | None = None
         with ExitStack() as owned:
             if is_debugging():
+                from .terminal import log_versions, logging_to_terminal  # it loads click
+
                 owned.enter_context(logging_to_terminal())
                 log_versions()
             # Shut down last, so that the window does not wait for a slow frame.

@@ -46,6 +46,7 @@ class NumpyTemporal:
         return past, 1 - trust[..., 0]
 
 
+@functools.cache  # counting the allowed cores reads files
 def host_temporal_backend(threads: int | None) -> TemporalBackend:
     return _backend(thread_count_for(threads))
 

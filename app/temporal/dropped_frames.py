@@ -17,6 +17,8 @@ def reaching_back(frame: Frame, dropped: Sequence[_Kept], motion_of: Callable[[_
 
     `motion_of` gives one's motion as an array, or None if that is not known or the frame was a cut.
     """
+    if not dropped:
+        return frame
     cut = frame.with_live(is_cut=True)
     if len(dropped) > MOST_CHAINED_FRAMES:
         return cut
@@ -25,4 +27,4 @@ def reaching_back(frame: Frame, dropped: Sequence[_Kept], motion_of: Callable[[_
         if older is None or older.shape[:2] != (frame.height, frame.width):
             return cut
         motion = chain_motion(motion, older)
-    return frame.with_arrays(motion=motion) if dropped else frame
+    return frame.with_arrays(motion=motion)
