@@ -198,7 +198,7 @@ class Frame:
     def with_live(self, **changes: Any) -> "Frame":
         return replace(self, live=replace(self.live, **changes))
 
-    def unwrapped(self) -> "Frame":
+    def without_wrap(self) -> "Frame":
         """As a picture that ends at its edges."""
         return replace(self, geometry=replace(self.geometry, wraps=""))
 

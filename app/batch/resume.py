@@ -135,7 +135,7 @@ class Resume:
         try:
             frame = self._loader.load(task.item, keeps_layers=False).frames[0]
             corners = {name: each.array()[:_PROBE_PX, :_PROBE_PX] for name, each in frame.buffers.items()}
-            model = denoise(self._denoiser, frame.with_arrays(**corners).unwrapped(), self._recipe).model
+            model = denoise(self._denoiser, frame.with_arrays(**corners).without_wrap(), self._recipe).model
         except WeightsUnavailableError:
             raise
         except GrainlessError:

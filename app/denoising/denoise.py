@@ -106,7 +106,7 @@ def denoise(
 def _denoise_wrapped(denoiser: Denoiser, frame: Frame, recipe: Recipe, **options: Any) -> Denoised:
     wraps = frame.geometry.wraps
     wider = frame.with_arrays(**{name: wrapped(each.array(), wraps) for name, each in frame.buffers.items()})
-    done = denoise(denoiser, wider.unwrapped(), recipe, **options)
+    done = denoise(denoiser, wider.without_wrap(), recipe, **options)
     color, alpha = (each and picture_of(unwrapped(each.array(), wraps)) for each in (done.color, done.alpha))
     assert color is not None
     return replace(done, color=color, alpha=alpha)

@@ -9,7 +9,7 @@ from ..images.formats.labels import Kind, read_labels
 from ..images.formats.movie import check_movie, is_movie
 from ..images.formats.overwriting import Guard
 from ..images.formats.view_transforms import PICTURE_SUFFIXES
-from ..images.sequences.frame_files import ImageSequence, inputs_of, numbered, sequence_named
+from ..images.sequences.frame_files import ImageSequence, inputs_of, is_folder, numbered, sequence_named
 from ..images.sequences.listing import list_images
 from ..images.sequences.numbering import Pattern
 from .options import ViewOptions
@@ -33,7 +33,7 @@ def _inputs(options: ViewOptions) -> Iterator[Path]:
     others = options.reference, options.weights, options.scene, options.camera_path
     yield from (Path(name) for name in others if name)
     for path in filter(None, (*options.paths, options.against)):
-        if os.path.isdir(path):  # noqa: PTH112  (never raises)
+        if is_folder(path):
             files = numbered(list_images(path))
             # A screenshot that the last run left beside the frames must not stop the same command now.
             files = [file for file in files if file.number is not None or not _is_earlier_picture(file.path)] or files

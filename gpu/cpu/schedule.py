@@ -72,18 +72,18 @@ class Schedule:
 
         def producer(name: str) -> ScheduledOp:
             # The input is encoded again for its second reader; keeping it would take a ring of hundreds of rows.
-            return self._add_row_stage(OP_ENCODE, network.in_channels) if name == INPUT else by_name[name]
+            return self._add_row_op(OP_ENCODE, network.in_channels) if name == INPUT else by_name[name]
 
         for layer in network.layers:
             source, skip = producer(layer.source), producer(layer.skip) if layer.skip else None
             if layer is network.layers[-1]:
-                last = self._add_row_stage(OP_NARROW, layer.out_channels, source, layer)
+                last = self._add_row_op(OP_NARROW, layer.out_channels, source, layer)
             else:
                 last = by_name[layer.name] = self._add_layer(layer, source, skip)
             if layer.name == stop_at:
                 break
         else:
-            last = self._add_row_stage(OP_DECODE, 0, last)
+            last = self._add_row_op(OP_DECODE, 0, last)
         self._advance(last, last.height)
 
     def _strips(self, width: int) -> int:
@@ -116,7 +116,7 @@ class Schedule:
             )
         )
 
-    def _add_row_stage(
+    def _add_row_op(
         self, kind: int, channels: int, source: ScheduledOp | None = None, layer: Layer | None = None
     ) -> ScheduledOp:
         strips = self._strips(self._width)

@@ -24,7 +24,7 @@ def _answer(question: Callable[[], str | None]) -> str | None:
 
 
 def describe() -> dict[str, str | None]:
-    """The versions of `driver`, `cupy` and `cudnn`, and the `device`; None for each that is missing. Never raises."""
+    """The versions of `driver`, `cupy` and `cudnn`, and the GPU as `card`; None for a missing one. Never raises."""
     return {
         "driver": _answer(_driver),
         "cupy": _answer(lambda: str(libraries.cupy().__version__)),

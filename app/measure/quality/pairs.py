@@ -1,12 +1,11 @@
 """Finds the frames that `grainless compare` sets against each other."""
 
 import logging
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from ....weights.errors import GrainlessError
-from ...images.sequences.frame_files import FrameFile, sequence_named, sequences_in
+from ...images.sequences.frame_files import FrameFile, is_folder, sequence_named, sequences_in
 from ...images.sequences.numbering import describe
 
 _log = logging.getLogger(__name__)
@@ -21,7 +20,7 @@ class FramePair:
 
 def _frames(path: Path) -> list[FrameFile] | None:
     """None for one file."""
-    if os.path.isdir(path):  # noqa: PTH112  (never raises)
+    if is_folder(path):
         shots = sequences_in(path)
         if len(shots) > 1:
             names = ", ".join(shot.name for shot in shots)

@@ -44,16 +44,9 @@ def draw_notes(ui: Ui, state: ViewerState, box: Box) -> None:
                 color = _MESSAGE_COLORS.get(message.level, theme.TEXT)
                 if _note(ui, box, line, message.text, color, f"{message.text}\nClick to dismiss."):
                     state.messages.remove(message)
-            if frame and frame.diagnosis.warnings:
-                count = f"{len(frame.diagnosis.warnings)} warnings: " if len(frame.diagnosis.warnings) > 1 else ""
-                if _note(
-                    ui,
-                    box,
-                    len(messages),
-                    count + frame.diagnosis.warnings[0],
-                    theme.WARNING,
-                    "\n".join(frame.diagnosis.warnings),
-                ):
+            if frame and (warnings := frame.diagnosis.warnings):
+                count = f"{len(warnings)} warnings: " if len(warnings) > 1 else ""
+                if _note(ui, box, len(messages), count + warnings[0], theme.WARNING, "\n".join(warnings)):
                     state.window.tab = "Source"
         imgui.pop_style_var()
 
