@@ -1,5 +1,6 @@
 """Takes in the arrays that a caller hands over, whichever library made them, and checks them."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -132,6 +133,24 @@ def own_copy(array: Any) -> Any:
     copy = cupy().array(array, dtype=np.float32, order="C")
     cupy().cuda.get_current_stream().synchronize()
     return copy
+
+
+def own_plane(name: str, array: Any, image: Any) -> Any:
+    """`own_copy` of an (H, W) or (H, W, 1) array that goes with the image, as (H, W)."""
+    if len(shape := shape_of(array)) < 2 or shape[2:] not in ((), (1,)):
+        raise ValueError(f"{name} must have shape (height, width), not {shape}")
+    checked_input(name, as_three_equal_channels(array), image)
+    return own_copy(array).reshape(shape[:2])
+
+
+def as_three_equal_channels(array: Any) -> Any:
+    """A CUDA array of one channel, in the form that `checked_input` takes. Any other array stays as it is."""
+    if not is_on_device(array) or len(shape := shape_of(array)) < 2 or shape[2:] not in ((), (1,)):
+        return array
+    interface, item_bytes = array.__cuda_array_interface__, _dtype_of(array).itemsize
+    strides = interface.get("strides") or (shape[1] * item_bytes, item_bytes)
+    repeated = {"shape": (*shape[:2], 3), "strides": (*strides[:2], 0)}
+    return SimpleNamespace(__cuda_array_interface__=interface | repeated, owner=array)
 
 
 def host_copy(array: Any, stream: Any = None) -> Any:

@@ -17,6 +17,7 @@ from .arrays import as_array, checked_input, checked_output, is_on_device, shape
 from .backends import open_engine
 from .best.passes import BestPicture, Helpers
 from .choices import BACKENDS, KINDS, QUALITIES, check_choice
+from .convergence import FEWEST_FRAMES
 from .cuda.runtime.lent import wait_unless_ordered
 from .engine import Denoise, Engine, Job
 from .history import History
@@ -139,6 +140,12 @@ class Denoiser:
             job, helpers = self._job(image, albedo, normal, _Options(**options), is_live=self._is_live)
             name = job.network.layer(layer).name
             return self.engine.feature_maps(self._opened_best().main_pass(job, helpers) if helpers else job, name)
+
+    def restore_detail(self, clean: Any, mean: Any, variance: Any, frames: int, stream: Any = None) -> None:
+        """Gives back to a denoised mean of so many frames what its variance shows to be detail, in place."""
+        if frames >= FEWEST_FRAMES:
+            with self._turn():
+                self.engine.restore_detail(clean, mean, variance, frames, stream)
 
     def makes_best(self, *, hdr: bool, guide_count: int, has_history: bool) -> bool:
         """Whether such a call on colour would give the best picture, and so prefilter the guides by itself."""

@@ -117,6 +117,9 @@ class Engine(Protocol):
 
     def new_best_steps(self) -> BestSteps: ...
 
+    def restore_detail(self, clean: Any, mean: Any, variance: Any, frames: int, stream: Any) -> None:
+        """convergence.py's, on finite arrays of the kind that `run` takes."""
+
     @property
     def is_tuning(self) -> bool:
         """The last call was not at the speed that later ones will have."""

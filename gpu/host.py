@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from . import convergence
 from .best.host import HostSteps
 from .cpu.cores import allowed_cores
 from .cpu.threads import Threads
@@ -101,6 +102,9 @@ class HostEngine(Engine):
 
     def new_best_steps(self) -> HostSteps:
         return HostSteps(self.threads.count)
+
+    def restore_detail(self, clean: Any, mean: Any, variance: Any, frames: int, stream: Any) -> None:
+        convergence.restore_detail(clean, mean, variance, frames)
 
     def report(self) -> dict[str, Any]:
         return {}

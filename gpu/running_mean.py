@@ -1,40 +1,34 @@
-"""The mean of noisy frames of a scene in which nothing changes."""
+"""The mean of noisy frames of a scene in which nothing changes, and how far it can be trusted."""
 
 from typing import Any
 
-from .arrays import as_array, checked_input, is_on_device, shape_of
+import numpy as np
+
+from .arrays import is_on_device
 from .repair import repair_image
 
 
 class RunningMean:
-    def __init__(self) -> None:
-        self.reset()
+    """Of float32 (H, W, 3) images, on the host or the GPU. Each `add` makes new arrays, so the old ones stay valid."""
 
-    def reset(self) -> None:
-        self.count = 0
-        self._form: object = None
-        self._means: list[Any] = []
+    def __init__(self, *, keeps_variance: bool = False) -> None:
+        self.count, self._keeps_variance = 0, keeps_variance
+        self.mean: Any = None
+        self.variance: Any = None  # of the mean, not of one frame
 
-    def add(self, color: Any, albedo: Any = None, normal: Any = None) -> tuple[Any, Any, Any]:
-        """Returns the means, as new arrays. Another size or set of guides starts afresh."""
-        color = as_array("color", color)
-        given = {"color": color, "albedo": albedo, "normal": normal}
-        images = [
-            None if image is None else checked_input(name, as_array(name, image), color)
-            for name, image in given.items()
-        ]
-        if (form := (shape_of(color), is_on_device(color), albedo is None, normal is None)) != self._form:
-            self.count, self._form, self._means = 0, form, [None] * len(images)
-        self.count += 1
-        pairs = zip(self._means, images, strict=True)
-        self._means = [None if image is None else _with_one_more(mean, image, self.count) for mean, image in pairs]
-        return self._means[0], self._means[1], self._means[2]
+    def add(self, image: Any) -> None:
+        self.count = count = self.count + 1
+        if is_on_device(image):
+            from .cuda.temporal import add_to_mean
 
-
-def _with_one_more(mean: Any, image: Any, count: int) -> Any:
-    if is_on_device(image):
-        from .cuda.temporal import add_to_mean
-
-        return add_to_mean(mean, image, count)
-    image = repair_image(image.astype("float32"))
-    return image if mean is None else mean + (image - mean) / count
+            self.mean, self.variance = add_to_mean(self.mean, self.variance, image, count, self._keeps_variance)
+            return
+        image = repair_image(image)
+        if count == 1:
+            self.mean, self.variance = image, np.zeros_like(image) if self._keeps_variance else None
+            return
+        step = (image - self.mean) / count
+        self.mean = self.mean + step
+        if self._keeps_variance:
+            with np.errstate(over="ignore", invalid="ignore"):
+                self.variance = self.variance * (1 - 2 / count) + np.square(step)

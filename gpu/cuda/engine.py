@@ -12,6 +12,7 @@ from ..network import Network
 from ..tiles import plan_tiles
 from ..transfer import Image
 from .best import CudaSteps
+from .convergence import CudaConvergence
 from .ops.launch import enqueue_all
 from .ops.policy import PipelineKey, allows_half_sums, chosen_kernels
 from .ops.pre_post import PrePost
@@ -82,6 +83,7 @@ class CudaEngine:
             with on_device(self.device.ordinal):
                 self._queue, self._stopwatch, self._unread_lap = FrameQueue(self.device), Stopwatch(), Lap()
                 self._pipelines = PipelineCache(self._queue, self.notices, self.refusals)
+                self._convergence = CudaConvergence(self._queue)
                 self._check_known_answer()
         except RuntimeError as error:  # CuPy's, or the bindings' when a library is missing
             raise EngineUnavailableError(f"CUDA does not start: {libraries.first_line(error)}") from None
@@ -94,6 +96,9 @@ class CudaEngine:
 
     def new_best_steps(self) -> CudaSteps:
         return CudaSteps(self._queue)
+
+    def restore_detail(self, clean: Any, mean: Any, variance: Any, frames: int, stream: Any) -> None:
+        self._convergence.restore_detail(clean, mean, variance, frames, stream)
 
     def measure_peaks(self) -> Peaks:
         return measure_peaks(self.device.ordinal)
@@ -255,7 +260,7 @@ class CudaEngine:
         except CudaError:
             pass  # a context that has failed refuses every call, and the first failure was already raised
         self._last = None
-        del self._queue, self._stopwatch, self._unread_lap, self._pipelines
+        del self._queue, self._stopwatch, self._unread_lap, self._pipelines, self._convergence
 
     def _check_known_answer(self) -> None:
         job = known_answer.small_job()
@@ -332,3 +337,4 @@ class CudaEngine:
         self._ready.clear()
         self._last = None
         self._staging.release()
+        self._convergence.memory.release()

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .. import blend
 from ..arrays import is_on_device, shape_of
 from ..engine import Denoise, Job
+from ..reprojection import FAR_OUTSIDE_PX
 from .ops.launch import IMAGE, Kernels, Launch, enqueue_on, kernel_text, struct
 from .ops.queue import FrameQueue
 from .ops.steps import HALF_MAX
@@ -40,7 +41,10 @@ ARGUMENTS = {
         **_each(np.uint64, "now difference change match worth rejected"), out=IMAGE, change_gain=np.float32, **_SIZE
     ),
     "chain": struct(**_each(IMAGE, "newer older"), out=np.uint64, **_SIZE),
-    "add_to_mean": struct(**_each(IMAGE, "mean image out"), share=np.float32, **_SIZE),
+    "add_to_mean": struct(**_each(IMAGE, "mean variance image new_mean new_variance"), share=np.float32, **_SIZE),
+    "reproject": struct(
+        **_each(np.uint64, "depth out"), **_each((np.float32, (3, 3)), "rays turned"), shift=(np.float32, 3), **_SIZE
+    ),
 }
 _PIXEL_BYTES = _each(16, "now past difference") | _each(4, "guides past_guides match worth change") | {"denoised": 12}
 _BLOCK_BYTES = {"sums": 28, "gains": 16}
@@ -50,6 +54,7 @@ _BLEND = ("prepare", "warp", *_ON_BLOCKS, "relight", "find_change", "mix")
 
 def source_text() -> str:
     constants = {name: value for name, value in vars(blend).items() if name.isupper()}
+    constants |= {"FAR_OUTSIDE_PX": FAR_OUTSIDE_PX}
     return kernel_text(constants | {"FLOAT_MAX": float(np.finfo("f").max), "HALF_MAX": float(HALF_MAX)}, ["blend.cu"])
 
 
@@ -200,9 +205,18 @@ def chain(newer: Any, older: Any) -> Any:
     return out
 
 
-def add_to_mean(mean: Any, image: Any, count: int) -> Any:
+def add_to_mean(mean: Any, variance: Any, image: Any, count: int, keeps_variance: bool) -> tuple[Any, Any]:
     """Of arrays that are complete."""
-    out = new_array(shape := shape_of(image))
-    images = {"mean": _argument(mean), "image": _argument(image), "out": _argument(out)}
-    _finish(_packed("add_to_mean", shape, **images, share=1 / count))
+    new_mean = new_array(shape := shape_of(image))
+    new_variance = new_array(shape) if keeps_variance else None
+    images = {"mean": mean, "variance": variance, "image": image, "new_mean": new_mean, "new_variance": new_variance}
+    _finish(_packed("add_to_mean", shape, **{name: _argument(each) for name, each in images.items()}, share=1 / count))
+    return new_mean, new_variance
+
+
+def reproject(depth: Any, rays: NDArray[np.float64], to_earlier: NDArray[np.float64]) -> Any:
+    """Of an array that is complete."""
+    out = new_array(shape := (*shape_of(depth), 2))
+    matrices = {"rays": rays, "turned": to_earlier[:, :3] @ rays, "shift": to_earlier[:, 3]}
+    _finish(_packed("reproject", shape, depth=_address(depth), out=_address(out), **matrices))
     return out

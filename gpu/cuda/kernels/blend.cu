@@ -1,4 +1,4 @@
-// The temporal blend of gpu/blend.py, and the running mean.
+// The temporal blend of gpu/blend.py, the running mean, and gpu/reprojection.py.
 // A thread takes one pixel or one block, and none waits for another.
 
 struct PrepareArguments {
@@ -247,7 +247,8 @@ extern "C" __global__ void chain(const ChainArguments a) {
 }
 
 struct MeanArguments {
-    Image mean, image, out;  // the first is absent for the first frame
+    Image mean, variance;  // absent for the first frame
+    Image image, new_mean, new_variance;
     float share;
     int height, width;
 };
@@ -258,7 +259,32 @@ extern "C" __global__ void add_to_mean(const MeanArguments a) {
     if (y >= a.height) return;
     const Pixel pixel = load_pixel(a.image, y, x);
     Pixel mean = a.mean.data ? load_pixel(a.mean, y, x) : Pixel{};
-    for (int c = 0; c < 3; ++c)
-        if (is_finite(pixel.value[c])) mean.value[c] += a.share * (pixel.value[c] - mean.value[c]);
-    store_pixel(a.out, y, x, mean);
+    Pixel variance = a.variance.data ? load_pixel(a.variance, y, x) : Pixel{};
+    for (int c = 0; c < 3; ++c) {
+        const float step = is_finite(pixel.value[c]) ? a.share * (pixel.value[c] - mean.value[c]) : 0.0f;
+        mean.value[c] += step;
+        if (a.variance.data) variance.value[c] = variance.value[c] * (1 - 2 * a.share) + step * step;
+    }
+    store_pixel(a.new_mean, y, x, mean);
+    if (a.new_variance.data) store_pixel(a.new_variance, y, x, variance);
+}
+
+struct ReprojectArguments {
+    const float* depth;
+    float* out;
+    float rays[3][3], turned[3][3], shift[3];
+    int height, width;
+};
+
+__device__ inline float at_pixel(const float (&row)[3], int y, int x) { return row[0] * x + row[1] * y + row[2]; }
+
+extern "C" __global__ void reproject(const ReprojectArguments a) {
+    const int index = thread_index(), y = index / a.width, x = index % a.width;
+    if (y >= a.height) return;
+    float square = 0.0f, earlier[3];
+    for (int axis = 0; axis < 3; ++axis) square += at_pixel(a.rays[axis], y, x) * at_pixel(a.rays[axis], y, x);
+    const float nearness = a.depth[index] > 0.0f ? sqrtf(square) / a.depth[index] : 0.0f;
+    for (int axis = 0; axis < 3; ++axis) earlier[axis] = at_pixel(a.turned[axis], y, x) + a.shift[axis] * nearness;
+    a.out[2 * index] = earlier[2] > 0.0f ? earlier[0] / earlier[2] - x : FAR_OUTSIDE_PX;
+    a.out[2 * index + 1] = earlier[2] > 0.0f ? earlier[1] / earlier[2] - y : FAR_OUTSIDE_PX;
 }

@@ -1,7 +1,7 @@
 """A call's arrays as our kernels see them: where each lies, its layout, and the stream that its owner works on."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,12 @@ class DeviceImage:
         is_half = self.dtype.itemsize == 2
         is_float4 = not is_half and (pixel_bytes, channel_bytes) == (16, 4) and (self.address | row_bytes) % 16 == 0
         return self.address, *self.strides, is_half, is_float4
+
+    def thinned(self, step_px: int) -> "DeviceImage":
+        """`[::step_px, ::step_px]`."""
+        (height, width, channels), (row_bytes, pixel_bytes, channel_bytes) = self.shape, self.strides
+        shape = -(-height // step_px), -(-width // step_px), channels
+        return replace(self, shape=shape, strides=(row_bytes * step_px, pixel_bytes * step_px, channel_bytes))
 
     def _extent(self) -> tuple[int, int]:
         reaches = [(size - 1) * stride for size, stride in zip(self.shape, self.strides, strict=True)]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from grainless.gpu.arrays import as_array, checked_input, checked_output
-from grainless.gpu.cuda import best, temporal
+from grainless.gpu.cuda import best, convergence, temporal
 from grainless.gpu.cuda.ops import launch
 from grainless.gpu.cuda.runtime.arrays import DeviceImage
 from tests.gpu.cuda import real_cupy
@@ -23,7 +23,8 @@ def compiles_and_launches_our_kernels(driver):
     kernels = launch.Kernels()
     launch.Kernels(temporal.source_text(), temporal.ARGUMENTS)
     launch.Kernels(best.source_text(), best.ARGUMENTS)
-    assert len(driver.cubins) == 3 and all(cubin.startswith(b"\x7fELF") for cubin in driver.cubins)
+    launch.Kernels(convergence.source_text(), convergence.ARGUMENTS)
+    assert len(driver.cubins) == 4 and all(cubin.startswith(b"\x7fELF") for cubin in driver.cubins)
     layout, received = launch.ARGUMENTS["pool"], []
 
     def on_launch(blocks, threads, _stream, pointers):

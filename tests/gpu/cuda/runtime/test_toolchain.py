@@ -5,9 +5,10 @@ import re
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from grainless.gpu.cuda import best, probe, temporal
+from grainless.gpu.cuda import best, convergence, probe, temporal
 from grainless.gpu.cuda.ops import launch
 from grainless.gpu.cuda.ops.cudnn_conv import WORKSPACE_BYTES, CudnnCandidates
 from grainless.gpu.cuda.ops.steps import Convolve, forms_of, layer_steps
@@ -89,6 +90,10 @@ def _layout_assertions(module):
         for name, (kind, offset) in layout.fields.items():
             if kind.names:
                 yield from fields(kind, f"{path}{name}.", start + offset)
+            elif kind.shape:
+                for place, index in enumerate(np.ndindex(kind.shape)):
+                    element = path + name + "".join(f"[{at}]" for at in index)
+                    yield element, start + offset + place * kind.base.itemsize, kind.base
             else:
                 yield path + name, start + offset, kind
 
@@ -98,7 +103,7 @@ def _layout_assertions(module):
         for path, offset, kind in fields(layout):
             member = f"(({struct}*)0)->{path}"
             yield f'static_assert(__INTADDR__(&{member}) == {offset} && sizeof({member}) == {kind.itemsize}, "{path}");'
-            yield f'static_assert(is_float<decltype({member})> == {int(kind.kind == "f")}, "{path}");'
+            yield f'static_assert(is_float<decltype(+{member})> == {int(kind.kind == "f")}, "{path}");'
 
 
 def _compile(source, architecture):
@@ -119,7 +124,7 @@ def _compile(source, architecture):
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
-@pytest.mark.parametrize("module", [launch, temporal, best], ids=["frame", "blend", "best"])
+@pytest.mark.parametrize("module", [launch, temporal, best, convergence], ids=["frame", "blend", "best", "convergence"])
 def test_nvrtc_compiles_every_kernel(cuda_extra, module, architecture):
     traits = "template <class> constexpr bool is_float = false; template <> constexpr bool is_float<float> = true;"
     log, ptx, cubin = _compile("\n".join([module.source_text(), traits, *_layout_assertions(module)]), architecture)
