@@ -12,6 +12,7 @@ Vector = tuple[float, float, float]
 _STEEPEST_DEG = 89.0
 # Dollying stops only where single precision, which renderers use, could no longer tell the eye from the target.
 _NEAREST_SHARE, _NEAREST, _FARTHEST = 1e-5, 1e-15, 1e15
+_FRAMING_MARGIN = 1.05
 _TOLERANCE = 1e-3  # of unit vectors; matrices in scene files often have few digits
 
 
@@ -129,6 +130,48 @@ class Camera:
         matrix[:3, :3] = (np.array([right, up, back]) @ _level_axes(self.up)).T
         matrix[:3, 3] = self.target + matrix[:3, 2] * self.distance
         return matrix
+
+    def pixel_rays(self, size: tuple[int, int]) -> NDArray[np.float64]:
+        """The 3x3 matrix from (column, row, 1) to the direction through that pixel's centre, reaching 1 ahead."""
+        (width, height), half = size, math.tan(math.radians(self.fov_deg) / 2)
+        step = 2 * half / height
+        to_camera = [[step, 0, step * (1 - width) / 2], [0, -step, step * (height - 1) / 2], [0, 0, -1]]
+        return np.asarray(self.to_world()[:3, :3] @ np.array(to_camera), np.float64)
+
+    def projection(self, size: tuple[int, int], origin: Vector) -> NDArray[np.float64]:
+        """The 3x4 matrix from a point, measured from `origin`, to (column, row, 1) times its distance ahead."""
+        shift = np.column_stack([np.eye(3), np.subtract(origin, self.eye)])
+        return np.asarray(np.linalg.solve(self.pixel_rays(size), shift), np.float64)
+
+    def points_at(self, size: tuple[int, int], columns: Any, rows: Any, depths: Any) -> NDArray[np.float64]:
+        """In the world, so far along the rays of those pixels."""
+        rays = np.stack(np.broadcast_arrays(columns, rows, 1.0), axis=-1) @ self.pixel_rays(size).T
+        return np.asarray(self.eye + rays * np.expand_dims(depths / np.linalg.norm(rays, axis=-1), -1))
+
+    def aimed_at(self, point: ArrayLike) -> Self:
+        """From where it stands."""
+        return self.look_at(self.eye, point, self.up, fov_deg=self.fov_deg, lens_radius=self.lens_radius)
+
+    def framing(self, points: NDArray[np.float64], aspect: float) -> Self:
+        """It faces the same way, and stands where it just sees all of these (n, 3) points."""
+        centre = (points.min(axis=0) + points.max(axis=0)) / 2
+        right, up, back = ((points - centre) @ self.to_world()[:3, :3]).T
+        half = math.tan(math.radians(self.fov_deg) / 2) / _FRAMING_MARGIN
+        distance = float((back + np.maximum(abs(right) / aspect, abs(up)) / half).max())
+        return replace(self, target=_vector("target", centre), distance=distance if distance > 0 else self.distance)
+
+    def turned(self, dx_rad: float, dy_rad: float) -> Self:
+        """Looks to the right and down, from where it stands."""
+        orbited = self.orbited(dx_rad, dy_rad)
+        if orbited == self:
+            return self
+        return replace(orbited, target=_vector("target", self.eye - orbited.to_world()[:3, 2] * self.distance))
+
+    def walked(self, right: float, up: float, forward: float) -> Self:
+        """Moves the eye and the target together, in multiples of `distance`. Up is the world's."""
+        sideways, _, back = self.to_world()[:3, :3].T
+        step = right * sideways + up * _level_axes(self.up)[1] - forward * back
+        return replace(self, target=self.target + step * self.distance)
 
     def orbited(self, dx_rad: float, dy_rad: float) -> Self:
         """The scene turns with a drag to the right and down. The camera stops short of the poles."""

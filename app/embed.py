@@ -1,13 +1,15 @@
 """The viewer, driven by a Python program. docs/embedding.md is its manual."""
 
+import gc
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+import weakref
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from ..gpu.arrays import own_copy
 from ..gpu.choices import BACKENDS, QUALITIES, check_choice
@@ -15,7 +17,9 @@ from ..weights.errors import GrainlessError
 from .camera import Camera
 from .failures import is_debugging
 from .frame import Frame
-from .sources.program import ProgramSource
+from .images.from_arrays import frame_from_arrays
+from .sources.controls import Checkbox, Slider
+from .sources.program import Order, ProgramSource
 from .state.images import OpenImage
 from .state.results import Arrival
 from .state.view import Layout
@@ -25,12 +29,42 @@ from .viewer.options import ViewOptions
 from .viewer.paths import guard_for
 
 _Name = str | os.PathLike[str]
+_Control = TypeVar("_Control", Slider, Checkbox)
+_SHOWN = ("color", "albedo", "normal", "motion", "depth", "layers")
+
+
+class _Window:
+    """What a Viewer owns. A process has one at a time."""
+
+    _open: ClassVar["_Window | None"] = None
+
+    def __init__(self, viewer: "Viewer", owned: ExitStack) -> None:
+        self._owned, self.thread, _Window._open = owned, threading.current_thread(), self
+        self._abandonment = weakref.finalize(viewer, self._close_if_on_its_thread)
+        self._abandonment.atexit = False
+
+    @classmethod
+    def make_room(cls) -> None:
+        if cls._open:
+            gc.collect()
+        if cls._open and cls._open._abandonment.alive:
+            raise GrainlessError("another Viewer is open in this process; close it first")
+        if cls._open:
+            cls._open.close()
+
+    def _close_if_on_its_thread(self) -> None:
+        """Any thread may collect a Viewer, but OpenGL belongs to one. Otherwise the next Viewer closes it."""
+        if threading.current_thread() is self.thread:
+            self.close()
+
+    def close(self) -> None:
+        self._abandonment.detach()
+        _Window._open = None
+        self._owned.close()
 
 
 class Viewer:
     """A window that denoises the frames that it is shown. Use it from the thread that made it."""
-
-    _is_any_open: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -66,8 +100,7 @@ class Viewer:
             check_choice("quality", quality, QUALITIES)
         if window is not None and (len(window) != 2 or min(window) < 1):
             raise ValueError(f"window must be a width and a height in pixels, not {window!r}")
-        if Viewer._is_any_open:
-            raise GrainlessError("another Viewer is open in this process; close it first")
+        _Window.make_room()
         options = ViewOptions(
             quality=quality,
             backend=backend,
@@ -94,7 +127,7 @@ class Viewer:
         )
         self._source = source = ProgramSource(name, _checked(Camera() if camera is None else camera))
         self._image = OpenImage(name, lambda _: source, remark="live", source=source, is_closable=False)
-        self._thread, self._is_closed = threading.current_thread(), False
+        self._is_closed = False
         self._newest: Frame | None = None
         with ExitStack() as owned:
             if is_debugging():
@@ -107,11 +140,12 @@ class Viewer:
             self._loop = loop = owned.enter_context(opened(options, self._image))
             from .viewer.session import Session
 
+            source.viewport, source.is_watched = loop.images.new_viewport(), not loop.options.headless
             loop.images.fly(source)
+            self._place_order()
             self._stream = loop.scheduler.stream(self._image)
             self._session = Session(loop, ends_by_itself=loop.options.headless and not headless)
-            self._owned = owned.pop_all()
-        Viewer._is_any_open = True
+            self._window = _Window(self, owned.pop_all())
 
     @property
     def is_open(self) -> bool:
@@ -125,6 +159,24 @@ class Viewer:
     def camera(self, camera: Camera) -> None:
         self._source.camera = _checked(camera)
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height that it would like next. It holds for as long as a frame is being rendered."""
+        return self._order.size
+
+    def slider(self, label: str, value: float, *, low: float = 0.0, high: float = 1.0) -> Slider:
+        return self._control(Slider(label, value, low, high))
+
+    def checkbox(self, label: str, value: bool = False) -> Checkbox:
+        return self._control(Checkbox(label, value))
+
+    def _control(self, new: _Control) -> _Control:
+        """A label that is in use gives its control again, so a loop may ask for it at each frame."""
+        control = self._source.controls.setdefault(new.label, new)
+        if not isinstance(control, type(new)):
+            raise ValueError(f"the label {new.label!r} is taken by a {type(control).__name__.lower()}")
+        return control
+
     def show(
         self,
         color: Any,
@@ -132,17 +184,23 @@ class Viewer:
         normal: Any = None,
         *,
         motion: Any = None,
+        depth: Any = None,
+        layers: Mapping[str, Any] | None = None,
         still: bool = False,
         wait: bool = False,
     ) -> Any:
         """Hands over a frame, takes input and redraws. With `wait`, returns that frame, denoised."""
         self._check_usable()
         arrived_s, source, loop = time.perf_counter(), self._source, self._loop
-        self._hand_over(Arrival(source.prepare(source.camera, color, albedo, normal, motion, still=still), arrived_s))
+        frame = frame_from_arrays(source.name, color, albedo, normal, motion, depth, layers)
+        frame = source.prepare(self._order._replace(camera=source.camera, moves=source.moves), frame, still=still)
+        making_ms = (time.perf_counter() - self._ordered_s) * 1000
+        self._hand_over(Arrival(frame, arrived_s, making_ms=making_ms), is_awaited=wait)
         self._session.step(sleep=False)
         denoised = self._wait_for_newest() if wait or self._drops_no_frame else None
-        while self.is_open and (loop.surface.events or source.is_resting):
+        while self.is_open and (loop.surface.events or source.is_paused or (source.has_converged and not wait)):
             self._session.step()
+        self._place_order()
         return own_copy(denoised) if wait else None
 
     def run(self, render: Callable[[Camera], Any], *, still: bool = False) -> None:
@@ -150,21 +208,19 @@ class Viewer:
         self._check_usable()
         source, loop = self._source, self._loop
 
-        def make_frame(camera: Camera) -> Arrival:
+        def make_frame(order: Order) -> Arrival:
             started_s = time.perf_counter()
-            rendered = render(camera)
-            images = rendered if isinstance(rendered, tuple) else (rendered,)
-            if not 1 <= len(images) <= 4:
-                raise ValueError(f"render gave {len(images)} items; the most is (color, albedo, normal, motion)")
-            arrived_s = time.perf_counter()
-            frame = source.prepare(camera, *(*images, None, None, None)[:4], still=still)
-            return Arrival(frame, arrived_s, (arrived_s - started_s) * 1000, lead_s=arrived_s - started_s)
+            given = _arguments_of(render(order.camera))
+            arrived_s, is_still = time.perf_counter(), given.pop("still", still)
+            frame = source.prepare(order, frame_from_arrays(source.name, **given), still=is_still)
+            lead_s, making_ms = arrived_s - started_s, (time.perf_counter() - started_s) * 1000
+            return Arrival(frame, arrived_s, lead_s * 1000, lead_s=lead_s, making_ms=making_ms)
 
         job: Future[Arrival] | None = None
         with self._closing_on_error():
             while self.is_open:
-                if job is None and self._stream.has_room and not source.is_resting:
-                    job = self._renderer.submit(make_frame, source.camera)
+                if job is None and self._stream.has_room and not (source.is_paused or source.has_converged):
+                    job = self._renderer.submit(make_frame, self._place_order())
                     job.add_done_callback(lambda _: loop.surface.wake())
                 elif job and job.done():
                     made, job = job.result(), None
@@ -182,7 +238,7 @@ class Viewer:
 
     def close(self) -> None:
         """From another thread, such as `run`'s renderer, it only ends the loop."""
-        if threading.current_thread() is not self._thread:
+        if threading.current_thread() is not self._window.thread:
             self._loop.state.quit = True
             self._loop.surface.wake()
         elif not self._is_closed:
@@ -207,9 +263,14 @@ class Viewer:
         options = self._loop.options
         return any((options.camera_path, options.save_frames, options.export, options.frames))
 
-    def _hand_over(self, arrival: Arrival) -> None:
-        self._newest = arrival.frame
-        self._stream.receive(arrival)
+    def _place_order(self) -> Order:
+        self._order, self._ordered_s = self._source.order(), time.perf_counter()
+        return self._order
+
+    def _hand_over(self, arrival: Arrival, *, is_awaited: bool = False) -> None:
+        if is_awaited or not self._source.is_too_noisy(arrival.frame):
+            self._newest = arrival.frame
+            self._stream.receive(arrival)
         self._source.advance_camera()
 
     def _wait_for_newest(self) -> Any:
@@ -223,7 +284,7 @@ class Viewer:
     def _check_usable(self) -> None:
         if self._is_closed:
             raise ValueError("this Viewer is closed")
-        if threading.current_thread() is not self._thread:
+        if threading.current_thread() is not self._window.thread:
             raise ValueError("a Viewer belongs to the thread that made it; `run` renders on another")
 
     @contextmanager
@@ -236,8 +297,24 @@ class Viewer:
 
     def _release(self) -> None:
         if not self._is_closed:
-            self._is_closed, Viewer._is_any_open = True, False
-            self._owned.close()
+            self._is_closed = True
+            self._window.close()
+
+
+def _arguments_of(rendered: Any) -> dict[str, Any]:
+    """Those of `show`, from what `render` returned."""
+    if not isinstance(rendered, Mapping):
+        images = rendered if isinstance(rendered, tuple) else (rendered,)
+        if not 1 <= len(images) <= 4:
+            raise ValueError(
+                f"render gave {len(images)} items; for more than (color, albedo, normal, motion), use a dict"
+            )
+        return dict(zip(_SHOWN, images, strict=False))
+    if "color" not in rendered or not rendered.keys() <= {*_SHOWN, "still"}:
+        raise ValueError(
+            f"render gave the keys {list(rendered)}; it needs color, and may add {', '.join(_SHOWN[1:])}, still"
+        )
+    return dict(rendered)
 
 
 def _path(name: _Name | None) -> Path | None:

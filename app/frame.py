@@ -110,6 +110,7 @@ class LiveInfo:
     view_id: int | None = None  # frames that share it show the same scene from the same camera
     averaged_frames: int = 1  # the source averaged this many frames of one view
     is_cut: bool = False  # the earlier frames have no bearing on it
+    full_size: tuple[int, int] | None = None  # of the canvas that it was rendered to fill, perhaps with fewer pixels
     arrived_s: float | None = None  # by perf_counter: when it was whole, if that was before it was asked for
 
 
@@ -122,6 +123,8 @@ class Frame:
     normal  (H, W, 3), in [-1, 1]
     alpha   (H, W)
     motion  (H, W, 2), in pixels, to where each surface was in the source's previous frame; x right, y down
+    depth   (H, W), the distance from the eye along each pixel's ray
+    variance  (H, W, 3), of a colour that is the mean of several frames
     denoised  (H, W, 3), a result that its file holds, and that is kept
     """
 
@@ -133,6 +136,7 @@ class Frame:
     origin: Origin = field(default_factory=Origin)
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
     live: LiveInfo = field(default_factory=LiveInfo)
+    extras: Mapping[str, Picture] = field(default_factory=dict)  # a program's own layers, only to be looked at
 
     @property
     def guides(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-// Puts a toned picture on the screen. This runs for every pixel of the canvas, so it is one fetch unless CHECKERBOARD is set.
+// Puts a toned picture on the screen. This runs for every pixel of the canvas, so by default it is one fetch.
 in vec2 uv;
 
 uniform sampler2D toned;
@@ -7,8 +7,26 @@ uniform float square_px;
 
 out vec4 shown;
 
+#ifdef CUBIC_AXIS
+uniform float texels;  // along that axis
+
+// Catmull-Rom along one axis: two such passes take a third of the fetches of one over both.
+vec4 fetched(vec2 at) {
+    float place = at[CUBIC_AXIS] * texels - 0.5, f = fract(place), g = 1.0 - f;
+    vec2 step = vec2(CUBIC_AXIS == 0, CUBIC_AXIS == 1) / texels;
+    at[CUBIC_AXIS] = (floor(place) + 0.5) / texels;
+    return -0.5 * f * g * (g * texture(toned, at - step) + f * texture(toned, at + 2.0 * step))
+        + (1.0 + f * f * (1.5 * f - 2.5)) * texture(toned, at)
+        + (1.0 + g * g * (1.5 * g - 2.5)) * texture(toned, at + step);
+}
+#else
+vec4 fetched(vec2 at) {
+    return texture(toned, at);
+}
+#endif
+
 void main() {
-    vec4 texel = texture(toned, uv_box.xy + uv * uv_box.zw);
+    vec4 texel = fetched(uv_box.xy + uv * uv_box.zw);
 #ifdef CHECKERBOARD
     // The colour is premultiplied: light at zero alpha still adds, and the sum is taken in linear light.
     ivec2 square = ivec2(gl_FragCoord.xy / square_px);

@@ -13,9 +13,17 @@ const vec3 STOPS_RAMP[7] = vec3[](
     vec3(0.95, 0.1, 0.05), vec3(1.0));
 
 uniform sampler2D picture, other, alpha, faults;
+#ifdef PLAIN
+// Software GL runs both sides of a branch on a uniform, so the usual case has a program of its own.
+const int mode = LIGHT, channel = RGB;
+const bool is_srgb = false, other_is_srgb = false, has_alpha = false, has_faults = false, false_color = false;
+const float gamma = 1.0;
+#else
 uniform int mode, channel;
 uniform bool is_srgb, other_is_srgb, has_alpha, has_faults, false_color;
-uniform float gain, offset, gamma;
+uniform float gamma;
+#endif
+uniform float gain, offset;
 uniform vec3 primaries[3], other_primaries[3];  // the rows of a matrix to Rec.709
 
 out vec4 shown;
@@ -47,7 +55,7 @@ vec3 viewed(vec3 exposed) {
 
 vec3 isolated(vec3 value, float coverage) {
     if (channel == RGB) return value;
-    return vec3(channel == ALPHA ? coverage : channel == LUMINANCE ? dot(value, LUMINANCE_WEIGHTS) : value[channel - 1]);
+    return vec3(channel == ALPHA ? coverage : channel == LUMINANCE ? dot(value, LUMINANCE_WEIGHTS) : value[max(channel - 1, 0)]);
 }
 
 void main() {

@@ -14,6 +14,7 @@ uniform float mirror_alpha;    // the guides look through glass and metal that i
 layout(location = 0) out vec4 color_out;
 layout(location = 1) out vec4 albedo_out;
 layout(location = 2) out vec4 normal_out;
+layout(location = 3) out vec4 square_out;  // of the colour, for its variance
 
 float largest(vec3 v) {
     return max(v.r, max(v.g, v.b));
@@ -147,6 +148,7 @@ void main() {
         normal_sum += path.normal;
     }
     color_out = vec4(color_sum / float(samples), 1.0);
+    square_out = color_out * color_out;
     albedo_out = vec4(albedo_sum / float(samples), 1.0);
     normal_out = vec4(normal_sum / float(samples), 1.0);
 }

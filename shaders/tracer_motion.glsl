@@ -1,4 +1,5 @@
 // From each pixel's centre to where its surface was in an earlier frame: in pixels, x to the right and y down.
+// The third channel is the distance to that surface, or 0 if there is none.
 
 uniform vec2 size_px;
 uniform vec3 eye, right, up, forward;  // right and up span the picture at distance 1
@@ -27,5 +28,5 @@ void main() {
     vec2 moved = on_screen(earlier, earlier_right, earlier_up, earlier_forward) - on_screen(direction, right, up, forward);
     // What was behind the camera is sent far outside the picture.
     moved = dot(earlier, earlier_forward) > 0.0 ? clamp(moved, -8.0, 8.0) : vec2(8.0);
-    motion_out = vec4(0.5 * size_px * moved, 0.0, 1.0);
+    motion_out = vec4(0.5 * size_px * moved, shape >= 0 ? reach : 0.0, 1.0);
 }

@@ -7,8 +7,14 @@ const float FAR = 1e6;
 uniform vec4 to_local[3 * SHAPE_COUNT];  // three rows a shape
 uniform vec4 details[SHAPE_COUNT];       // kind, chance of being the sampled light, slats, the share that slats cover
 
-vec3 local_vector(int shape, vec4 v) {
-    return vec3(dot(to_local[3 * shape], v), dot(to_local[3 * shape + 1], v), dot(to_local[3 * shape + 2], v));
+// `used` is a constant, so the compiler drops the products with its zeros. It would not within a dot().
+float along(vec4 row, vec3 used, vec4 v) {
+    return row.w * v.w + row.x * used.x * v.x + row.y * used.y * v.y + row.z * used.z * v.z;
+}
+
+vec3 local_vector(int shape, mat3 used, vec4 v) {
+    int row = 3 * shape;
+    return vec3(along(to_local[row], used[0], v), along(to_local[row + 1], used[1], v), along(to_local[row + 2], used[2], v));
 }
 
 float first_ahead(float enter, float leave) {
@@ -56,7 +62,7 @@ float hit_panel(int shape, vec3 o, vec3 d) {
     return t > 0.0 && max(abs(p.x), abs(p.y)) <= 1.0 && is_on_slat(shape, p.x) ? t : FAR;
 }
 
-#define TEST(hit, i) t = hit(i, local_vector(i, o), local_vector(i, d)); shape = t < reach ? i : shape; reach = min(t, reach);
+#define TEST(hit, i, used) t = hit(i, local_vector(i, used, o), local_vector(i, used, d)); shape = t < reach ? i : shape; reach = min(t, reach);
 
 // The nearest shape within `reach`, which becomes its distance; -1 if there is none.
 int trace(vec3 origin, vec3 direction, inout float reach) {

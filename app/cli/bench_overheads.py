@@ -13,6 +13,7 @@ from ...gpu import Denoiser
 from ...gpu.neighbours import REACH, blend_neighbours, prepare_frame
 from ...gpu.transfer import Image
 from ..camera import Camera
+from ..images.from_arrays import frame_from_arrays
 from ..measure.bench.timing import render_of_size
 from ..sources.program import ProgramSource
 
@@ -61,7 +62,7 @@ def overheads(denoiser: Denoiser, size: tuple[int, int], rounds: int, threads: i
         denoiser(color, albedo, normal, motion=motion, history=history)
 
     def shown() -> None:
-        source.prepare(source.camera, color, albedo, normal, None, still=False)
+        source.prepare(source.order(), frame_from_arrays("bench", color, albedo, normal), still=False)
 
     def blended() -> None:
         frame = prepare_frame(color, denoised, albedo, normal, motion, -motion, threads=threads)

@@ -1,6 +1,7 @@
 """Denoises one frame's guides, colour and alpha, as the frame and the recipe decide."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -76,6 +77,7 @@ def denoise(
     stream: Any = None,
     out: Any = None,
     layer_times: bool = False,
+    progress: Callable[[float], object] | None = None,
 ) -> Denoised:
     """`scale` is a locked exposure; without one it is the recipe's, or else measured. `out` receives the colour."""
     if frame.geometry.wraps:
@@ -87,7 +89,9 @@ def denoise(
         options |= {"history": history, "motion": call.pixels(motion) if motion else None}
         if frame.live.averaged_frames > 1:
             history.expect_mean(frame.live.averaged_frames)
-    color = call(*images, out=out, **options)
+    color = call(*images, out=out, progress=progress, **options)
+    if variance := frame.buffers.get("variance"):
+        denoiser.restore_detail(color, images[0], call.pixels(variance), frame.live.averaged_frames, stream)
     if recipe.kind != "color" and frame.encoding.srgb:
         color[...] = srgb_encode(color)
     model, layer_ms, notes = str(denoiser.model), call.layer_ms, _notes(denoiser, frame, recipe)

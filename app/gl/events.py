@@ -1,6 +1,7 @@
 """Input, free of the window library. Positions are in framebuffer pixels."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from pathlib import Path
 
 LEFT, RIGHT, MIDDLE = 0, 1, 2
@@ -30,11 +31,14 @@ class Button:
     button: int
     down: bool
     shift: bool = False
+    ctrl: bool = False
+    at_s: float = field(default_factory=time.monotonic, compare=False)
 
 
 @dataclass(frozen=True)
 class Scrolled:
     steps: float
+    ctrl: bool = False
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,31 @@ class Framebuffer:
         GL.glDeleteFramebuffers(1, [self.id])
 
 
+class Target:
+    """A texture to draw into, which is made anew when another size or format is asked for."""
+
+    def __init__(self) -> None:
+        self._parts: tuple[Framebuffer, Texture] | None = None
+        self._form: object = None
+
+    @property
+    def texture(self) -> Texture:
+        assert self._parts is not None
+        return self._parts[1]
+
+    def bind(self, size: tuple[int, int], internal_format: int) -> None:
+        if self._parts is None or self._form != (size, internal_format):
+            self.close()
+            texture, self._form = Texture(*size, internal_format), (size, internal_format)
+            self._parts = Framebuffer([texture]), texture
+        self._parts[0].bind()
+
+    def close(self) -> None:
+        for part in self._parts or ():
+            part.close()
+        self._parts = None
+
+
 class ScreenProgram:
     """A fragment shader that covers the viewport. The text comes without a #version line."""
 

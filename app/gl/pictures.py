@@ -99,6 +99,9 @@ class Slot:
         if self._texture is None or shape != self._form:
             self.close()
             self._texture = Texture(shape[1], shape[0], GL.GL_R32F if len(shape) == 2 else GL.GL_RGBA32F)
+            if len(shape) == 2:  # grey, not red
+                for channel in (GL.GL_TEXTURE_SWIZZLE_G, GL.GL_TEXTURE_SWIZZLE_B):
+                    GL.glTexParameteri(GL.GL_TEXTURE_2D, channel, GL.GL_RED)
             self._form = shape
         return self._texture
 

@@ -25,6 +25,7 @@ _KEY_NAMES = {
     glfw.KEY_LEFT_SHIFT: "shift",
     glfw.KEY_RIGHT_SHIFT: "shift",
 }
+_CTRL_KEYS = (glfw.KEY_LEFT_CONTROL, glfw.KEY_RIGHT_CONTROL, glfw.KEY_LEFT_SUPER, glfw.KEY_RIGHT_SUPER)
 _SCREEN_SHARE = 0.92
 
 
@@ -43,6 +44,10 @@ def _key_name(key: int, scancode: int) -> str | None:
     if printed and printed.isascii():
         return str(printed).lower()
     return chr(key).lower() if glfw.KEY_A <= key <= glfw.KEY_Z else None
+
+
+def _held(mods: int) -> dict[str, bool]:
+    return {"ctrl": bool(mods & (glfw.MOD_CONTROL | glfw.MOD_SUPER)), "shift": bool(mods & glfw.MOD_SHIFT)}
 
 
 def _last_error() -> str:
@@ -117,9 +122,11 @@ class WindowSurface:
         glfw.set_cursor_pos_callback(window, self._on_move)
         glfw.set_cursor_enter_callback(window, lambda _, entered: entered or add(Moved(None)))
         glfw.set_mouse_button_callback(
-            window, lambda _, button, action, mods: add(Button(button, bool(action), bool(mods & glfw.MOD_SHIFT)))
+            window, lambda _, button, down, mods: add(Button(button, bool(down), **_held(mods)))
         )
-        glfw.set_scroll_callback(window, lambda _, _dx, dy: add(Scrolled(dy)))
+        glfw.set_scroll_callback(
+            window, lambda _, _dx, dy: add(Scrolled(dy, any(glfw.get_key(window, key) for key in _CTRL_KEYS)))
+        )
         # The package's own wrapper raises on a name that is not UTF-8.
         self._on_raw_drop = glfw._GLFWdropfun(lambda _, count, names: self.on_drop(names[:count] if names else []))
         glfw._glfw.glfwSetDropCallback(window, self._on_raw_drop)
@@ -133,8 +140,7 @@ class WindowSurface:
         # AltGr is Ctrl+Alt on Windows and no modifier at all on X11. With it, a key types another character.
         has_alt = mods & glfw.MOD_ALT or glfw.get_key(self.handle, glfw.KEY_RIGHT_ALT)
         if name and not (has_alt and len(name) == 1 and action != glfw.RELEASE):
-            ctrl, shift = bool(mods & (glfw.MOD_CONTROL | glfw.MOD_SUPER)), bool(mods & glfw.MOD_SHIFT)
-            self.events.append(Key(name, action != glfw.RELEASE, ctrl, shift, action == glfw.REPEAT))
+            self.events.append(Key(name, action != glfw.RELEASE, **_held(mods), repeat=action == glfw.REPEAT))
 
     def _on_move(self, window: Any, x: float, y: float) -> None:
         pixels_a_point = glfw.get_framebuffer_size(window)[0] / max(glfw.get_window_size(window)[0], 1)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...gpu.arrays import as_array, checked_input, own_copy
+from ...gpu.arrays import as_array, as_three_equal_channels, checked_input, own_copy, own_plane
 from ...gpu.transfer import Image
 from ..frame import Frame, Origin, Rect
-from ..picture import pictures
+from ..picture import picture_of, pictures
 from .aovs import roles
 from .aovs.names import CYCLES_MOTION, MOTION_NAMES
 from .assembly import assemble
@@ -61,7 +61,15 @@ def motion_in(channels: Mapping[str, Image], view: str) -> tuple[str, Image] | N
     return None
 
 
-def frame_from_arrays(name: str, color: Any, albedo: Any = None, normal: Any = None, motion: Any = None) -> Frame:
+def frame_from_arrays(
+    name: str,
+    color: Any,
+    albedo: Any = None,
+    normal: Any = None,
+    motion: Any = None,
+    depth: Any = None,
+    layers: Mapping[str, Any] | None = None,
+) -> Frame:
     """A caller's linear HDR arrays or tensors, checked as `Denoiser` checks them, and not diagnosed.
 
     The frame holds float32 copies, on the GPU if that is where they were, so the caller may go on writing to them.
@@ -73,7 +81,19 @@ def frame_from_arrays(name: str, color: Any, albedo: Any = None, normal: Any = N
         for role, value in given.items()
         if value is not None
     }
-    return Frame(name, pictures(**arrays), origin=Origin({role: role for role in arrays}))
+    if depth is not None:
+        arrays["depth"] = own_plane("depth", as_array("depth", depth), color)
+    if not isinstance(layers := {} if layers is None else layers, Mapping):
+        raise TypeError(f"layers must be a dict of pictures by name, not {type(layers).__name__}")
+    extras = {label: picture_of(_layer(label, value, color)) for label, value in layers.items() if value is not None}
+    return Frame(name, pictures(**arrays), origin=Origin({role: role for role in arrays}), extras=extras)
+
+
+def _layer(label: str, value: Any, color: Any) -> Any:
+    if not isinstance(label, str):
+        raise TypeError(f"a layer's name must be text, not {label!r}")
+    array = as_array(name := f"layers[{label!r}]", value)
+    return own_copy(checked_input(name, as_three_equal_channels(array), color))
 
 
 def layer_from_channels(name: str, channels: Mapping[str, Image], layer: str) -> Image:

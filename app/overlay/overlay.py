@@ -14,7 +14,7 @@ from .panels.file_dialog import FileDialog
 from .panels.help import draw_help
 from .panels.pixel_values import draw_pixel_values
 from .panels.sidebar import draw_sidebar
-from .panels.status_bar import draw_notes, draw_status
+from .panels.status_bar import draw_camera_help, draw_notes, draw_status
 from .panels.timeline import draw_timeline
 from .panels.toolbar import draw_toolbar
 from .theme import apply_theme
@@ -83,6 +83,7 @@ class Overlay:
             draw_sidebar(ui, state, areas.sidebar)
             draw_notes(ui, state, areas.notes)
             draw_timeline(ui, state, areas.timeline)
+            draw_camera_help(ui, areas.camera_help)
             draw_status(ui, state, areas.status)
             if window.show_help:
                 draw_help(ui, state, areas.canvas)

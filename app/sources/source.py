@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ...gpu.transfer import Image
 from ..camera import Camera
 from ..frame import Frame
@@ -15,6 +18,8 @@ from ..images.options import ReadOptions
 from ..images.sequences.frame_files import FrameFile
 from ..images.sequences.watching import Stamp
 from ..tracer.camera_path import CameraPath
+from .controls import Checkbox, Slider
+from .viewport import Viewport
 
 _Ability = TypeVar("_Ability")
 
@@ -67,13 +72,28 @@ class HasCamera(Protocol):
     camera: Camera
     home_camera: Camera  # where a reset puts it
     camera_path: CameraPath | None = None  # moves it, a step for each frame
-    paused: bool  # it then makes a frame only when the camera or the scene changes
+    paused: bool  # it then makes a frame only when the camera, the size or the scene changes
+
+    def point_at(self, across: float, down: float) -> NDArray[np.float64] | None:
+        """The surface that is seen at these shares of the picture's width and height, if one is known."""
+
+    def outline(self) -> NDArray[np.float64] | None:
+        """(n, 3) points that span the scene, without its floor and far reaches, if any are known."""
 
 
 class Converges(Protocol):
-    """It knows when nothing changes, and can then average its frames."""
+    """It renders at its viewport's size. It knows when nothing changes, and can then average its frames."""
 
+    viewport: Viewport
     averages_at_rest: bool
+
+    @property
+    def has_converged(self) -> bool:
+        """It has reached the sample limit, and makes no more frames until something changes."""
+
+
+class HasControls(Protocol):
+    controls: dict[str, Slider | Checkbox]  # by label
 
 
 class DropsFrames(Protocol):
@@ -87,18 +107,28 @@ class Hold(Protocol):
 
 
 class Renders(Protocol):
-    """Each poll draws a frame into GL textures, which are valid until the next."""
+    """Each poll draws into GL textures, which are valid until the next. A slow frame takes several, a strip in each."""
 
     seed: int
     samples_per_frame: int
     accumulate: bool  # the user's own wish to add up samples, whatever `averages_at_rest` says
     animate: bool
     is_repeatable: bool  # time goes by frames, and none may be dropped
+    strips_drawn: int  # of the frame that the last poll worked on
 
     @property
-    def size(self) -> tuple[int, int]: ...
+    def size(self) -> tuple[int, int]:
+        """Of the next frame."""
 
-    def resize(self, size: tuple[int, int]) -> None: ...
+    def resize(self, size: tuple[int, int] | None) -> None:
+        """Fixes the size. With None, it follows the canvas."""
+
+    def follow_viewport(self) -> None:
+        """Settles the next frame's size. Call it before a poll, once the camera has moved."""
+
+    @property
+    def draws_in_strips(self) -> bool:
+        """The next frame may take more than one poll."""
 
     def hold(self) -> Hold:
         """Keeps the last frame's textures as they are until the hold is closed, whatever becomes of the source."""

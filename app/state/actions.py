@@ -12,7 +12,7 @@ class Action(Enum):
     RELOAD = auto()
     SET_ROLES = auto()  # fields of ReadOptions
     TRACE = auto()  # a scene's name or file
-    RESIZE = auto()  # the tracer's width and height
+    RESIZE = auto()  # the tracer's width and height, or None to follow the canvas
     LISTEN = auto()  # address, or None to stop
     RECORD = auto()  # path, or None to stop
     RECORD_CAMERA = auto()  # path, or None to stop

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from ..camera import Camera
-from ..sources.source import HasCamera, HasTimeline
+from ..sources.source import HasCamera, HasTimeline, Renders
 from . import geometry
 from .actions import Action
+from .contents import Content
 from .messages import window_log
 from .view import Layout, Tone
 from .viewer import ViewerState
@@ -137,6 +138,35 @@ def move_camera(state: ViewerState, move: Callable[..., Camera], *amounts: float
 def reset_camera(state: ViewerState) -> None:
     if source := state.can(HasCamera):
         source.camera = source.home_camera
+
+
+def frame_scene(state: ViewerState) -> None:
+    """With nothing known of the scene, the first camera is the best guess."""
+    if (source := state.can(HasCamera)) and (frame := state.frame):
+        points, aspect = source.outline(), frame.width / frame.height
+        source.camera = source.home_camera if points is None else source.camera.framing(points, aspect)
+        state.view.fit()
+
+
+def go_home(state: ViewerState) -> None:
+    if state.can(HasCamera):
+        frame_scene(state)
+    else:
+        nth_image(state, 0)
+
+
+def focus_at(state: ViewerState, x_px: float, y_px: float) -> None:
+    """Aims the camera at the surface under that point of the window."""
+    source, frame = state.can(HasCamera), state.frame
+    pane = next((pane for pane in geometry.panes(state) if pane.pixel_at(x_px, y_px)), None)
+    if source is None or frame is None or pane is None or pane.content is Content.FEATURES:
+        return
+    point = source.point_at((x_px + 0.5 - pane.data.x) / pane.data.width, (y_px + 0.5 - pane.data.y) / pane.data.height)
+    if point is not None and tuple(point) != source.camera.eye:
+        source.camera = source.camera.aimed_at(point)
+        state.view.centre = (0.5, 0.5)
+    elif not state.can(Renders) and "depth" not in frame.buffers:
+        window_log.info("A double click sets the focus only if the program passes depth= to show().")
 
 
 def toggle_faults(state: ViewerState) -> None:

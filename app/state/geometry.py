@@ -4,15 +4,16 @@ import math
 from dataclasses import dataclass
 
 from ..frame import Frame, Rect
-from ..sources.source import HasTimeline
+from ..sources.source import HasCamera, HasTimeline
 from .contents import Content, shown_contents
-from .view import Layout
+from .view import Layout, Window
 from .viewer import ViewerState
 
 # At a UI scale of 1.
 SIDEBAR_PX = 348
 TOOLBAR_PX = 40
 STATUS_PX = 26
+CAMERA_HELP_PX = 22
 TIMELINE_PX = 80
 CAPTION_PX = 24
 NOTE_PX = 22
@@ -59,6 +60,7 @@ class Regions:
     canvas: Box
     notes: Box
     timeline: Box
+    camera_help: Box
     status: Box
     sidebar: Box
 
@@ -72,6 +74,7 @@ class Pane:
     data: Box  # its pixels
     zoom: float  # screen pixels to an image pixel's height
     pixel_aspect: float
+    view_zoom: float  # the same at the picture's full size, which a viewport in motion does not have
 
     @property
     def pixel_width(self) -> float:
@@ -97,21 +100,42 @@ def note_count(state: ViewerState) -> int:
 
 
 def regions(state: ViewerState) -> Regions:
-    width, height = state.window.size_px
-    scale = state.window.ui_scale if state.window.show_overlay else 0
+    timeline, camera_help = (state.can(protocol) is not None for protocol in (HasTimeline, HasCamera))
+    return _regions(state.window, note_count(state), has_timeline=timeline, has_camera=camera_help)
+
+
+def _regions(window: Window, note_count: int, *, has_timeline: bool, has_camera: bool) -> Regions:
+    width, height = window.size_px
+    scale = window.ui_scale if window.show_overlay else 0
     sidebar, toolbar, status = (round(size * scale) for size in (SIDEBAR_PX, TOOLBAR_PX, STATUS_PX))
-    timeline = round(TIMELINE_PX * scale) if state.can(HasTimeline) else 0
-    notes = round(NOTE_PX * scale) * note_count(state)
+    timeline, camera_help = round(TIMELINE_PX * scale) * has_timeline, round(CAMERA_HELP_PX * scale) * has_camera
+    notes = round(NOTE_PX * scale) * note_count
     left = max(width - sidebar, 1)
-    canvas = Box(0, toolbar, left, max(height - toolbar - notes - timeline - status, 1))
+    canvas = Box(0, toolbar, left, max(height - toolbar - notes - timeline - camera_help - status, 1))
     return Regions(
         toolbar=Box(0, 0, left, toolbar),
         canvas=canvas,
         notes=Box(0, canvas.bottom, left, notes),
         timeline=Box(0, canvas.bottom + notes, left, timeline),
+        camera_help=Box(0, canvas.bottom + notes + timeline, left, camera_help),
         status=Box(0, height - status, width, status),
         sidebar=Box(left, 0, sidebar, height - status),
     )
+
+
+def _caption_px(window: Window) -> int:
+    return round(CAPTION_PX * window.ui_scale) if window.show_overlay else 0
+
+
+def _viewport_canvas(window: Window) -> Box:
+    """Notes lie over a viewport's picture. If they made it smaller, each would throw its samples away."""
+    return _regions(window, 0, has_timeline=False, has_camera=True).canvas
+
+
+def viewport_size_px(window: Window) -> tuple[int, int]:
+    """Of a picture that fills the canvas. It is the same in every layout, for the same reason."""
+    canvas = _viewport_canvas(window)
+    return int(canvas.width), max(int(canvas.height) - _caption_px(window), 1)
 
 
 def windows_of(frame: Frame) -> tuple[Rect, Rect]:
@@ -123,8 +147,11 @@ def windows_of(frame: Frame) -> tuple[Rect, Rect]:
 
 def _areas(state: ViewerState, count: int, aspect: float) -> list[Box]:
     """Cells of the canvas, each under its caption. Fitted pictures are drawn together rather than spread out."""
-    canvas = regions(state).canvas
-    caption = round(CAPTION_PX * state.window.ui_scale) if state.window.show_overlay else 0
+    is_viewport = state.frame is not None and state.frame.live.full_size is not None
+    canvas, caption = (
+        _viewport_canvas(state.window) if is_viewport else regions(state).canvas,
+        _caption_px(state.window),
+    )
     gap = round(GAP_PX * state.window.ui_scale)
     columns, rows = min(count, 2), (count + 1) // 2
     width = max((canvas.width - gap * (columns - 1)) // columns, 1)
@@ -149,6 +176,8 @@ def _extent(state: ViewerState, contents: tuple[Content, ...]) -> tuple[Rect, Re
         sheet = Rect(0, 0, features.picture.width, features.picture.height)
         return sheet, sheet, 1.0
     assert state.frame is not None
+    if full_size := state.frame.live.full_size:
+        return Rect(0, 0, *full_size), Rect(0, 0, *full_size), 1.0
     return *windows_of(state.frame), state.frame.geometry.pixel_aspect
 
 
@@ -190,8 +219,13 @@ def panes(state: ViewerState) -> list[Pane]:
         x, y = left + (window.x - whole.x) * zoom * pixel_aspect, top + (window.y - whole.y) * zoom
         return Box(x, y, window.width * zoom * pixel_aspect, window.height * zoom)
 
+    frame, canvas = state.result.frame, regions(state).canvas
+    wider, taller = (
+        (1, 1) if contents == (Content.FEATURES,) else (data.width / frame.width, data.height / frame.height)
+    )
+    pixel = zoom * taller, pixel_aspect * wider / taller
     return [
-        Pane(content, area, clip, placed(display, area), placed(data, area), zoom, pixel_aspect)
+        Pane(content, area, clip.clipped(canvas), placed(display, area), placed(data, area), *pixel, zoom)
         for content, area, clip in zip(contents, areas, clips, strict=True)
     ]
 
@@ -203,10 +237,10 @@ def wipe_x(shown: list[Pane]) -> float | None:
 def pan(state: ViewerState, dx_px: float, dy_px: float) -> None:
     for pane in panes(state)[:1]:
         width, height = _picture_size(state)
-        x = state.view.centre[0] - dx_px / (width * pane.zoom)
-        y = state.view.centre[1] - dy_px / (height * pane.zoom)
+        x = state.view.centre[0] - dx_px / (width * pane.view_zoom)
+        y = state.view.centre[1] - dy_px / (height * pane.view_zoom)
         # Some of the picture always stays in reach.
-        state.view.zoom, state.view.centre = pane.zoom, (min(max(x, 0.0), 1.0), min(max(y, 0.0), 1.0))
+        state.view.zoom, state.view.centre = pane.view_zoom, (min(max(x, 0.0), 1.0), min(max(y, 0.0), 1.0))
 
 
 def zoom_by(state: ViewerState, factor: float, about_px: tuple[float, float] | None = None) -> None:
@@ -217,7 +251,7 @@ def zoom_by(state: ViewerState, factor: float, about_px: tuple[float, float] | N
     index = next((i for i, pane in enumerate(before) if about_px and pane.clip.contains(*about_px)), 0)
     old = before[index]
     x, y = about_px or old.area.middle
-    state.view.zoom = min(max(old.zoom * factor, min(MIN_ZOOM, old.zoom)), max(MAX_ZOOM, old.zoom))
+    state.view.zoom = min(max(old.view_zoom * factor, min(MIN_ZOOM, old.view_zoom)), max(MAX_ZOOM, old.view_zoom))
     new = panes(state)[index]
-    ratio = new.zoom / old.zoom
+    ratio = new.view_zoom / old.view_zoom
     pan(state, x - (x - old.data.x) * ratio - new.data.x, y - (y - old.data.y) * ratio - new.data.y)

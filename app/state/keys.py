@@ -60,7 +60,7 @@ _PIN = _on("p", _request, Action.PIN_REFERENCE, "denoised") | _on("shift+p", _re
 _DOLLY = _on("z", do.move_camera, Camera.dollied, DOLLY_STEP) | _on(
     "shift+z", do.move_camera, Camera.dollied, 1 / DOLLY_STEP
 )
-_GO_TO = _numbered("", Action.SELECT) | _on("home", do.nth_image, 0) | _on("end", do.nth_image, -1)
+_GO_TO = _numbered("", Action.SELECT) | _on("end", do.nth_image, -1)
 _CHOOSE_B = _numbered("shift+", Action.SET_AGAINST) | _both_ways(
     "shift+down shift+s", "shift+up shift+w", do.next_against
 )
@@ -71,6 +71,7 @@ SECTIONS = {
     "Picture": (
         Row("Drag, H J K L", "Pan; drag the handle to wipe", _PAN),
         Row("Wheel, + -", "Zoom", _ZOOM),
+        Row("Ctrl+drag, wheel", "Pan, zoom where there is a camera"),
         Row("F, Ctrl+0", "Fit, actual size", _on("f ctrl+9", do.fit) | _on("ctrl+0", do.actual_size)),
         Row("E, Shift+E", "Exposure up, down", _both_ways("e", "shift+e", do.expose, 0.5)),
         Row("O, Shift+O", "Offset up, down", _both_ways("o", "shift+o", do.shift_offset, 0.1)),
@@ -92,13 +93,17 @@ SECTIONS = {
         Row("M", "Error map", _on("m", do.toggle_error_map)),
     ),
     "Camera": (
-        Row("Right-drag", "Orbit; with Shift, slide"),
+        Row("Drag", "Orbit"),
+        Row("Middle-drag", "Slide; or Shift+drag"),
+        Row("Wheel, Z, Shift+Z", "Move in, out", _DOLLY),
+        Row("Hold right", "Look around; W A S D Q E fly"),
+        Row("Double click", "Set the target and focus"),
+        Row("Home, Shift+C", "Frame the scene", _on("home", do.go_home) | _on("shift+c", do.frame_scene)),
         Row(
             "Ctrl+arrows",
             "Orbit; with Shift, slide",
             _arrows("ctrl+", Camera.orbited, ORBIT_STEP_RAD) | _arrows("ctrl+shift+", Camera.panned, SLIDE_STEP),
         ),
-        Row("Z, Shift+Z", "Move in, out; or right + wheel", _DOLLY),
         Row("C", "Reset the camera", _on("c", do.reset_camera)),
     ),
     "Images": (

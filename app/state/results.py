@@ -60,6 +60,7 @@ class Arrival:
     source_ms: float | None = None
     source_on_gpu: LateTime | None = None
     lead_s: float = 0.0  # how long before `at_s` the source began it
+    making_ms: float | None = None  # all that a program spent on it, from asking for its size to handing it over
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from ..frame import Frame
 from ..picture import Picture
-from ..sources.source import HasCamera, HasLayers, HasTimeline
+from ..sources.source import Converges, HasCamera, HasLayers, HasTimeline
 from .actions import Action
 from .compare import Compare, Scores, Side
 from .denoising import Denoising, Playback
@@ -62,8 +62,8 @@ class ViewerState:
         """The selected source goes on to new frames by itself."""
         if timeline := self.can(HasTimeline):
             return timeline.playing and len(timeline.loop) > 1
-        camera = self.can(HasCamera)
-        return self.is_live and not (camera and camera.paused)
+        camera, converging = self.can(HasCamera), self.can(Converges)
+        return self.is_live and not (camera and camera.paused) and not (converging and converging.has_converged)
 
     @property
     def sides(self) -> tuple[Side, Side]:
@@ -114,7 +114,7 @@ class ViewerState:
             return []
         if self.can(HasLayers):
             return [name for name in self.frame.origin.layers if name != self.frame.origin.roles.get("color")]
-        return [name for name in self.frame.buffers if name != "color"]
+        return list(dict.fromkeys([*(name for name in self.frame.buffers if name != "color"), *self.frame.extras]))
 
     @property
     def layer_picture(self) -> Picture | None:
@@ -123,7 +123,7 @@ class ViewerState:
         if frame is None or layer is None:
             return None
         if not self.can(HasLayers):
-            return frame.buffers.get(layer)
+            return frame.extras.get(layer) or frame.buffers.get(layer)
         name, picture = self.inspection.image_layer or (None, None)
         return picture if name == layer and picture and picture.shape[:2] == (frame.height, frame.width) else None
 

@@ -1,8 +1,8 @@
-"""Runs the path tracer's shaders into colour, albedo, normal and motion textures."""
+"""Runs the path tracer's shaders into colour, albedo, normal, motion and variance textures."""
 
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -48,20 +48,33 @@ def _keeping_target() -> Iterator[None]:
         GL.glViewport(*viewport)
 
 
+@contextmanager
+def _drawing_into(framebuffer: Framebuffer) -> Iterator[None]:
+    with _keeping_target():
+        framebuffer.bind()
+        GL.glDisable(GL.GL_SCISSOR_TEST)
+        GL.glDisable(GL.GL_BLEND)
+        yield
+
+
 class Film:
-    """The running mean of colour, albedo and normal, and the motion that was drawn last."""
+    """The running mean of colour, albedo and normal, and the motion or variance that was drawn last."""
 
     def __init__(self, width: int, height: int) -> None:
         largest = int(GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE))
         if not 0 < min(width, height) <= max(width, height) <= largest:
             raise GrainlessError(f"cannot render at {width}x{height}: this OpenGL device takes 1 to {largest} a side")
         self.width, self.height = width, height
-        self.samples = 0  # set it to 0 to start again
-        self.textures = [Texture(width, height) for _ in range(3)]
-        self.motion = Texture(width, height)  # in its first two channels
+        self.samples = self.draws = 0
+        self.textures, self.squares = [Texture(width, height) for _ in range(3)], Texture(width, height)
+        self.derived = Texture(width, height)  # a frame that moves has no variance, and one at rest no motion
         self._owners = 1
         with _keeping_target():
-            self.framebuffer, self.motion_framebuffer = Framebuffer(self.textures), Framebuffer([self.motion])
+            self.framebuffer = Framebuffer([*self.textures, self.squares])
+            self.derived_framebuffer = Framebuffer([self.derived])
+
+    def clear(self) -> None:
+        self.samples = self.draws = 0
 
     def read(self) -> Image:
         """(H, W, 9)."""
@@ -79,9 +92,9 @@ class Film:
     def copy(self) -> "Film":
         """Of the running mean."""
         film = Film(self.width, self.height)
-        film.samples = self.samples
+        film.samples, film.draws = self.samples, self.draws
         with _keeping_target():
-            for source, target in zip(self.textures, film.textures, strict=True):
+            for source, target in zip((*self.textures, self.squares), (*film.textures, film.squares), strict=True):
                 copy_texture(source.id, target)
         return film
 
@@ -90,27 +103,29 @@ class Film:
         if self._owners:
             return
         self.framebuffer.close()
-        self.motion_framebuffer.close()
-        for texture in (*self.textures, self.motion):
+        self.derived_framebuffer.close()
+        for texture in (*self.textures, self.squares, self.derived):
             texture.close()
 
 
 class Renderer:
     """Drawing leaves the framebuffer binding and the viewport as they were, and blending and the scissor test off."""
 
-    def __init__(self, scene: Scene, seed: int = 0) -> None:
+    def __init__(self, scene: Scene, seed: int = 0, *, any_turns: bool = False) -> None:
+        """With `any_turns` it can load scenes whose shapes are turned otherwise, and is a sixth slower."""
         room = int(GL.glGetIntegerv(GL.GL_MAX_FRAGMENT_UNIFORM_COMPONENTS))
         if (needed := packing.uniform_components(scene)) > room:
             fitting = len(scene.shapes) * room // needed - 1
             raise GrainlessError(f"the scene has {len(scene.shapes)} shapes; this OpenGL device takes about {fitting}")
-        self._definitions = packing.definitions(scene)
+        self._any_turns, self._definitions = any_turns, packing.definitions(scene, any_turns)
         self._program = ScreenProgram(self._definitions + shader_text(*_SHADERS))
         self._motion_program = ScreenProgram(self._definitions + shader_text(*_MOTION_SHADERS))
+        self._variance_program = ScreenProgram(shader_text("tracer_variance.glsl"))
         self.load(scene, Style(), seed)
 
     def can_load(self, scene: Scene) -> bool:
-        """It has the same kinds of shapes and as many lamps, so the shaders need not be compiled again."""
-        return packing.definitions(scene) == self._definitions
+        """It has the same kinds of shapes, turned alike, and as many lamps, so the shaders need no compiling."""
+        return packing.definitions(scene, self._any_turns) == self._definitions
 
     def load(self, scene: Scene, style: Style, seed: int) -> None:
         if not self.can_load(scene):
@@ -127,34 +142,54 @@ class Renderer:
         )
 
     def add_samples(
-        self, film: Film, camera: Camera, samples: int, time_s: float = 0.0, frame: int | None = None
+        self,
+        film: Film,
+        camera: Camera,
+        samples: int,
+        time_s: float = 0.0,
+        frame: int | None = None,
+        rows: range | None = None,
+        aspect: float | None = None,
     ) -> None:
-        """The seed and `frame` decide the noise, whatever was drawn before. With no frame, each call has new noise."""
+        """The seed and `frame` decide the noise, whatever was drawn before. With no frame, each call has new noise.
+
+        The samples of a strip of `rows` count once the last strip is drawn. `aspect` is by default the film's.
+        """
         if frame is not None:
             self._draw_seed = zlib.crc32(f"{self._seed} {frame}".encode())
         self._place(time_s)
-        self._program.set(
-            size_px=(film.width, film.height), **packing.camera_uniforms(camera, film.width / film.height)
-        )
-        with _keeping_target():
-            film.framebuffer.bind()
-            GL.glDisable(GL.GL_SCISSOR_TEST)
+        view = packing.camera_uniforms(camera, aspect or film.width / film.height)
+        self._program.set(size_px=(film.width, film.height), **view)
+        rows, starts = rows or range(film.height), range(0, samples, _SAMPLES_PER_DRAW)
+        with _drawing_into(film.framebuffer):
+            GL.glViewport(0, rows.start, film.width, len(rows))
             GL.glBlendEquation(GL.GL_FUNC_ADD)
             GL.glBlendFunc(GL.GL_CONSTANT_ALPHA, GL.GL_ONE_MINUS_CONSTANT_ALPHA)
-            for done in range(0, samples, _SAMPLES_PER_DRAW):
-                self._draw(film, min(samples - done, _SAMPLES_PER_DRAW))
+            for done in starts:
+                self._draw(min(samples - done, _SAMPLES_PER_DRAW), film.samples + done)
             GL.glDisable(GL.GL_BLEND)
+        if rows.stop == film.height:
+            film.samples, film.draws = film.samples + samples, film.draws + len(starts)
 
-    def draw_motion(self, film: Film, pose: Pose, earlier: Pose) -> None:
-        """Fills `film.motion` with the way from each pixel at `pose` to where its surface was at `earlier`."""
+    def draw_motion(self, film: Film, pose: Pose, earlier: Pose, aspect: float | None = None) -> None:
+        """Fills `film.derived` with the way from each pixel at `pose` to where its surface was at `earlier`."""
         self._place(pose.time_s)
-        uniforms = packing.motion_uniforms(self._scene, pose, earlier, film.width / film.height)
+        uniforms = packing.motion_uniforms(self._scene, pose, earlier, aspect or film.width / film.height)
         self._motion_program.set(size_px=(film.width, film.height), **uniforms)
-        with _keeping_target():
-            film.motion_framebuffer.bind()
-            GL.glDisable(GL.GL_SCISSOR_TEST)
-            GL.glDisable(GL.GL_BLEND)
+        with _drawing_into(film.derived_framebuffer):
             self._motion_program.draw()
+
+    def draw_variance(self, film: Film) -> None:
+        """Fills `film.derived` with that of the colour. It needs two draws or more."""
+        self._variance_program.set(draws=float(film.draws))
+        with _drawing_into(film.derived_framebuffer):
+            self._variance_program.draw(mean=film.textures[0].id, squares=film.squares.id)
+
+    def distance_ahead(self, pose: Pose) -> float | None:
+        """To the surface in the middle of the picture, if there is one."""
+        with closing(Film(1, 1)) as film:
+            self.draw_motion(film, pose, pose)
+            return float(read_texture(film.derived.id, 1, 1)[0, 0, 2]) or None
 
     def _place(self, time_s: float) -> None:
         if time_s != self._time_s:
@@ -163,10 +198,9 @@ class Renderer:
             self._program.set(**placement)
             self._motion_program.set(**placement)
 
-    def _draw(self, film: Film, samples: int) -> None:
-        (GL.glEnable if film.samples else GL.glDisable)(GL.GL_BLEND)
-        film.samples += samples
-        GL.glBlendColor(0, 0, 0, samples / film.samples)
+    def _draw(self, samples: int, earlier_samples: int) -> None:
+        (GL.glEnable if earlier_samples else GL.glDisable)(GL.GL_BLEND)
+        GL.glBlendColor(0, 0, 0, samples / (earlier_samples + samples))
         self._draw_seed = (self._draw_seed + 1) % 2**31
         self._program.set(seed=self._draw_seed, samples=samples, sample_bits=(samples - 1).bit_length())
         self._program.draw()
@@ -174,3 +208,4 @@ class Renderer:
     def close(self) -> None:
         self._program.close()
         self._motion_program.close()
+        self._variance_program.close()

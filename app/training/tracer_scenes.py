@@ -136,7 +136,7 @@ class TracerScenes:
         self._context = HeadlessContext()
         from ..tracer.renderer import Renderer
 
-        self._renderer = Renderer(random_scene(np.random.default_rng(0), 1))
+        self._renderer = Renderer(random_scene(np.random.default_rng(0), 1), any_turns=True)
 
     def render_passes(self, rng: Generator, plan: SamplePlan) -> Image:
         """(passes, H, W, 9): colour, albedo and normal."""
@@ -149,7 +149,7 @@ class TracerScenes:
         film = Film(plan.size_px, plan.size_px)
         passes = []
         for samples in plan.pass_samples:
-            film.samples = 0
+            film.clear()
             self._renderer.add_samples(film, scene.camera, samples)
             passes.append(film.read())
         film.close()

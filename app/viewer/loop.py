@@ -26,6 +26,7 @@ from .analysis.feature_maps import FeatureMaps
 from .analysis.inspector import Inspector, normalise
 from .display.frame_times import FrameClock
 from .display.messages import MessageBoard
+from .display.pacing import Pacer
 from .display.screen import Screen
 from .display.view_transform import ViewSwitch
 from .export.frames import result_saver, save_pixels
@@ -77,6 +78,7 @@ class Loop:
             self._clock = FrameClock(state, timer, options)
             owned.callback(self._clock.record, None)
             self.screen: Screen = own(Screen(surface, state, self._clock, options.ui_scale))
+            self._pacer = Pacer(state, options)
             self._views = ViewSwitch(state, self.screen.canvas, jobs, options.view)
             self.outputs: Outputs = own(Outputs(state, jobs, self.screen.canvas, self._views, options))
             self._errors = ErrorMetrics(state, jobs)
@@ -138,6 +140,7 @@ class Loop:
         state.changed |= self._jobs.collect()
         self._guarded(self._port.update)
         self._guarded(self.images.update)
+        self._pacer.update()
         is_visible = self.screen.is_visible
         is_recording = state.timing.recording_to is not None
         repeats = (self.repeats_stills or is_recording) and not state.frames_flow
@@ -145,7 +148,7 @@ class Loop:
         # Minimised, the tracer rests; a run that counts or records frames goes on, and so does a stream.
         is_working = advance and (is_visible or self.repeats_stills or is_recording or is_fed or awaited)
         fresh = self.scheduler.advance(repeat_stills=repeats, awaited=awaited) if is_working else None
-        self._has_next_frame = bool(is_working and self.scheduler.is_on_device)
+        self._has_next_frame = bool(is_working and self.scheduler.has_work)
         for follower in self._followers:
             follower.update()
         self._messages.update()
@@ -156,6 +159,7 @@ class Loop:
         self._was_visible = is_visible
         if fresh:
             self._clock.note_shown(fresh, upload, display)
+            self._pacer.note_shown(fresh, upload, display)
         self._write(fresh)
         return fresh
 

@@ -6,9 +6,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from OpenGL import GL
+
 from ...weights.errors import GrainlessError
-from ..sources.source import HasCamera, HasLayers, HasTimeline, ReadsFiles, Reloads, Renders
+from ..sources.source import Converges, HasCamera, HasLayers, HasTimeline, ReadsFiles, Reloads, Renders
+from ..sources.viewport import Viewport, pace_of_device
 from ..state.compare import Against
+from ..state.geometry import viewport_size_px
 from ..state.images import OpenImage
 from ..state.messages import window_log
 from ..state.viewer import ViewerState
@@ -86,12 +90,20 @@ class OpenImages:
         if found := self.list_paths([path]):
             self.set_against(found[0])
 
-    def trace(self, scene: str | Path) -> OpenImage:
-        from ..sources.tracer import TracerSource, default_size
+    def new_viewport(self) -> Viewport:
+        options, pace = self._options, pace_of_device(GL.glGetString(GL.GL_RENDERER).decode(errors="replace"))
+        viewport = Viewport(pace, options.size or (pace.usual_size if options.needs_one_size else None))
+        viewport.fit(viewport_size_px(self._state.window))
+        return viewport
 
-        options, image = self._options, self._tracer
+    def trace(self, scene: str | Path) -> OpenImage:
+        from ..sources.tracer import TracerSource
+
+        options, image, viewport = self._options, self._tracer, self.new_viewport()
         old = image.can(Renders) if image else None
-        tracer = TracerSource(scene, old.size if old else options.size or default_size(), options.seed or 0)
+        if image and (earlier := image.can(Converges)):
+            viewport.fixed_size, viewport.sample_limit = earlier.viewport.fixed_size, earlier.viewport.sample_limit
+        tracer = TracerSource(scene, viewport, options.seed or 0)
         tracer.samples_per_frame = old.samples_per_frame if old else options.samples or 1
         tracer.accumulate, tracer.is_repeatable = bool(old and old.accumulate), options.is_repeatable
         try:
@@ -106,7 +118,7 @@ class OpenImages:
         image.source, image.name = tracer, f"{TRACER_NAME}: {tracer.name}"
         return self.add(image)
 
-    def resize(self, size: tuple[int, int]) -> None:
+    def resize(self, size: tuple[int, int] | None) -> None:
         if tracer := self._state.can(Renders):
             tracer.resize(size)
 

@@ -49,6 +49,12 @@ class ViewOptions:
         return any(choice is not None for choice in (self.samples, self.seed, self.camera_path))
 
     @property
+    def needs_one_size(self) -> bool:
+        """A renderer's frames are counted, saved, repeated or compared with a file, so they keep one size."""
+        uses = self.frames, self.save_frames, self.export, self.reference, self.against
+        return self.is_repeatable or any(use is not None for use in uses)
+
+    @property
     def is_unattended(self) -> bool:
         """Nobody may be watching, so a failure that a window would only show must end the run."""
         return self.headless or self.frames is not None

@@ -73,7 +73,7 @@ def with_diagnosis_of(frame: Frame, earlier: Frame | None) -> Frame:
 
 def _make(frame: Frame) -> object:
     form = frame.width, frame.height, frame.encoding.hdr, frame.encoding.srgb
-    return form, frame.origin.roles, frame.buffers.keys() - {"motion"}
+    return form, frame.origin.roles, frame.buffers.keys() - {"motion", "variance"}
 
 
 def _count(values: Mask) -> str:

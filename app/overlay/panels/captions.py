@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...sources.source import Converges
 from ...state.compare import Scores
 from ...state.contents import ERRORS, GUIDE_OF, SIDES, Content, layers_of
 from ...state.geometry import CAPTION_PX, Box, Pane, panes, regions, wipe_x
@@ -60,6 +61,8 @@ def _side_detail(state: ViewerState, index: int) -> str:
         parts.append(f"mean of {frame.live.averaged_frames} frames")
     elif not against:
         parts.append(frame.origin.roles.get("color", ""))
+    if not side.is_denoised and not against and (source := state.can(Converges)) and source.has_converged:
+        parts.append("done")
     return " · ".join(filter(None, [*parts, psnr_text(scores) if scores and state.usable_reference else ""]))
 
 

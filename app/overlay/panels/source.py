@@ -2,9 +2,10 @@
 
 from ...frame import Frame
 from ...images.options import ReadOptions
-from ...sources.source import HasCamera, HasLayers, Renders
+from ...sources.source import Converges, HasCamera, HasLayers, Renders
+from ...sources.viewport import Viewport
 from ...state.actions import Action
-from ...state.commands import reset_camera
+from ...state.commands import frame_scene, reset_camera
 from ...state.viewer import ViewerState
 from .. import theme
 from ..binding import imgui
@@ -13,20 +14,22 @@ from .frame_times import dated_name
 
 RENDER_SIZES = ((320, 180), (480, 270), (640, 360), (960, 540), (1280, 720), (1920, 1080), (2560, 1440), (3840, 2160))
 MOST_SAMPLES_A_FRAME = 16
-_AUTOMATIC = "automatic"
+SAMPLE_LIMITS = (16, 64, 256, 1024, 4096, 16384, None)
+_AUTOMATIC, _FILLS = "automatic", "fill the canvas"
 _ROLES = {"color": "Colour", "albedo": "Albedo", "normal": "Normal"}
 _TRANSFERS = {_AUTOMATIC: None, "HDR": "hdr", "linear, 0 to 1": "linear", "sRGB": "srgb"}
 
 
-def _tracer(ui: Ui, state: ViewerState, tracer: Renders, scene: str) -> None:
+def _tracer(ui: Ui, state: ViewerState, tracer: Renders, scene: str, viewport: Viewport) -> None:
     ui.heading("Path tracer")
     ui.label("Scene")
     if (index := ui.choice("tracer scene", scene, state.images.scenes, "Or drop a .toml scene")) is not None:
         state.request(Action.TRACE, state.images.scenes[index])
     ui.label("Size")
-    shown, *labels = (f"{width}x{height}" for width, height in (tracer.size, *RENDER_SIZES))
+    sizes = (None, *RENDER_SIZES)
+    shown, *labels = ("{}x{}".format(*size) if size else _FILLS for size in (viewport.fixed_size, *sizes))
     if (index := ui.choice("size", shown, labels)) is not None:
-        state.request(Action.RESIZE, RENDER_SIZES[index])
+        state.request(Action.RESIZE, sizes[index])
     ui.label("Samples")
     moved, samples = imgui.slider_int("##samples", tracer.samples_per_frame, 1, MOST_SAMPLES_A_FRAME, "%d a frame")
     ui.mark("samples")
@@ -39,21 +42,30 @@ def _tracer(ui: Ui, state: ViewerState, tracer: Renders, scene: str) -> None:
         tracer.animate = ui.checkbox("Animate", tracer.animate)
 
 
+def _sample_limit(ui: Ui, viewport: Viewport) -> None:
+    ui.label("Stop at")
+    shown, *labels = (f"{limit} samples" if limit else "never" for limit in (viewport.sample_limit, *SAMPLE_LIMITS))
+    if (index := ui.choice("sample limit", shown, labels, "At rest. A record or a movie goes on.")) is not None:
+        viewport.sample_limit = SAMPLE_LIMITS[index]
+
+
 def _camera(ui: Ui, state: ViewerState, source: HasCamera) -> None:
     ui.heading("Camera")
     source.paused = ui.checkbox("Pause", source.paused, "Render only when the camera moves (Space)")
-    width_px, flight = ui.share_px(3), state.timing.camera_path_to
+    width_px, flight = ui.share_px(4), state.timing.camera_path_to
     if ui.button("Restart", "Start again from one sample (F5)", width_px=width_px):
         state.request(Action.RELOAD)
     imgui.same_line()
     if ui.button("Reset", "Put the camera back (C)", width_px=width_px, name="Reset camera"):
         reset_camera(state)
     imgui.same_line()
+    if ui.button("Frame", "Bring the scene into view (Home)", width_px=width_px, name="Frame scene"):
+        frame_scene(state)
+    imgui.same_line()
     tip = f"Writing {flight}" if flight else "Write your flight to a file in the current folder, for --camera-path"
     fill = theme.RECORDING if flight else None
     if ui.button("● Stop" if flight else "● Path", tip, width_px=width_px, fill=fill, name="Record path"):
         state.request(Action.RECORD_CAMERA, None if flight else dated_name(".camera.toml"))
-    ui.note("Hold the right button to move the camera: drag to orbit, Shift+drag to slide, wheel to move in and out.")
 
 
 def _roles(ui: Ui, state: ViewerState, frame: Frame, options: ReadOptions) -> None:
@@ -112,8 +124,10 @@ def _port(ui: Ui, state: ViewerState) -> None:
 
 def draw_source(ui: Ui, state: ViewerState) -> None:
     image, frame, tracer = state.images.selected, state.frame, state.can(Renders)
-    if tracer and image and image.source:
-        _tracer(ui, state, tracer, image.source.name)
+    if (converging := state.can(Converges)) and image and image.source:
+        if tracer:
+            _tracer(ui, state, tracer, image.source.name, converging.viewport)
+        _sample_limit(ui, converging.viewport)
     if camera := state.can(HasCamera):
         _camera(ui, state, camera)
     if frame and (layered := state.can(HasLayers)):

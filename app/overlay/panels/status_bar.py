@@ -15,10 +15,19 @@ _PROBE_COLORS = {"noisy": theme.NOISY, "denoised": theme.ACCENT, "reference": th
 _PROBE_COLORS |= {"A": theme.NOISY, "B": theme.ACCENT}
 _MESSAGE_COLORS = {logging.ERROR: theme.ERROR, logging.WARNING: theme.WARNING}
 _HINTS: dict[type, str] = {
-    HasCamera: "Right-drag to orbit · drop a render to open it · ? for help",
+    HasCamera: "Drop a render to open it · hold B for before · ? for help",
     HasTimeline: "Space plays · , and . step · ? for help",
 }
 _HINT = "Wheel to zoom · drag to pan · hold B for before · ? for help"
+_CAMERA_HELP = {
+    "Drag": "orbit",
+    "Middle": "slide",
+    "Wheel": "move in",
+    "Right + WASDQE": "look, fly",
+    "Double click": "focus",
+    "Home": "frame",
+    "Ctrl+wheel": "zoom",
+}
 
 
 def _note(ui: Ui, box: Box, line: int, text: str, color: Color, tip: str) -> bool:
@@ -51,6 +60,19 @@ def draw_notes(ui: Ui, state: ViewerState, box: Box) -> None:
         imgui.pop_style_var()
 
 
+def draw_camera_help(ui: Ui, box: Box) -> None:
+    """It has a line of its own, since the probe takes the hint's place just when the mouse is on the picture."""
+    if box.is_empty:
+        return
+    with ui.small():
+        canvas, x, y = imgui.get_background_draw_list(), box.x + ui.px(10), box.middle[1] - imgui.get_font_size() / 2
+        for how, what in _CAMERA_HELP.items():
+            if x + ui.width_of(f"{how} {what}") > box.right:
+                return
+            x = ui.write(x, y, how, on=canvas) + ui.px(5)
+            x = ui.write(x, y, what, theme.MUTED, on=canvas) + ui.px(18)
+
+
 def _probe(ui: Ui, probe: Probe, x: float, y: float) -> float:
     x = max(ui.write(x, y, f"{probe.x}, {probe.y}") + ui.px(12), x + ui.px(76))
     for name, values in probe.values.items():
@@ -70,7 +92,7 @@ def draw_status(ui: Ui, state: ViewerState, box: Box) -> None:
         summary = ""
         if result and shown:
             model = f"{result.info.model} on {result.info.backend} · " if result.info else ""
-            summary = f"{model}{result.frame.width}x{result.frame.height} · {shown[0].zoom:.0%}"
+            summary = f"{model}{result.frame.width}x{result.frame.height} · {shown[0].view_zoom:.0%}"
         tone, is_recording = state.view.tone, state.timing.recording_to or state.playback.exporting_to
         looks = [tone.channel.name.lower() * bool(tone.channel), "false colour" * tone.false_color]
         looks += [f"gamma {tone.gamma:g}" * (tone.gamma != 1), "recording" * bool(is_recording)]

@@ -1,23 +1,23 @@
 """Draws the picture in two steps: toned once at its own size into 8 bits, then placed on the screen for each redraw."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 from OpenGL import GL
 
 from ...frame import Frame
-from ...gl.objects import Framebuffer, ScreenProgram, Texture, shader_text
+from ...gl.objects import Target
 from ...gl.pictures import Slot
 from ...picture import Picture, picture_of
+from ...sources.source import HasCamera
 from ...state.contents import SIDES, Coloring, Content, Layers, layers_of
 from ...state.geometry import Box, Pane, panes, regions
 from ...state.viewer import ViewerState
-from .tone_shader import ToneShader
+from .placing import Placement, Placer
+from .tone_shader import Switches, ToneShader
 
 PANEL_COLOR = (0.105, 0.113, 0.133)
 CANVAS_COLOR = (0.055, 0.06, 0.07)
-CHECKER_PX = 10
 _SAMPLERS = ("picture", "other", "alpha", "faults")
 
 
@@ -29,8 +29,7 @@ class _Toned:
         self.inputs: dict[str, Picture] = {}
         self.made_from: object = None
         self.has_mipmaps = False
-        self.target: tuple[Texture, Framebuffer] | None = None
-        self._shape: object = None
+        self.target, self.widened = Target(), Target()
         self._faults: tuple[Frame, Picture] | None = None
 
     def faults_of(self, frame: Frame) -> Picture | None:
@@ -40,20 +39,15 @@ class _Toned:
             self._faults = frame, picture_of(frame.diagnosis.faults.astype(np.float32))
         return self._faults[1]
 
-    def bind(self, size: tuple[int, int], stored: int) -> None:
-        if self.target is None or self._shape != (size, stored):
-            self._free_target()
-            texture, self._shape = Texture(*size, stored), (size, stored)
-            self.target = texture, Framebuffer([texture])
-        self.target[1].bind()
-
-    def _free_target(self) -> None:
-        for owned in reversed(self.target or ()):
-            owned.close()
-        self.target = None
+    def make_mipmaps(self) -> None:
+        if not self.has_mipmaps:
+            GL.glBindTexture(GL.GL_TEXTURE_2D, self.target.texture.id)
+            GL.glGenerateMipmap(GL.GL_TEXTURE_2D)
+            self.has_mipmaps = True
 
     def close(self) -> None:
-        self._free_target()
+        self.target.close()
+        self.widened.close()
         for slot in self.slots.values():
             slot.close()
 
@@ -62,7 +56,7 @@ class Canvas:
     def __init__(self) -> None:
         self._plain = ToneShader()
         self._view: ToneShader | None = None
-        self._placers: dict[bool, ScreenProgram] = {}
+        self._placer = Placer()
         self._toned: dict[Content, _Toned] = {}
         self.stored: int = GL.GL_RGBA8  # the format of its display values
 
@@ -95,15 +89,24 @@ class Canvas:
 
     def draw(self, state: ViewerState, bind_target: Callable[[], None]) -> None:
         self.upload(state)
-        shown = [(pane, toned) for pane in panes(state) if (toned := self._toned[pane.content]).inputs]
-        for pane, toned in shown:
+        placed = [(pane, self._toned[pane.content], Placement(pane)) for pane in panes(state)]
+        shown = [(pane, toned, at) for pane, toned, at in placed if toned.inputs and not at.is_empty]
+        # Step by step for all panes: software GL stops until a texture that it is to read has been drawn.
+        for pane, toned, _ in shown:
             self._tone(state, layers_of(state, pane.content), toned)
+        for pane, toned, at in shown:
+            if _is_smooth(state, pane):
+                self._placer.widen(toned.target.texture, at, state.window, toned.widened, self.stored)
+            elif at.needs_mipmaps:
+                toned.make_mipmaps()
         bind_target()
         height_px = state.window.size_px[1]
         fill(Box(0, 0, *state.window.size_px), PANEL_COLOR, height_px)
         fill(regions(state).canvas, CANVAS_COLOR, height_px)
-        for pane, toned in shown:
-            self._place(state, pane, toned)
+        for pane, toned, at in shown:
+            is_smooth, checkerboard = _is_smooth(state, pane), "alpha" in toned.inputs and state.view.checkerboard
+            texture = (toned.widened if is_smooth else toned.target).texture
+            self._placer.place(texture, at, state.window, is_widened=is_smooth, checkerboard=checkerboard)
 
     def _tone(self, state: ViewerState, layers: Layers, toned: _Toned) -> None:
         frame, other, tone = layers.frame, layers.other.frame if layers.other else None, state.view.tone
@@ -113,60 +116,39 @@ class Canvas:
         if (made_from := (program, layers.coloring, toned.inputs, tone, self.stored)) == toned.made_from:
             return
         textures = {name: toned.slots[name].texture_of(picture) for name, picture in toned.inputs.items()}
-        toned.bind(toned.slots["picture"].size_of(toned.inputs["picture"]), self.stored)
+        toned.target.bind(toned.slots["picture"].size_of(toned.inputs["picture"]), self.stored)
         program.draw(
             # Every sampler gets a texture, or it could alias a view's 3D table.
             {name: textures.get(name, textures["picture"]) for name in _SAMPLERS},
-            mode=int(layers.coloring),
-            is_srgb=is_srgb,
-            other_is_srgb=bool(other and other.encoding.srgb),
+            Switches(
+                mode=layers.coloring,
+                channel=tone.channel,
+                is_srgb=is_srgb,
+                other_is_srgb=bool(other and other.encoding.srgb),
+                false_color=tone.false_color,
+                has_alpha="alpha" in textures,
+                has_faults="faults" in textures,
+                gamma=float(tone.gamma),
+            ),
             primaries=_primaries(frame if program.takes_rec709 else None),
             other_primaries=_primaries(other),
-            has_alpha="alpha" in textures,
-            has_faults="faults" in textures,
             gain=2.0**tone.exposure_stops,
             offset=float(tone.offset),
-            gamma=float(tone.gamma),
-            channel=int(tone.channel),
-            false_color=tone.false_color,
         )
         toned.made_from, toned.has_mipmaps = made_from, False
-
-    def _placer(self, checkerboard: bool) -> ScreenProgram:
-        if checkerboard not in self._placers:
-            text = shader_text("display_srgb.glsl", "display_place.glsl")
-            self._placers[checkerboard] = ScreenProgram("#define CHECKERBOARD\n" * checkerboard + text)
-        return self._placers[checkerboard]
-
-    def _place(self, state: ViewerState, pane: Pane, toned: _Toned) -> None:
-        assert toned.target is not None
-        visible, texture = pane.data.clipped(pane.clip), toned.target[0].id
-        left, top, right, bottom = (
-            math.ceil(edge - 0.5) for edge in (visible.x, visible.y, visible.right, visible.bottom)
-        )
-        if right <= left or bottom <= top:
-            return
-        GL.glBindTexture(GL.GL_TEXTURE_2D, texture)
-        if pane.zoom < 0.5 and not toned.has_mipmaps:
-            GL.glGenerateMipmap(GL.GL_TEXTURE_2D)
-            toned.has_mipmaps = True
-        shrinking = GL.GL_LINEAR_MIPMAP_NEAREST if pane.zoom < 0.5 else GL.GL_LINEAR if pane.zoom < 1 else GL.GL_NEAREST
-        GL.glTexParameteri(GL.GL_TEXTURE_2D, GL.GL_TEXTURE_MIN_FILTER, shrinking)
-        GL.glViewport(left, state.window.size_px[1] - bottom, right - left, bottom - top)
-        data, program = pane.data, self._placer("alpha" in toned.inputs and state.view.checkerboard)
-        # GL counts rows upward and pictures downward.
-        corner = ((left - data.x) / data.width, (bottom - data.y) / data.height)
-        extent = ((right - left) / data.width, (top - bottom) / data.height)
-        program.set(uv_box=(*corner, *extent), square_px=float(CHECKER_PX * state.window.ui_scale))
-        program.draw(toned=texture)
 
     def close(self) -> None:
         self.set_view(None)
         self._plain.close()
         for toned in self._toned.values():
             toned.close()
-        for program in self._placers.values():
-            program.close()
+        self._placer.close()
+
+
+def _is_smooth(state: ViewerState, pane: Pane) -> bool:
+    """Files keep their square pixels, and so does a renderer's full-size picture for a user who zooms in on it."""
+    is_scene = state.can(HasCamera) is not None and pane.content is not Content.FEATURES
+    return is_scene and pane.zoom > 1 and (state.view.zoom is None or pane.zoom != pane.view_zoom)
 
 
 def _primaries(frame: Frame | None) -> object:

@@ -29,6 +29,7 @@ class StageTime:
     start_s: float
     host_ms: float
     on_gpu: LateTime
+    swap_ms: float  # the part of `host_ms` that may be a wait for the screen
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,9 +172,11 @@ class FrameClock:
         started_s = time.perf_counter()
         with self._timer.measure() as on_gpu:
             work()
+        worked_s = time.perf_counter()
         if then:
             then()
-        return StageTime(started_s, (time.perf_counter() - started_s) * 1000, on_gpu)
+        ended_s = time.perf_counter()
+        return StageTime(started_s, (ended_s - started_s) * 1000, on_gpu, (ended_s - worked_s) * 1000)
 
 
 def _card_memory_mb(result: Result) -> float | None:

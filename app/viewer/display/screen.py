@@ -32,14 +32,11 @@ class Screen:
         self._frames_to_settle = 0
         self._drawn_s = 0.0
         self._timeline_look: object = None
+        self._follow_surface()
         with ExitStack() as owned:
             self.canvas = owned.enter_context(closing(Canvas()))
             self.overlay = owned.enter_context(closing(Overlay(surface.get_clipboard, surface.set_clipboard)))
             self._owned = owned.pop_all()
-
-    @property
-    def is_visible(self) -> bool:
-        return min(self._surface.size_px) > 0
 
     @property
     def is_settled(self) -> bool:
@@ -54,6 +51,10 @@ class Screen:
 
     def take_input(self) -> None:
         self._follow_surface()
+        self._take_events()
+        self._controls.flight.step()
+
+    def _take_events(self) -> None:
         events, overlay = self._surface.events, self.overlay
         has_moved = False
         while events:
@@ -72,8 +73,9 @@ class Screen:
     def _follow_surface(self) -> None:
         surface, window, image = self._surface, self._state.window, self._state.images.selected
         size_px = surface.size_px
+        self.is_visible = min(size_px) > 0  # once a step, since asking the window system is slow
         ui_scale = scale_that_fits(self._ui_scale or surface.content_scale, size_px[0])
-        if min(size_px) > 0 and (size_px, ui_scale) != (window.size_px, window.ui_scale):
+        if self.is_visible and (size_px, ui_scale) != (window.size_px, window.ui_scale):
             window.size_px, window.ui_scale, self._frames_to_settle = size_px, ui_scale, SETTLING_FRAMES
         if window.vsync != surface.vsync:
             surface.set_vsync(window.vsync)

@@ -1,6 +1,6 @@
 """The shader that tones a picture, under plain sRGB or a view of an OpenColorIO config with its look-up textures."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from OpenGL import GL
 
@@ -24,24 +24,40 @@ def _upload(table: Table) -> tuple[int, int]:
     return target, texture
 
 
+class Switches(NamedTuple):
+    """The defaults are the shader's PLAIN case."""
+
+    mode: int = 0
+    channel: int = 0
+    is_srgb: bool = False
+    other_is_srgb: bool = False
+    false_color: bool = False
+    has_alpha: bool = False
+    has_faults: bool = False
+    gamma: float = 1.0
+
+
 class ToneShader:
     """display_tone.glsl under one view transform; with no arguments, under sRGB."""
 
     def __init__(self, view_text: str = "", tables: list[Table] | None = None, takes_rec709: bool = True) -> None:
         self.takes_rec709 = takes_rec709
         prelude = f"{view_text}\n#define HAS_VIEW_TRANSFORM\n" if view_text else ""
-        self._program = ScreenProgram(prelude + shader_text("display_srgb.glsl", "display_tone.glsl"))
+        text = prelude + shader_text("display_srgb.glsl", "display_tone.glsl")
+        self._general, self._plain = ScreenProgram(text), ScreenProgram("#define PLAIN\n" + text)
         self._tables = {table.sampler: _upload(table) for table in tables or ()}
 
-    def draw(self, textures: dict[str, int], **uniforms: Any) -> None:
+    def draw(self, textures: dict[str, int], switches: Switches, **uniforms: Any) -> None:
         for unit, (sampler, (target, texture)) in enumerate(self._tables.items(), _FIRST_TABLE_UNIT):
             GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
             GL.glBindTexture(target, texture)
             uniforms[sampler] = unit
-        self._program.set(**uniforms)
-        self._program.draw(**textures)
+        program, chosen = (self._plain, {}) if switches == Switches() else (self._general, switches._asdict())
+        program.set(**uniforms, **chosen)
+        program.draw(**textures)
 
     def close(self) -> None:
         for _, texture in self._tables.values():
             GL.glDeleteTextures([texture])
-        self._program.close()
+        self._general.close()
+        self._plain.close()

@@ -13,6 +13,7 @@ from ...gl.objects import Texture
 from ...gl.pictures import Slot, TexturePicture
 from ...picture import pictures
 from ...sources.source import Hold, Renders
+from ...sources.viewport import FRACTIONS
 from ...state.results import Arrival, Result, Settings
 from .results import denoised
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 ON_THE_GPU = "GL to CUDA to GL, with no host copy"
 THROUGH_THE_HOST = "copied through the host"
-_SIZES_KEPT = 4
+_SIZES_KEPT = len(FRACTIONS)
 
 _log = logging.getLogger(__name__)
 

@@ -4,7 +4,9 @@ from collections import deque
 from dataclasses import replace
 from functools import partial
 
+from ....gpu.exclusive import CancelledError
 from ....gpu.history import History
+from ...frame import Frame
 from ...picture import Picture
 from ...state.images import OpenImage
 from ...state.results import Arrival, Result, Settings
@@ -85,7 +87,10 @@ class LiveStream(Stream):
         self._histories = {key: history for key, history in self._histories.items() if key in sides}
         kept = [] if again else self._last.items()
         self._last = {key: done for key, done in kept if done.arrival is arrival and key in sides}
-        frame, layer_times = arrival.frame, self._models.wants_layer_times
+        frame, timed = arrival.frame, self._models.wants_layer_times
+        progress = (
+            partial(self._yield_to_a_move, frame) if frame.live.full_size == (frame.width, frame.height) else None
+        )
         if self._histories:
             frame = reaching_back(frame, dropped, lambda motion: motion and motion.data())
         results = []
@@ -95,9 +100,16 @@ class LiveStream(Stream):
                 continue
             if settings not in self._last:
                 denoiser, history = denoiser_for(settings.denoiser), self._history(settings)
-                self._last[settings] = denoised(denoiser, arrival, settings, history, frame, layer_times=layer_times)
+                self._last[settings] = denoised(
+                    denoiser, arrival, settings, history, frame, layer_times=timed, progress=progress
+                )
             results.append(self._last[settings])
         return tuple(results)
+
+    def _yield_to_a_move(self, frame: Frame, _fraction: float) -> None:
+        """The small frames of a move do not wait for a large one."""
+        if (newest := self.image.newest) and newest.frame.width < frame.width:
+            raise CancelledError
 
     def _deliver(self, results: Results) -> None:
         self._finished.append(results)
@@ -105,6 +117,8 @@ class LiveStream(Stream):
             self._models.note_success(result)
 
     def _fail(self, arrival: Arrival, sides: Sides, error: Exception) -> None:
-        if sides == self.sides and (failure := self._models.note_failure(error)):
+        if isinstance(error, CancelledError):
+            self._counters.dropped += 1
+        elif sides == self.sides and (failure := self._models.note_failure(error)):
             self.failure = failure
             self._finished.append(tuple(Result(arrival, settings) for settings in sides))

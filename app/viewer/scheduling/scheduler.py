@@ -1,7 +1,7 @@
 """Decides which images are denoised, with which settings, and when to show their results. It never waits."""
 
 from ...gl.timer import GlTimer
-from ...sources.source import HasTimeline, ReadsFiles, Renders
+from ...sources.source import Converges, HasTimeline, ReadsFiles, Renders
 from ...state.compare import Against
 from ...state.images import OpenImage
 from ...state.results import Result, Settings
@@ -22,6 +22,7 @@ class Scheduler:
         self._state, self._worker, self._models, self._gpu_path = state, worker, models, GpuPath()
         self._shared = Shared(state, worker, models, timer, self._gpu_path, cache_bytes)
         self._streams: dict[OpenImage, Stream] = {}
+        self._in_sight: list[Stream] = []
 
     def stream(self, image: OpenImage) -> Stream:
         stream = self._streams.get(image)
@@ -40,11 +41,20 @@ class Scheduler:
         selected = self._state.images.selected
         return selected is not None and self.stream(selected).is_on_device
 
+    @property
+    def has_work(self) -> bool:
+        """The next `advance` can follow at once."""
+        return any(stream.is_on_device or stream.is_drawing for stream in self._in_sight)
+
     def advance(self, *, repeat_stills: bool, awaited: OpenImage | None = None) -> Result | None:
         """The selected image's new denoised frame, if one arrived."""
         state, images = self._state, self._state.images
         self._streams = {image: stream for image, stream in self._streams.items() if stream.source is image.source}
         state.changed |= self._worker.collect()
+        self._in_sight = []
+        for image in images.open:
+            if converging := image.can(Converges):
+                converging.averages_at_rest = state.denoising.temporal is not False
         if (wanted := images.wanted) and wanted.source:
             self.stream(wanted).poll()
             if wanted.result:
@@ -54,6 +64,7 @@ class Scheduler:
             return None
         b = against.image if against and against.image is not a else None
         streams = [self.stream(image) for image in dict.fromkeys((a, b, awaited)) if image and image.source]
+        self._in_sight = streams
         for stream in streams:
             if against and stream.image is against.image:
                 against.absence = _follow_frame_number(a, b) if b else None

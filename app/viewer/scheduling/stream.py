@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...gl.timer import GlTimer
-from ...sources.source import Converges, DropsFrames
+from ...sources.source import DropsFrames
 from ...state.images import OpenImage
 from ...state.results import Arrival, Result, Settings
 from ...state.viewer import ViewerState
@@ -35,6 +35,7 @@ class Stream(ABC):
 
     is_on_demand = False  # a poll costs a render, so `update` makes its own
     is_on_device = False  # `update` denoised a frame itself, and the next can follow at once
+    is_drawing = False  # it has drawn a part of a frame, and the next part can follow at once
     cached: frozenset[Path] = frozenset()  # the frames that play without the denoiser
 
     def __init__(self, image: OpenImage, shared: Shared) -> None:
@@ -56,7 +57,7 @@ class Stream(ABC):
         image = self.image
         self._counters.source += image in (self._state.images.selected, self._state.images.wanted)
         image.newest = arrival
-        image.has_had_motion |= "motion" in arrival.frame.buffers
+        image.has_had_motion |= not {"motion", "depth"}.isdisjoint(arrival.frame.buffers)
         if image.result is None or (image.result.denoised is None and not self.shown):
             image.result, self._state.changed = Result(arrival), True
 
@@ -90,8 +91,6 @@ class Stream(ABC):
         return tuple(result.settings for result in results) == self.sides
 
     def _from_source(self) -> Arrival | None:
-        if converging := self.image.can(Converges):
-            converging.averages_at_rest = self._state.denoising.temporal is not False
         frame = self.source.poll()
         if dropping := self.image.can(DropsFrames):
             before, self._dropped_by_source = self._dropped_by_source, dropping.dropped_frames

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from OpenGL import GL
 
-from grainless.app.sources.tracer import TracerSource, default_size, size_for_device
+from grainless.app.sources.tracer import TracerSource
+from grainless.app.sources.viewport import Viewport, pace_of_device
 from grainless.app.tracer.catalogue import scene_names
 from grainless.weights.errors import GrainlessError
 
@@ -22,20 +23,13 @@ def move(source, how, *amounts):
 
 def open_scene(name):
     ticks = itertools.count()
-    return closing(TracerSource(name, SIZE, clock_s=lambda: next(ticks) * 0.2))
+    return closing(TracerSource(name, Viewport(pace_of_device(""), SIZE), clock_s=lambda: next(ticks) * 0.2))
 
 
 @pytest.fixture
 def source(gl_context):
     with open_scene(scene_names()[0]) as source:
         yield source
-
-
-def test_the_default_size_suits_the_device(gl_context):
-    assert size_for_device("llvmpipe (LLVM 15.0.6, 256 bits)") == (320, 180)
-    assert size_for_device("Mesa Intel(R) UHD Graphics 620") == (640, 360)
-    assert size_for_device("NVIDIA GeForce RTX 4070/PCIe/SSE2") == (1280, 720)
-    assert default_size() == size_for_device(GL.glGetString(GL.GL_RENDERER).decode())
 
 
 @pytest.mark.parametrize("name", scene_names())

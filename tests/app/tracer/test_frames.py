@@ -21,7 +21,7 @@ SCENE = Scene((WALL, BALL), CAMERA, Sky((1, 1, 1), (0.2, 0.2, 0.2)))
 
 @pytest.fixture(scope="module")
 def tracer(gl_context):
-    renderer, film = Renderer(SCENE), Film(WIDTH, HEIGHT)
+    renderer, film = Renderer(SCENE, any_turns=True), Film(WIDTH, HEIGHT)
     yield renderer, film
     renderer.close()
     film.close()
@@ -31,7 +31,7 @@ def motion(tracer, pose, earlier, moving=None):
     renderer, film = tracer
     renderer.load(replace(SCENE, shapes=(WALL, replace(BALL, motion=moving))), Style(), 0)
     renderer.draw_motion(film, pose, earlier)
-    return read_texture(film.motion.id, WIDTH, HEIGHT)[..., :2]
+    return read_texture(film.derived.id, WIDTH, HEIGHT)[..., :2]
 
 
 def test_what_has_not_moved_has_no_motion(tracer):
@@ -72,7 +72,7 @@ def test_the_seed_and_the_frame_decide_the_noise(tracer):
     def draw(frame, seed=None):
         if seed is not None:
             renderer.load(SCENE, Style(), seed)
-        film.samples = 0
+        film.clear()
         renderer.add_samples(film, CAMERA, 17, frame=frame)
         return film.read().tobytes()
 

@@ -47,11 +47,11 @@ def square_form_factor(half_side, height):
 
 @pytest.fixture(scope="module")
 def draw(gl_context):
-    renderer, film = Renderer(scene_of()), Film(32, 32)
+    renderer, film = Renderer(scene_of(), any_turns=True), Film(32, 32)
 
     def draw(scene, samples=64, **style):
         renderer.load(scene, Style(**style), seed=1)
-        film.samples = 0
+        film.clear()
         renderer.add_samples(film, scene.camera, samples)
         return np.split(film.read(), 3, axis=-1)
 

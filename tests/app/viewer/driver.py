@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
 import OpenImageIO as oiio
@@ -155,10 +156,11 @@ class Driver:
         return self.loop.screen.screenshot()[int(y), int(x)]
 
     def picture(self, pane=0):
-        """What the screen shows at each image pixel."""
+        """What the screen shows at each image pixel, with a renderer's pixels drawn as squares too."""
         frame = self.state.frame
         x, y = self.place(np.arange(frame.width), np.arange(frame.height), pane)
-        return self.loop.screen.screenshot()[np.ix_(y.astype(int), x.astype(int))]
+        with mock.patch("grainless.app.viewer.display.canvas._is_smooth", return_value=False):
+            return self.loop.screen.screenshot()[np.ix_(y.astype(int), x.astype(int))]
 
 
 def write_shot(folder, numbers):

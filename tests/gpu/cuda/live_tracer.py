@@ -35,6 +35,7 @@ def live_tracer(size, quality="realtime", temporal=None):
     from grainless.app.gl.timer import GlTimer
     from grainless.app.jobs import Jobs
     from grainless.app.sources.tracer import TracerSource
+    from grainless.app.sources.viewport import Viewport, pace_of_device
     from grainless.app.state.denoising import Denoising
     from grainless.app.state.images import OpenImage
     from grainless.app.state.results import DenoiserSettings
@@ -47,10 +48,11 @@ def live_tracer(size, quality="realtime", temporal=None):
     state = ViewerState(View(Layout.SPLIT), Window(), denoising=Denoising("cuda", quality, False, temporal))
     settings = DenoiserSettings("cuda", quality, None, None, False)
     with ExitStack() as owned:
-        source = owned.enter_context(closing(TracerSource("studio", size)))
+        source = owned.enter_context(closing(TracerSource("studio", Viewport(pace_of_device(""), size))))
         worker = owned.enter_context(closing(DenoiseWorker(settings, lambda: None)))
         models, timer = ModelChoice(state, settings, Jobs(lambda: None)), owned.enter_context(closing(GlTimer()))
         scheduler = owned.enter_context(closing(Scheduler(state, worker, models, timer, None)))
         state.images.selected = OpenImage("tracer", lambda _: source, source=source)
+        state.images.open.append(state.images.selected)
         source.animate = False
         yield LiveTracer(state, scheduler, source)
