@@ -15,11 +15,17 @@ DARK = 0.05  # of an exposed picture: below this, differences stop being relativ
 POWER_SIGMA_PX, SHARE_SIGMA_PX, RADIUS_SIGMAS = 2, 1, 2
 EXPOSURE_STEP_PX = 4  # a rough exposure will do
 LEAST_POWER = 1e-12
+HALFWAY_FRAMES = 4096  # at which half of what was removed comes back, whatever the variance
 
 
 def caution(frames: int) -> float:
     """A variance from few frames is often too low."""
     return float(1 + 4 / frames**0.5)
+
+
+def least_share(frames: int) -> float:
+    """A glint that few samples hit looks like a firefly for very long, and must not be missing for good."""
+    return frames**2 / (frames**2 + HALFWAY_FRAMES**2)
 
 
 def _blurred(plane: Image, sigma_px: int) -> Image:
@@ -39,5 +45,5 @@ def restore_detail(clean: Image, mean: Any, variance: Any, frames: int) -> None:
         noise = _blurred(np.einsum("yxc,yxc->yx", variance, weight), POWER_SIGMA_PX)
         power = _blurred(np.einsum("yxc,yxc,yxc->yx", removed, removed, weight), POWER_SIGMA_PX)
         share = _blurred(np.fmax(1 - caution(frames) * noise / (power + LEAST_POWER), 0), SHARE_SIGMA_PX)
-        removed *= share[..., None]
+        removed *= (share + least_share(frames) * (1 - share))[..., None]
         clean += removed

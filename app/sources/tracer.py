@@ -44,7 +44,7 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
         self.name, self.live, self.seed, self.viewport = Path(scene).name, True, seed, viewport
         self.samples_per_frame = 1
         self.accumulate = self.averages_at_rest = self.paused = self.is_repeatable = False
-        self.animate = True
+        self.animate = viewport.can_break_off = True
         self._path = scene_path(scene).absolute()
         self._stamp, self._scene = stamp_of([self._path]), load_scene(scene)
         self.camera = self.home_camera = self._followed_camera = self._scene.camera

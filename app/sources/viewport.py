@@ -10,10 +10,9 @@ from typing import NamedTuple
 Size = tuple[int, int]
 
 # Few, because an engine plans for each size, and each change costs the picture its history.
-FRACTIONS = (1, 2 / 3, 1 / 2, 1 / 3, 1 / 4, 1 / 6, 1 / 8)
+FRACTIONS = (1, 2 / 3, 1 / 2, 1 / 3, 1 / 4, 1 / 5, 1 / 6, 1 / 8)
 SAMPLE_LIMIT = 1024
-# A full-size frame holds up the next move, so the longer that it takes, the longer a pause must be to count as rest.
-SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 0.2, 1.0
+SHORTEST_PAUSE_S, LONGEST_PAUSE_S = 0.2, 1.0  # that counts as rest
 
 _SOFTWARE_DEVICES = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
 _FAST_DEVICES = ("nvidia", "geforce", "quadro", "radeon rx")
@@ -58,6 +57,7 @@ class Viewport:
         self.fixed_size = fixed_size
         self.sample_limit: int | None = SAMPLE_LIMIT
         self.may_stop = True  # at that limit: nothing counts or records the frames
+        self.can_break_off = False  # its renderer can, in the middle of a frame
         self._pace, self._clock_s, self._canvas_size = pace, clock_s, pace.usual_size
         self._fraction: float | None = None  # until frames have been timed
         self._costs: deque[Cost] = deque(maxlen=_MOST_COSTS)
@@ -93,7 +93,8 @@ class Viewport:
     def note_change(self) -> None:
         """Of the camera, the scene or the canvas."""
         if self._has_begun:
-            pause_s = self._ms_at(1) / 2000 if self._costs else 0
+            # A full-size frame that cannot be broken off holds up the next move, so a slow one is not begun lightly.
+            pause_s = self._ms_at(1) / 2000 if self._costs and not self.can_break_off else 0
             self._rests_at_s = self._clock_s() + min(max(pause_s, SHORTEST_PAUSE_S), LONGEST_PAUSE_S)
 
     def note_cost(self, cost: Cost) -> None:

@@ -13,7 +13,7 @@ from ..gl.surface import Surface
 from ..gl.timer import GlTimer
 from ..images.formats.overwriting import CONFIRMED
 from ..jobs import Jobs
-from ..sources.source import HasTimeline, Renders
+from ..sources.source import Converges, HasTimeline, Renders
 from ..state.actions import Action
 from ..state.denoising import Denoising
 from ..state.images import OpenImage
@@ -41,6 +41,7 @@ from .tev_port import TevPort
 
 POLL_INTERVAL_S = 0.02
 PLAYING_POLL_INTERVAL_S = 0.002
+CONVERGED_POLL_INTERVAL_S = 0.25  # input and finished work wake it, so this is only for a scene file that is saved
 
 _log = logging.getLogger(__name__)
 
@@ -181,8 +182,15 @@ class Loop:
     def _idle_time_s(self) -> float:
         if self.surface.events or self.state.requests or self._has_next_frame:
             return 0.0
-        timeline = self.state.can(HasTimeline)
+        state, images = self.state, self.state.images
+        timeline, converging = state.can(HasTimeline), state.can(Converges)
         poll_s = PLAYING_POLL_INTERVAL_S if timeline and timeline.playing else POLL_INTERVAL_S
+        if (
+            converging
+            and converging.has_converged
+            and not (images.listening_on or images.wanted or state.compare.against)
+        ):
+            poll_s = CONVERGED_POLL_INTERVAL_S
         return poll_s if (redraw_s := self.screen.redraw_in_s) is None else min(poll_s, redraw_s)
 
     @staticmethod

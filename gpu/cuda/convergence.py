@@ -20,7 +20,7 @@ ARGUMENTS = dict.fromkeys(
     struct(
         **dict.fromkeys(("clean", "mean", "variance"), IMAGE),
         **dict.fromkeys(("measures", "powers", "across", "shares"), np.uint64),
-        caution=np.float32,
+        **dict.fromkeys(("caution", "least_share"), np.float32),
         height=np.int32,
         width=np.int32,
     ),
@@ -58,12 +58,8 @@ class CudaConvergence:
             frame = thinned.argument, *thinned.shape[:2], _LINEAR_LIGHT, False
             launches, measures = measuring(queue, frame, at["bins"], 0.0)
             arguments: dict[str, Any] = at | {role: image.argument for role, image in images.items()}
-            arguments |= {
-                "measures": measures,
-                "caution": convergence.caution(frames),
-                "height": height,
-                "width": width,
-            }
+            arguments |= {"caution": convergence.caution(frames), "least_share": convergence.least_share(frames)}
+            arguments |= {"measures": measures, "height": height, "width": width}
             launches += [self._kernels.pack(name, height * width, **arguments) for name in ARGUMENTS]
             streams = {caller_stream(stream), *(image.stream for image in images.values() if image.stream)}
             with queue.lock, queue.stream.in_line_with(() if staged else streams):

@@ -9,7 +9,7 @@ from ...state.viewer import ViewerState
 
 DISTANCES_PER_S = 0.6  # to the target, so that the speed suits a scene of any scale
 SHIFT_FACTOR = 3.0
-_LONGEST_STEP_S = 0.25
+_FIRST_STEP_S, _LONGEST_STEP_S = 0.03, 0.25
 _DIRECTIONS = {"w": (0, 0, 1), "s": (0, 0, -1), "a": (-1, 0, 0), "d": (1, 0, 0), "q": (0, -1, 0), "e": (0, 1, 0)}
 
 
@@ -26,6 +26,8 @@ class Flight:
         self._is_fast = key.down if key.name == "shift" else key.shift
         if key.name not in self._held and not (self.is_on and key.name in _DIRECTIONS and not key.ctrl):
             return False
+        if key.down and not self._held:
+            self._stepped_s = time.monotonic() - _FIRST_STEP_S
         if key.down:
             self._held.add(key.name)
             self._pressed.add(key.name)

@@ -50,6 +50,7 @@ class FrameClock:
         self._opening_settings: dict[str, Any] = {}
         self._last_shown_s: float | None = None
         self._kind: object = None
+        self._size = 0, 0
         self._frames_of_kind = self._markers = 0
         self._modules = len(sys.modules)
         self._marker = ""
@@ -93,7 +94,9 @@ class FrameClock:
 
     def note_shown(self, result: Result, upload: StageTime | None, display: StageTime | None) -> None:
         timing, now_s, arrival = self._timing, time.perf_counter(), result.arrival
-        kind = self._state.images.selected, result.settings, result.frame.width, result.frame.height
+        if (size := (result.frame.width, result.frame.height)) != self._size and result.frame.live.full_size:
+            timing.frame_ms.clear()  # a viewport's frames at rest would dwarf those in motion
+        kind, self._size = (self._state.images.selected, result.settings, size), size
         self._frames_of_kind, self._kind = self._frames_of_kind * (kind == self._kind) + 1, kind
         frame_ms = None if self._last_shown_s is None else (now_s - self._last_shown_s) * 1000
         warm_up, self._last_shown_s = self._warm_up(result), now_s

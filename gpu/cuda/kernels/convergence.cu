@@ -9,7 +9,7 @@ struct ConvergenceArguments {
     const Measures* measures;
     Powers *powers, *across;  // `across` is blurred along the rows
     float* shares;
-    float caution;
+    float caution, least_share;
     int height, width;
 };
 
@@ -66,8 +66,9 @@ extern "C" __global__ void restore(const ConvergenceArguments a) {
             const float weight = gaussian(j, SHARE_SIGMA_PX) * gaussian(i, SHARE_SIGMA_PX);
             sum += weight * a.shares[within(y + j, a.height) * a.width + within(x + i, a.width)], total += weight;
         }
+    const float share = sum / total + a.least_share * (1 - sum / total);
     const Pixel mean = load_pixel(a.mean, y, x);
     Pixel clean = load_pixel(a.clean, y, x);
-    for (int c = 0; c < 3; ++c) clean.value[c] += sum / total * (mean.value[c] - clean.value[c]);
+    for (int c = 0; c < 3; ++c) clean.value[c] += share * (mean.value[c] - clean.value[c]);
     store_pixel(a.clean, y, x, clean);
 }

@@ -160,6 +160,6 @@ def test_blue_noise_cancels_between_neighbours(draw):
 
 def test_a_scene_of_other_shapes_needs_another_program(draw):
     other = Scene((floor(),), PROBE)
-    assert definitions(other) != definitions(scene_of())
+    assert definitions(other, True) != definitions(scene_of(), True)
     with pytest.raises(ValueError, match="other shapes"):
         draw(other)

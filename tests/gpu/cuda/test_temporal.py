@@ -97,9 +97,9 @@ def test_restored_detail_matches_the_definition(device, engine, render, size, on
     variance = np.square(mean - clean) * np.linspace(0, 1.5, size[1], dtype=np.float32)[:, None]
     variance[5:6, 5:6] = np.inf
     wanted, arrays = clean.copy(), [clean.copy(), mean, variance]
-    convergence.restore_detail(wanted, mean, variance, 20)
+    convergence.restore_detail(wanted, mean, variance, 2000)
     arrays = list(map(device.cupy.asarray, arrays)) if on_gpu else arrays
-    engine.restore_detail(*arrays, 20, None)
+    engine.restore_detail(*arrays, 2000, None)
     assert np.abs(wanted - clean).max() > 1e-3
     assert_close(arrays[0].get() if on_gpu else arrays[0], wanted)
 
