@@ -1,15 +1,13 @@
 """The viewer, driven by a Python program. docs/embedding.md is its manual."""
 
-import gc
 import os
 import threading
 import time
-import weakref
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from ..gpu.arrays import own_copy
 from ..gpu.choices import BACKENDS, QUALITIES, check_choice
@@ -27,40 +25,11 @@ from .viewer.export.frames import save_pixels
 from .viewer.launch import opened
 from .viewer.options import ViewOptions
 from .viewer.paths import guard_for
+from .viewer.sole_window import SoleWindow
 
 _Name = str | os.PathLike[str]
 _Control = TypeVar("_Control", Slider, Checkbox)
 _SHOWN = ("color", "albedo", "normal", "motion", "depth", "layers")
-
-
-class _Window:
-    """What a Viewer owns. A process has one at a time."""
-
-    _open: ClassVar["_Window | None"] = None
-
-    def __init__(self, viewer: "Viewer", owned: ExitStack) -> None:
-        self._owned, self.thread, _Window._open = owned, threading.current_thread(), self
-        self._abandonment = weakref.finalize(viewer, self._close_if_on_its_thread)
-        self._abandonment.atexit = False
-
-    @classmethod
-    def make_room(cls) -> None:
-        if cls._open:
-            gc.collect()
-        if cls._open and cls._open._abandonment.alive:
-            raise GrainlessError("another Viewer is open in this process; close it first")
-        if cls._open:
-            cls._open.close()
-
-    def _close_if_on_its_thread(self) -> None:
-        """Any thread may collect a Viewer, but OpenGL belongs to one. Otherwise the next Viewer closes it."""
-        if threading.current_thread() is self.thread:
-            self.close()
-
-    def close(self) -> None:
-        self._abandonment.detach()
-        _Window._open = None
-        self._owned.close()
 
 
 class Viewer:
@@ -100,7 +69,7 @@ class Viewer:
             check_choice("quality", quality, QUALITIES)
         if window is not None and (len(window) != 2 or min(window) < 1):
             raise ValueError(f"window must be a width and a height in pixels, not {window!r}")
-        _Window.make_room()
+        SoleWindow.make_room()
         options = ViewOptions(
             quality=quality,
             backend=backend,
@@ -145,7 +114,7 @@ class Viewer:
             self._place_order()
             self._stream = loop.scheduler.stream(self._image)
             self._session = Session(loop, ends_by_itself=loop.options.headless and not headless)
-            self._window = _Window(self, owned.pop_all())
+            self._window = SoleWindow(self, owned.pop_all())
 
     @property
     def is_open(self) -> bool:

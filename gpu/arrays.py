@@ -140,7 +140,7 @@ def own_plane(name: str, array: Any, image: Any) -> Any:
     if len(shape := shape_of(array)) < 2 or shape[2:] not in ((), (1,)):
         raise ValueError(f"{name} must have shape (height, width), not {shape}")
     checked_input(name, as_three_equal_channels(array), image)
-    return own_copy(array).reshape(shape[:2])
+    return own_copy(array).reshape(*shape[:2])
 
 
 def as_three_equal_channels(array: Any) -> Any:

@@ -15,6 +15,8 @@ DARK = 0.05  # of an exposed picture: below this, differences stop being relativ
 POWER_SIGMA_PX, SHARE_SIGMA_PX, RADIUS_SIGMAS = 2, 1, 2
 EXPOSURE_STEP_PX = 4  # a rough exposure will do
 LEAST_POWER = 1e-12
+# Of a noise of 2% in each channel. The network lets so faint a noise through, and would only add its own error to it.
+FAINT_POWER = 3 * 0.02**2
 HALFWAY_FRAMES = 4096  # at which half of what was removed comes back, whatever the variance
 
 
@@ -23,9 +25,9 @@ def caution(frames: int) -> float:
     return float(1 + 4 / frames**0.5)
 
 
-def least_share(frames: int) -> float:
-    """A glint that few samples hit looks like a firefly for very long, and must not be missing for good."""
-    return frames**2 / (frames**2 + HALFWAY_FRAMES**2)
+def most_kept(frames: int) -> float:
+    """Of the network's work. A glint that few samples hit looks like a firefly for very long, and must not stay out."""
+    return 1 / (1 + (frames / HALFWAY_FRAMES) ** 2)
 
 
 def _blurred(plane: Image, sigma_px: int) -> Image:
@@ -39,11 +41,11 @@ def _blurred(plane: Image, sigma_px: int) -> Image:
 
 def restore_detail(clean: Image, mean: Any, variance: Any, frames: int) -> None:
     """Moves `clean` towards the mean that it was made from. `variance` is that of the mean, not of one frame."""
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         exposure = auto_exposure(mean[::EXPOSURE_STEP_PX, ::EXPOSURE_STEP_PX])
         removed, weight = mean - clean, np.square(1 / (np.maximum(clean, 0) + np.float32(DARK / exposure)))
         noise = _blurred(np.einsum("yxc,yxc->yx", variance, weight), POWER_SIGMA_PX)
         power = _blurred(np.einsum("yxc,yxc,yxc->yx", removed, removed, weight), POWER_SIGMA_PX)
-        share = _blurred(np.fmax(1 - caution(frames) * noise / (power + LEAST_POWER), 0), SHARE_SIGMA_PX)
-        removed *= (share + least_share(frames) * (1 - share))[..., None]
+        kept: Any = np.fmin(caution(frames) * noise / (power + LEAST_POWER), 1) / (1 + FAINT_POWER / noise)
+        removed *= (1 - most_kept(frames) * _blurred(kept, SHARE_SIGMA_PX))[..., None]
         clean += removed

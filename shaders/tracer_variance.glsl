@@ -1,4 +1,4 @@
-// The variance of a mean of draws, from the mean of their squares. Draws may differ in their number of samples.
+// The variance of a mean of draws, from the mean of their squares.
 
 uniform sampler2D mean, squares;
 uniform float draws;

@@ -114,7 +114,7 @@ class ProgramSource(Source, Reloads, HasCamera, Converges, HasControls):
         """A program that keeps to a size of its own keeps its own pace too."""
         last = self._last
         may_rest = self.is_watched and self.averages_at_rest and not self.camera_path
-        if not (last and last.is_as_ordered and may_rest):
+        if not (last and last.fills and may_rest):
             return False
         return self.viewport.is_enough(last.frame.live.averaged_frames) and self._is_up_to_date
 

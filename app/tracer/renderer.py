@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 
 import numpy as np
 from OpenGL import GL
@@ -160,16 +161,17 @@ class Renderer:
         self._place(time_s)
         view = packing.camera_uniforms(camera, aspect or film.width / film.height)
         self._program.set(size_px=(film.width, film.height), **view)
-        rows, starts = rows or range(film.height), range(0, samples, _SAMPLES_PER_DRAW)
+        # Draws of one size have one variance.
+        rows, draws = rows or range(film.height), -(-samples // _SAMPLES_PER_DRAW)
         with _drawing_into(film.framebuffer):
             GL.glViewport(0, rows.start, film.width, len(rows))
             GL.glBlendEquation(GL.GL_FUNC_ADD)
             GL.glBlendFunc(GL.GL_CONSTANT_ALPHA, GL.GL_ONE_MINUS_CONSTANT_ALPHA)
-            for done in starts:
-                self._draw(min(samples - done, _SAMPLES_PER_DRAW), film.samples + done)
+            for start, end in pairwise(samples * index // draws for index in range(draws + 1)):
+                self._draw(end - start, film.samples + start)
             GL.glDisable(GL.GL_BLEND)
         if rows.stop == film.height:
-            film.samples, film.draws = film.samples + samples, film.draws + len(starts)
+            film.samples, film.draws = film.samples + samples, film.draws + draws
 
     def draw_motion(self, film: Film, pose: Pose, earlier: Pose, aspect: float | None = None) -> None:
         """Fills `film.derived` with the way from each pixel at `pose` to where its surface was at `earlier`."""

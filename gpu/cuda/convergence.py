@@ -19,13 +19,13 @@ ARGUMENTS = dict.fromkeys(
     ("find_powers", "blur_powers", "find_shares", "restore"),
     struct(
         **dict.fromkeys(("clean", "mean", "variance"), IMAGE),
-        **dict.fromkeys(("measures", "powers", "across", "shares"), np.uint64),
-        **dict.fromkeys(("caution", "least_share"), np.float32),
+        **dict.fromkeys(("measures", "powers", "across", "kept"), np.uint64),
+        **dict.fromkeys(("caution", "most_kept"), np.float32),
         height=np.int32,
         width=np.int32,
     ),
 )
-_PIXEL_BYTES = {"powers": 8, "across": 8, "shares": 4}
+_PIXEL_BYTES = {"powers": 8, "across": 8, "kept": 4}
 _LINEAR_LIGHT = Curve.PU, True, False, False  # the kernels' struct Encoding
 
 
@@ -58,7 +58,7 @@ class CudaConvergence:
             frame = thinned.argument, *thinned.shape[:2], _LINEAR_LIGHT, False
             launches, measures = measuring(queue, frame, at["bins"], 0.0)
             arguments: dict[str, Any] = at | {role: image.argument for role, image in images.items()}
-            arguments |= {"caution": convergence.caution(frames), "least_share": convergence.least_share(frames)}
+            arguments |= {"caution": convergence.caution(frames), "most_kept": convergence.most_kept(frames)}
             arguments |= {"measures": measures, "height": height, "width": width}
             launches += [self._kernels.pack(name, height * width, **arguments) for name in ARGUMENTS]
             streams = {caller_stream(stream), *(image.stream for image in images.values() if image.stream)}

@@ -105,3 +105,36 @@ def test_it_stops_short_of_the_pole_and_of_its_target():
 def test_dollying_works_at_any_scale(distance):
     camera = Camera((distance, 0, 0), distance)
     assert (camera.dollied(0.5).distance, camera.dollied(2).distance) == (distance / 2, distance * 2)
+
+
+TILTED = Camera((1, 2, 3), 4, yaw_deg=30, pitch_deg=20, fov_deg=50, up=(0, 0, 1))
+
+
+def test_looking_around_keeps_the_eye_and_turns_the_way_of_the_drag():
+    turned, (right, up, back) = TILTED.turned(0.1, 0.1), TILTED.to_world()[:3, :3].T
+    assert turned.eye == pytest.approx(TILTED.eye) and turned.distance == TILTED.distance
+    ahead = -turned.to_world()[:3, 2]
+    assert ahead @ right > 0.05 and ahead @ up < -0.05 and ahead @ back < 0
+    assert TILTED.turned(0, 0) == TILTED
+
+
+def test_walking_goes_along_the_view_and_rises_along_the_worlds_up():
+    assert TILTED.walked(0, 0, 1).eye == pytest.approx(TILTED.target)
+    assert TILTED.walked(0, 0.5, 0).target == pytest.approx((1, 2, 5))
+    assert np.subtract(TILTED.walked(1, 0, 0).eye, TILTED.eye) == pytest.approx(4 * TILTED.to_world()[:3, 0])
+
+
+def test_a_pixels_point_projects_back_onto_it():
+    assert TILTED.points_at((31, 21), 15, 10, 4.0) == pytest.approx(TILTED.target)
+    point = TILTED.points_at((31, 21), 3, 17, 2.5)
+    x, y, ahead = TILTED.projection((31, 21), (0, 0, 0)) @ (*point, 1)
+    assert (x / ahead, y / ahead, np.linalg.norm(point - TILTED.eye)) == pytest.approx((3, 17, 2.5))
+
+
+@pytest.mark.parametrize("size", [(200, 50), (50, 200)])
+def test_framing_just_shows_every_point(size):
+    points = np.random.default_rng(0).normal(40, 3, (30, 3))
+    camera = TILTED.framing(points, size[0] / size[1])
+    x, y, ahead = camera.projection(size, (0, 0, 0)) @ np.vstack([points.T, np.ones(30)])
+    reach = np.abs((np.stack([x, y], 1) / ahead[:, None] + 0.5) / size * 2 - 1).max()
+    assert 0.9 < reach < 1 and (camera.yaw_deg, camera.pitch_deg) == (30, 20)

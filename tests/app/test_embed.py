@@ -129,7 +129,7 @@ with Viewer(quality="realtime", backend="cpu") as viewer:
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
         try:
             assert process.stdout.readline() == "rendering\n"
-            drag = "mousemove 300 300 mousedown 3 mousemove 400 300 mouseup 3 key ctrl+q"
+            drag = "mousemove 300 300 mousedown 1 mousemove 400 300 mouseup 1 key ctrl+q"
             subprocess.run(["xdotool", *drag.split()], env=environment(display), check=True)
             assert process.stdout.readline() == "True\n"
             process.stdin.close()
@@ -144,10 +144,11 @@ def test_importing_the_package_loads_no_window_library():
     assert not {"glfw", "imgui", "slimgui", "OpenGL"} & set(loaded)
 
 
-def test_the_mitsuba_example_shows_its_cornell_box(tmp_path):
+@pytest.mark.parametrize("variant", ["scalar_rgb", "llvm_ad_rgb"])
+def test_the_mitsuba_example_shows_its_cornell_box(tmp_path, variant):
     example = Path(__file__).parents[2] / "examples" / "mitsuba_viewport.py"
     assert len(example.read_text().splitlines()) < 60
-    command = [sys.executable, example, "--variant", "scalar_rgb"]
+    command = [sys.executable, example, "--variant", variant, "--height", "100"]
     subprocess.run(command, cwd=tmp_path, env=environment(), check=True, timeout=120)
     window = oiio.ImageBuf(str(tmp_path / "grainless.png")).get_pixels(oiio.UINT8).astype(int)
     left, right = window[300:400, 175:200].mean((0, 1)), window[300:400, 730:755].mean((0, 1))

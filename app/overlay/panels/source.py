@@ -127,7 +127,8 @@ def draw_source(ui: Ui, state: ViewerState) -> None:
     if (converging := state.can(Converges)) and image and image.source:
         if tracer:
             _tracer(ui, state, tracer, image.source.name, converging.viewport)
-        _sample_limit(ui, converging.viewport)
+        if tracer or (frame and frame.live.full_size):
+            _sample_limit(ui, converging.viewport)
     if camera := state.can(HasCamera):
         _camera(ui, state, camera)
     if frame and (layered := state.can(HasLayers)):

@@ -8,8 +8,8 @@ struct ConvergenceArguments {
     Image clean, mean, variance;
     const Measures* measures;
     Powers *powers, *across;  // `across` is blurred along the rows
-    float* shares;
-    float caution, least_share;
+    float* kept;  // the share of what the network removed that stays out
+    float caution, most_kept;
     int height, width;
 };
 
@@ -51,7 +51,7 @@ extern "C" __global__ void find_shares(const ConvergenceArguments a) {
     const int index = thread_index(), y = index / a.width, x = index % a.width;
     if (y >= a.height) return;
     const Powers near = blurred(a.across + x, y, a.height, a.width);
-    a.shares[index] = fmaxf(1 - a.caution * near.noise / (near.removed + LEAST_POWER), 0.0f);
+    a.kept[index] = fminf(a.caution * near.noise / (near.removed + LEAST_POWER), 1.0f) / (1 + FAINT_POWER / near.noise);
 }
 
 extern "C" __global__ void restore(const ConvergenceArguments a) {
@@ -64,9 +64,9 @@ extern "C" __global__ void restore(const ConvergenceArguments a) {
 #pragma unroll
         for (int i = -REACH; i <= REACH; ++i) {
             const float weight = gaussian(j, SHARE_SIGMA_PX) * gaussian(i, SHARE_SIGMA_PX);
-            sum += weight * a.shares[within(y + j, a.height) * a.width + within(x + i, a.width)], total += weight;
+            sum += weight * a.kept[within(y + j, a.height) * a.width + within(x + i, a.width)], total += weight;
         }
-    const float share = sum / total + a.least_share * (1 - sum / total);
+    const float share = 1 - a.most_kept * sum / total;
     const Pixel mean = load_pixel(a.mean, y, x);
     Pixel clean = load_pixel(a.clean, y, x);
     for (int c = 0; c < 3; ++c) clean.value[c] += share * (mean.value[c] - clean.value[c]);

@@ -1,12 +1,13 @@
 import itertools
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from OpenGL import GL
 
 from grainless.app.sources.tracer import TracerSource
-from grainless.app.sources.viewport import Viewport, pace_of_device
+from grainless.app.sources.viewport import Pace, Viewport, pace_of_device
 from grainless.app.tracer.catalogue import scene_names
 from grainless.weights.errors import GrainlessError
 
@@ -110,3 +111,83 @@ def test_drawing_keeps_the_callers_viewport(source):
     source.poll()
     assert list(GL.glGetIntegerv(GL.GL_VIEWPORT)) == [1, 2, 3, 4]
     assert not GL.glIsEnabled(GL.GL_BLEND)
+
+
+@pytest.fixture
+def filling(gl_context):
+    """It fills a canvas of SIZE, and half of that while it moves. `rest()` lets a second go by."""
+    clock = SimpleNamespace(now_s=0.0)
+    viewport = Viewport(Pace((32, 18), 15), None, lambda: clock.now_s)
+    viewport.fit(SIZE)
+    with closing(TracerSource("studio", viewport)) as source:
+        source.averages_at_rest, source.rest = True, lambda: setattr(clock, "now_s", clock.now_s + 1)
+        yield source
+
+
+def step(source):
+    source.follow_viewport()
+    return source.poll()
+
+
+def next_frame(source):
+    return next(filter(None, (step(source) for _ in range(100))))
+
+
+def test_strips_make_the_frame_that_one_draw_would(filling, source):
+    source.averages_at_rest = True
+    source.poll()
+    source.reload()
+    assert step(filling).width == 32
+    for _ in range(2):
+        *unfinished, frame = (step(filling) for _ in range(4))
+        assert unfinished == [None] * 3 and frame.live.full_size == SIZE
+        np.testing.assert_array_equal(frame.color, source.poll().color)
+
+
+def test_a_move_breaks_a_frame_off_and_the_next_large_one_has_enough_samples(filling):
+    step(filling)
+    assert step(filling) is None
+    move(filling, "orbited", 0.1, 0)
+    assert [(frame.width, frame.live.samples) for frame in map(step, [filling] * 9)] == [(32, n + 1) for n in range(9)]
+    filling.rest()
+    assert [(frame.width, frame.live.samples) for frame in map(next_frame, [filling] * 2)] == [(64, 3), (64, 4)]
+
+
+def test_it_converges_at_the_limit_until_something_changes(filling):
+    filling.viewport.sample_limit = 3
+    assert [next_frame(filling) and filling.has_converged for _ in range(4)] == [False, False, False, True]
+    filling.viewport.may_stop = False
+    assert not filling.has_converged
+    filling.viewport.may_stop = True
+    move(filling, "dollied", 0.9)
+    assert not filling.has_converged
+
+
+@pytest.mark.parametrize("samples", [1, 20])
+def test_from_16_frames_on_the_variance_is_that_of_the_mean(source, samples):
+    source.accumulate, source.samples_per_frame, means, variances = True, samples, [], []
+    for _ in range(6):
+        source.reload()
+        *early, last = (source.poll() for _ in range(16))
+        assert not any("variance" in frame.buffers for frame in early)
+        means.append(last.color.copy())
+        variances.append(last.array("variance").copy())
+    claimed, found = np.mean(variances, axis=0), np.var(means, axis=0, ddof=1)
+    is_calm = claimed + found < np.quantile(claimed + found, 0.9)  # a few fireflies would decide it
+    assert claimed[is_calm].mean() == pytest.approx(found[is_calm].mean(), rel=0.1)
+
+
+def test_the_point_at_a_place_is_on_the_surface_seen_there(source):
+    gold = (0, 0.95, -0.2)
+    x, y, ahead = source.camera.projection(SIZE, (0, 0, 0)) @ (*gold, 1)
+    point = source.point_at((x / ahead + 0.5) / SIZE[0], (y / ahead + 0.5) / SIZE[1])
+    towards_the_eye = np.subtract(source.camera.eye, gold)
+    assert point == pytest.approx(gold + 0.65 * towards_the_eye / np.linalg.norm(towards_the_eye), abs=1e-4)
+    source.camera = source.camera.turned(0, -1.5)
+    assert source.point_at(0.5, 0.5) is None
+
+
+def test_the_outline_leaves_out_the_floor_and_the_wall(source):
+    points = source.outline()
+    assert points.min(axis=0) == pytest.approx((-2.2, 0, -1.5), abs=0.1)
+    assert points.max(axis=0) == pytest.approx((2.2, 1.8, 1.5), abs=0.1)

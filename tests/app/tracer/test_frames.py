@@ -1,6 +1,7 @@
 """Motion vectors, and noise that can be repeated."""
 
 import math
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from grainless.app.camera import Camera
 from grainless.app.gl.objects import read_texture
 from grainless.app.tracer.renderer import Film, Renderer, Style
 from grainless.app.tracer.scene import Material, Motion, Pose, Scene, Shape, Sky
+from grainless.gpu.reprojection import motion_from_depth
 
 WIDTH, HEIGHT = 65, 41
 CENTRE, CORNER, ON_WALL = (20, 32), (0, 0), (20, 20)
@@ -81,3 +83,39 @@ def test_the_seed_and_the_frame_decide_the_noise(tracer):
     assert draw(3) == first
     others += [draw(3, seed=8), draw(2, seed=8), draw(3, seed=-(2**70))]
     assert len({first, *others}) == 7
+
+
+@pytest.mark.parametrize("rotation_deg", [(0, 0, 0), (90, 0, 0), (0, 30, 0), (0, 20, 90), (10, 20, 30)])
+@pytest.mark.parametrize("moving", [None, Motion(1, spins=1)])
+def test_a_shader_made_for_a_shapes_turn_draws_what_the_general_one_does(gl_context, rotation_deg, moving):
+    scene, pictures = (
+        replace(SCENE, shapes=(Shape("box", Material(), (0, 0, 0), (1, 0.5, 0.2), rotation_deg, motion=moving),)),
+        [],
+    )
+    for any_turns in (False, True):
+        with closing(Renderer(scene, any_turns=any_turns)) as renderer, closing(Film(16, 16)) as film:
+            renderer.draw_motion(film, pose := Pose(CAMERA.orbited(0.3, 0.3), 0.1), pose)
+            pictures.append(read_texture(film.derived.id, 16, 16)[..., 2])
+    assert pictures[0].any()
+    np.testing.assert_allclose(*pictures, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        CAMERA.orbited(0.2, 0.1),
+        CAMERA.turned(0.1, 0),
+        replace(CAMERA, distance=6, fov_deg=40),
+        CAMERA.walked(0, 0, 1.1),
+    ],
+)
+def test_motion_from_depth_equals_the_tracers_own(tracer, earlier):
+    wanted, size = motion(tracer, Pose(CAMERA), Pose(earlier)), (WIDTH, HEIGHT)
+    depth = read_texture(tracer[1].derived.id, *size)[..., 2]
+    assert (depth == 0).any()
+    for miss in (0, np.inf):
+        given = np.where(depth > 0, depth, np.float32(miss))
+        found = motion_from_depth(given, CAMERA.pixel_rays(size), earlier.projection(size, CAMERA.eye))
+        is_near = np.abs(wanted).max(axis=2) < 100
+        np.testing.assert_allclose(found[is_near], wanted[is_near], atol=2e-3)
+        assert (np.abs(found[~is_near]).max(axis=1) >= 100).all()

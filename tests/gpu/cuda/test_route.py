@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+from grainless.app.sources import viewport
 from grainless.gpu import Denoiser, exclusive
 from grainless.gpu.known_answer import agrees
 
@@ -31,6 +32,21 @@ def test_still_and_moving_frames_equal_those_of_the_host_route(device):
             assert agrees(result.denoised.array(), wanted)
             routes.append((viewer.scheduler.is_on_device, "motion" in frame.buffers))
     assert routes[-4:] == [(True, True), (True, True), (True, False), (True, False)]
+
+
+def test_a_viewport_steps_up_and_converges_on_the_gpu(device, monkeypatch):
+    monkeypatch.setattr(viewport, "FRACTIONS", (1 / 2,))
+    with live_tracer(None, temporal=False) as viewer, Denoiser(backend="cuda", quality="realtime") as denoiser:
+        viewer.source.viewport.fit(SIZE)
+        viewer.source.accumulate = True
+        while (frame := (result := viewer.frame()).frame).live.averaged_frames < 16:
+            pass
+        assert viewer.scheduler.is_on_device and (frame.width, frame.height) == SIZE
+        shown, plain = frame.color.copy(), denoiser(frame.color, frame.albedo, frame.normal)
+        denoiser.restore_detail(wanted := plain.copy(), shown, frame.array("variance"), 16)
+        assert np.abs(wanted - plain).max() > 0.02 and agrees(result.denoised.array(), wanted)
+        assert viewer.scheduler.advance(repeat_stills=False) is None and viewer.scheduler.has_work
+        np.testing.assert_array_equal(frame.color, shown)
 
 
 @pytest.mark.parametrize("change", ["poll", "resize"])
