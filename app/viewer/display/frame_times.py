@@ -50,7 +50,7 @@ class FrameClock:
         self._opening_settings: dict[str, Any] = {}
         self._last_shown_s: float | None = None
         self._kind: object = None
-        self._size = 0, 0
+        self._graphed_size = 0, 0
         self._frames_of_kind = self._markers = 0
         self._modules = len(sys.modules)
         self._marker = ""
@@ -94,14 +94,16 @@ class FrameClock:
 
     def note_shown(self, result: Result, upload: StageTime | None, display: StageTime | None) -> None:
         timing, now_s, arrival = self._timing, time.perf_counter(), result.arrival
-        if (size := (result.frame.width, result.frame.height)) != self._size and result.frame.live.full_size:
-            timing.frame_ms.clear()  # a viewport's frames at rest would dwarf those in motion
-        kind, self._size = (self._state.images.selected, result.settings, size), size
+        size = result.frame.width, result.frame.height
+        kind = self._state.images.selected, result.settings, size
         self._frames_of_kind, self._kind = self._frames_of_kind * (kind == self._kind) + 1, kind
         frame_ms = None if self._last_shown_s is None else (now_s - self._last_shown_s) * 1000
         warm_up, self._last_shown_s = self._warm_up(result), now_s
         if frame_ms is not None and not warm_up:
+            if size != self._graphed_size and result.frame.live.full_size:
+                timing.frame_ms.clear()  # a viewport's frames at rest would dwarf those in motion
             timing.frame_ms.append(frame_ms)
+            self._graphed_size = size
         timing.counters.denoised += 1
         work = Result(arrival) if result.is_replay else result
         starts = {"source": arrival.at_s - arrival.lead_s, "denoise": work.started_s}
