@@ -1,4 +1,4 @@
-"""Lets a denoised mean of frames converge to the truth, in NumPy. The CUDA kernels are tested against this.
+"""Lets a denoised mean of frames converge to the truth, in NumPy. The C and CUDA kernels are tested against this.
 
 A network blurs a little however clean its input is. Whatever it removed beyond the mean's known noise was detail, and
 is given back.
@@ -30,11 +30,21 @@ def most_kept(frames: int) -> float:
     return 1 / (1 + (frames / HALFWAY_FRAMES) ** 2)
 
 
+def dark_level(mean: Any) -> float:
+    with np.errstate(over="ignore"):
+        return DARK / auto_exposure(mean[::EXPOSURE_STEP_PX, ::EXPOSURE_STEP_PX])
+
+
+def gaussian(sigma_px: int) -> Image:
+    reach = RADIUS_SIGMAS * sigma_px
+    weights = np.exp(-0.5 * np.square(np.arange(-reach, reach + 1) / sigma_px))
+    return np.asarray(weights / weights.sum(), np.float32)
+
+
 def _blurred(plane: Image, sigma_px: int) -> Image:
-    """By a Gaussian. The edges repeat."""
-    reach, (height, width) = RADIUS_SIGMAS * sigma_px, plane.shape
-    weights = np.exp(-0.5 * np.square(np.arange(-reach, reach + 1, dtype=np.float32) / sigma_px))
-    padded, weights = np.pad(plane, reach, "edge"), weights / weights.sum()
+    """The edges repeat."""
+    weights, (height, width) = gaussian(sigma_px), plane.shape
+    padded = np.pad(plane, len(weights) // 2, "edge")
     across: Any = sum(weight * padded[:, at : at + width] for at, weight in enumerate(weights))
     return np.asarray(sum(weight * across[at : at + height] for at, weight in enumerate(weights)))
 
@@ -42,8 +52,7 @@ def _blurred(plane: Image, sigma_px: int) -> Image:
 def restore_detail(clean: Image, mean: Any, variance: Any, frames: int) -> None:
     """Moves `clean` towards the mean that it was made from. `variance` is that of the mean, not of one frame."""
     with np.errstate(all="ignore"):
-        exposure = auto_exposure(mean[::EXPOSURE_STEP_PX, ::EXPOSURE_STEP_PX])
-        removed, weight = mean - clean, np.square(1 / (np.maximum(clean, 0) + np.float32(DARK / exposure)))
+        removed, weight = mean - clean, np.square(1 / (np.maximum(clean, 0) + np.float32(dark_level(mean))))
         noise = _blurred(np.einsum("yxc,yxc->yx", variance, weight), POWER_SIGMA_PX)
         power = _blurred(np.einsum("yxc,yxc,yxc->yx", removed, removed, weight), POWER_SIGMA_PX)
         kept: Any = np.fmin(caution(frames) * noise / (power + LEAST_POWER), 1) / (1 + FAINT_POWER / noise)

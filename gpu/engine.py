@@ -118,7 +118,7 @@ class Engine(Protocol):
     def new_best_steps(self) -> BestSteps: ...
 
     def restore_detail(self, clean: Any, mean: Any, variance: Any, frames: int, stream: Any) -> None:
-        """convergence.py's, on finite arrays of the kind that `run` takes."""
+        """convergence.py's, on arrays such as `run` takes. `clean` is float32, and it and the mean are finite."""
 
     @property
     def is_tuning(self) -> bool:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from . import convergence
 from .best.host import HostSteps
 from .cpu.cores import allowed_cores
 from .cpu.threads import Threads
@@ -104,7 +103,7 @@ class HostEngine(Engine):
         return HostSteps(self.threads.count)
 
     def restore_detail(self, clean: Any, mean: Any, variance: Any, frames: int, stream: Any) -> None:
-        convergence.restore_detail(clean, mean, variance, frames)
+        host_temporal_backend(self.threads.count).restore_detail(clean, mean, variance, frames)
 
     def report(self) -> dict[str, Any]:
         return {}

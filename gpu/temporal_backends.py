@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from . import blend
+from . import blend, convergence
 from .cpu.cores import thread_count_for
 from .cpu.temporal import CpuTemporal
 from .engine import EngineUnavailableError
@@ -29,11 +29,15 @@ class TemporalBackend(Protocol):
 
     def chain(self, newer: Any, older: Any) -> Image: ...
 
+    def restore_detail(self, clean: Image, mean: Any, variance: Any, frames: int) -> None:
+        """convergence.py's."""
+
 
 class NumpyTemporal:
     prepare = staticmethod(blend.prepare)
     with_neighbours = staticmethod(blend.with_neighbours)
     chain = staticmethod(blend.chain)
+    restore_detail = staticmethod(convergence.restore_detail)
 
     def first_past(self, denoised: Any, albedo: Any, normal: Any) -> Any:
         return blend.prepare(denoised, denoised, albedo, normal)

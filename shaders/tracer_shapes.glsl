@@ -1,5 +1,5 @@
 // Every shape is a unit shape, scaled, turned and moved. The program is preceded by SHAPE_COUNT, LIGHT_COUNT and
-// TEST_SHAPES, which lists each shape's test with a constant index: software GL is slow at indexing uniforms.
+// TEST_SHAPES, which lists each shape's test with as many constants as can be: software GL is slow at reading uniforms.
 
 const int SPHERE = 0, BOX = 1, CYLINDER = 2, PANEL = 3;
 const float FAR = 1e6;
@@ -7,14 +7,13 @@ const float FAR = 1e6;
 uniform vec4 to_local[3 * SHAPE_COUNT];  // three rows a shape
 uniform vec4 details[SHAPE_COUNT];       // kind, chance of being the sampled light, slats, the share that slats cover
 
-// `used` is a constant, so the compiler drops the products with its zeros. It would not within a dot().
-float along(vec4 row, vec3 used, vec4 v) {
-    return row.w * v.w + row.x * used.x * v.x + row.y * used.y * v.y + row.z * used.z * v.z;
+// The compiler drops the products with entries that are the constant 0. It would not within a dot().
+float along(vec4 row, vec4 v) {
+    return row.w * v.w + row.x * v.x + row.y * v.y + row.z * v.z;
 }
 
-vec3 local_vector(int shape, mat3 used, vec4 v) {
-    int row = 3 * shape;
-    return vec3(along(to_local[row], used[0], v), along(to_local[row + 1], used[1], v), along(to_local[row + 2], used[2], v));
+vec3 mapped(mat3x4 rows, vec4 v) {
+    return vec3(along(rows[0], v), along(rows[1], v), along(rows[2], v));
 }
 
 float first_ahead(float enter, float leave) {
@@ -62,7 +61,7 @@ float hit_panel(int shape, vec3 o, vec3 d) {
     return t > 0.0 && max(abs(p.x), abs(p.y)) <= 1.0 && is_on_slat(shape, p.x) ? t : FAR;
 }
 
-#define TEST(hit, i, used) t = hit(i, local_vector(i, used, o), local_vector(i, used, d)); shape = t < reach ? i : shape; reach = min(t, reach);
+#define TEST(hit, i, rows) t = hit(i, mapped(rows, o), mapped(rows, d)); shape = t < reach ? i : shape; reach = min(t, reach);
 
 // The nearest shape within `reach`, which becomes its distance; -1 if there is none.
 int trace(vec3 origin, vec3 direction, inout float reach) {

@@ -44,7 +44,7 @@ def _scene(_context: click.Context, _parameter: click.Parameter, name: str | Non
 @click.option(
     "--scene", metavar="NAME|FILE.toml", callback=_scene, help=f"The path tracer's scene: {_SCENES}, or your own."
 )
-@click.option("--size", type=SIZE, metavar="WxH", help="The path tracer's render size.  [default: suits the device]")
+@click.option("--size", type=SIZE, metavar="WxH", help="Fix the path tracer's size.  [default: fills the window]")
 @click.option("--samples", type=click.IntRange(1, 4096), metavar="N", help="The tracer's samples a pixel, each frame.")
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), metavar="N", help="The tracer's noise. Runs then repeat.")
 @click.option("--camera-path", metavar="orbit|FILE", help="Move the camera a step for each frame.")

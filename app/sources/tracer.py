@@ -204,7 +204,10 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
             if self._renderer.can_load(scene):
                 self._renderer.load(scene, Style(), self.seed)
             else:
-                old, self._renderer = self._renderer, Renderer(scene, self.seed)
+                old, self._renderer = (
+                    self._renderer,
+                    Renderer(scene, self.seed, editable=True),
+                )  # more saves will follow
                 old.close()
         except GrainlessError as error:
             self.problem = str(error)

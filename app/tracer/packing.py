@@ -53,17 +53,28 @@ def _light_slots(scene: Scene) -> int:
     return 1 + sum(map(_is_sampled, scene.shapes))
 
 
-def _used_entries(shape: Shape) -> str:
-    """A mat3 with a 1 for each entry of the shape's turn that is ever other than 0."""
+def _placement_text(shape: Shape, index: int, editable: bool) -> str:
+    """The rows of its map, with a number for each entry that never changes, and its uniform for the rest."""
     x_deg, y_deg, z_deg = shape.rotation_deg
     # Any turn about y is a mix of these two, and a constant part.
     turn = sum(np.abs(_turn(1, y) @ _turn(2, z_deg) @ _turn(0, x_deg)) for y in ((0, 90) if shape.motion else (y_deg,)))
-    return f"mat3({', '.join(str(int(entry > 1e-12)) for entry in np.ravel(turn, order='F'))})"
+    is_zero = np.pad(np.transpose(turn) < 1e-12, ((0, 0), (0, 1)))
+
+    fixed = to_local(shape, 0).astype(np.float32)
+
+    def entry(row: int, column: int) -> str:
+        if editable or (shape.motion and not is_zero[row, column]):
+            return f"to_local[{3 * index + row}][{column}]"
+        return "0.0" if is_zero[row, column] else f"{fixed[row, column]:.8e}"
+
+    return f"mat3x4({', '.join(entry(row, column) for row in range(3) for column in range(4))})"
 
 
-def definitions(scene: Scene, any_turns: bool) -> str:
-    masks = ["mat3(1, 1, 1, 1, 1, 1, 1, 1, 1)" if any_turns else _used_entries(shape) for shape in scene.shapes]
-    tests = " ".join(f"TEST(hit_{shape.kind}, {index}, {masks[index]})" for index, shape in enumerate(scene.shapes))
+def definitions(scene: Scene, editable: bool) -> str:
+    tests = " ".join(
+        f"TEST(hit_{shape.kind}, {index}, {_placement_text(shape, index, editable)})"
+        for index, shape in enumerate(scene.shapes)
+    )
     values = {"SHAPE_COUNT": len(scene.shapes), "LIGHT_COUNT": _light_slots(scene), "TEST_SHAPES": tests}
     return "".join(f"#define {name} {value}\n" for name, value in values.items())
 

@@ -112,21 +112,21 @@ class Film:
 class Renderer:
     """Drawing leaves the framebuffer binding and the viewport as they were, and blending and the scissor test off."""
 
-    def __init__(self, scene: Scene, seed: int = 0, *, any_turns: bool = False) -> None:
-        """With `any_turns` it can load scenes whose shapes are turned otherwise, and is a sixth slower."""
+    def __init__(self, scene: Scene, seed: int = 0, *, editable: bool = False) -> None:
+        """Unless it is `editable`, the shapes' places are compiled in, which saves a quarter of the time."""
         room = int(GL.glGetIntegerv(GL.GL_MAX_FRAGMENT_UNIFORM_COMPONENTS))
         if (needed := packing.uniform_components(scene)) > room:
             fitting = len(scene.shapes) * room // needed - 1
             raise GrainlessError(f"the scene has {len(scene.shapes)} shapes; this OpenGL device takes about {fitting}")
-        self._any_turns, self._definitions = any_turns, packing.definitions(scene, any_turns)
+        self._editable, self._definitions = editable, packing.definitions(scene, editable)
         self._program = ScreenProgram(self._definitions + shader_text(*_SHADERS))
         self._motion_program = ScreenProgram(self._definitions + shader_text(*_MOTION_SHADERS))
         self._variance_program = ScreenProgram(shader_text("tracer_variance.glsl"))
         self.load(scene, Style(), seed)
 
     def can_load(self, scene: Scene) -> bool:
-        """It has the same kinds of shapes, turned alike, and as many lamps, so the shaders need no compiling."""
-        return packing.definitions(scene, self._any_turns) == self._definitions
+        """It differs in nothing that is compiled in, such as the kinds of shapes and the number of lamps."""
+        return packing.definitions(scene, self._editable) == self._definitions
 
     def load(self, scene: Scene, style: Style, seed: int) -> None:
         if not self.can_load(scene):

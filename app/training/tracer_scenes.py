@@ -136,7 +136,7 @@ class TracerScenes:
         self._context = HeadlessContext()
         from ..tracer.renderer import Renderer
 
-        self._renderer = Renderer(random_scene(np.random.default_rng(0), 1), any_turns=True)
+        self._renderer = Renderer(random_scene(np.random.default_rng(0), 1), editable=True)
 
     def render_passes(self, rng: Generator, plan: SamplePlan) -> Image:
         """(passes, H, W, 9): colour, albedo and normal."""

@@ -82,6 +82,15 @@ class Blend(Structure):
     )
 
 
+class Convergence(Structure):
+    _fields_ = (
+        *_fields(Picture, "clean mean variance"),
+        *_fields(c_void_p, "power_weights share_weights"),
+        *_fields(c_int32, "height width power_reach share_reach"),
+        *_fields(c_float, "dark caution most_kept least_power faint_power"),
+    )
+
+
 class Kernels(Structure):
     _fields_ = (
         ("name", c_char_p),
@@ -93,6 +102,7 @@ class Kernels(Structure):
         *_fields(
             CFUNCTYPE(None, POINTER(Blend), c_int, c_int, c_void_p), "prepare_rows sum_light_rows blend_rows chain_rows"
         ),
+        ("restore_detail", CFUNCTYPE(None, POINTER(Convergence), c_void_p)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Runs the temporal blend in C. native/warp.h lays out the planes of a prepared frame."""
+"""Runs the temporal blend and the restoring of detail in C. native/warp.h lays out the planes of a prepared frame."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from .. import convergence
 from ..blend import BLOCK_PX, GENTLE_DISTRUST, GUIDE_GAIN, STEEP_DISTRUST, change_gain, light_gains
 from ..transfer import Image
-from .binding import Blend, Picture, instruction_sets
+from .binding import Blend, Convergence, Picture, instruction_sets
 from .memory import LINE_FLOATS, aligned_zeros, round_up
 from .threads import Threads
 
@@ -109,3 +110,15 @@ class CpuTemporal:
         places = {"other": older.ctypes.data, "out": out.ctypes.data}
         self._run(self._kernels.chain_rows, len(out), out.shape[1], {"motion": newer}, **places)
         return out
+
+    def restore_detail(self, clean: Image, mean: Any, variance: Any, frames: int) -> None:
+        power, share = map(convergence.gaussian, (convergence.POWER_SIGMA_PX, convergence.SHARE_SIGMA_PX))
+        height, width, _ = clean.shape
+        job = Convergence(
+            *map(Picture.of, (clean, mean, variance)), power.ctypes.data, share.ctypes.data, height, width
+        )
+        job.power_reach, job.share_reach, job.dark = len(power) // 2, len(share) // 2, convergence.dark_level(mean)
+        job.caution, job.most_kept = convergence.caution(frames), convergence.most_kept(frames)
+        job.least_power, job.faint_power = convergence.LEAST_POWER, convergence.FAINT_POWER
+        scratch = np.zeros(3 * height * width + 2 * (width + len(power) + LINE_FLOATS), np.float32)
+        self._kernels.restore_detail(job, scratch.ctypes.data)

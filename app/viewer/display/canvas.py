@@ -13,7 +13,7 @@ from ...sources.source import HasCamera
 from ...state.contents import SIDES, Coloring, Content, Layers, layers_of
 from ...state.geometry import Box, Pane, panes, regions
 from ...state.viewer import ViewerState
-from .placing import Placement, Placer
+from .placing import Placement, Placer, uncovered
 from .tone_shader import Switches, ToneShader
 
 PANEL_COLOR = (0.105, 0.113, 0.133)
@@ -102,7 +102,8 @@ class Canvas:
         bind_target()
         height_px = state.window.size_px[1]
         fill(Box(0, 0, *state.window.size_px), PANEL_COLOR, height_px)
-        fill(regions(state).canvas, CANVAS_COLOR, height_px)
+        for band in uncovered(regions(state).canvas, [at for _, _, at in shown]):
+            fill(band, CANVAS_COLOR, height_px)
         for pane, toned, at in shown:
             is_smooth, checkerboard = _is_smooth(state, pane), "alpha" in toned.inputs and state.view.checkerboard
             texture = (toned.widened if is_smooth else toned.target).texture

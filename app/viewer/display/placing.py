@@ -5,7 +5,7 @@ import math
 from OpenGL import GL
 
 from ...gl.objects import ScreenProgram, Target, Texture, shader_text
-from ...state.geometry import Pane
+from ...state.geometry import Box, Pane
 from ...state.view import Window
 
 CHECKER_PX = 10
@@ -30,6 +30,17 @@ class Placement:
     @property
     def needs_mipmaps(self) -> bool:
         return self.zoom < 0.5
+
+
+def uncovered(canvas: Box, placements: list[Placement]) -> list[Box]:
+    """The bands above and below pictures that span the canvas side by side, or else all of it."""
+    rows = {(at.bottom - at.height, at.bottom) for at in placements}
+    if len(rows) != 1 or sum(at.width for at in placements) != canvas.width:
+        return [canvas]
+    top, bottom = rows.pop()
+    return [
+        Box(canvas.x, start, canvas.width, end - start) for start, end in ((canvas.y, top), (bottom, canvas.bottom))
+    ]
 
 
 class Placer:

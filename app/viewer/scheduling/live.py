@@ -18,6 +18,10 @@ from .worker import DenoiserFor, Task
 _Dropped = tuple[Picture | None, ...]  # the motion of each dropped frame that moved, oldest first; None for a cut
 
 
+def _is_at_full_size(frame: Frame) -> bool:
+    return frame.live.full_size == (frame.width, frame.height)
+
+
 class LiveStream(Stream):
     def __init__(self, image: OpenImage, shared: Shared) -> None:
         super().__init__(image, shared)
@@ -64,7 +68,7 @@ class LiveStream(Stream):
     def take(self) -> bool:
         while self._finished:
             results = self._finished.popleft()
-            if self._has_todays_settings(results):
+            if self._has_todays_settings(results) and not self._is_overtaken(results[0].frame):
                 self.shown = results
                 return True
             self._counters.dropped += results[0].arrival is not self.image.newest
@@ -88,9 +92,7 @@ class LiveStream(Stream):
         kept = [] if again else self._last.items()
         self._last = {key: done for key, done in kept if done.arrival is arrival and key in sides}
         frame, timed = arrival.frame, self._models.wants_layer_times
-        progress = (
-            partial(self._yield_to_a_move, frame) if frame.live.full_size == (frame.width, frame.height) else None
-        )
+        progress = partial(self._stop_if_overtaken, frame) if _is_at_full_size(frame) else None
         if self._histories:
             frame = reaching_back(frame, dropped, lambda motion: motion and motion.data())
         results = []
@@ -106,9 +108,14 @@ class LiveStream(Stream):
             results.append(self._last[settings])
         return tuple(results)
 
-    def _yield_to_a_move(self, frame: Frame, _fraction: float) -> None:
-        """The small frames of a move do not wait for a large one."""
-        if (newest := self.image.newest) and newest.frame.width < frame.width:
+    def _is_overtaken(self, frame: Frame) -> bool:
+        """The small frames of a move do not wait for a large one to be denoised or drawn."""
+        return (
+            _is_at_full_size(frame) and (newest := self.image.newest) is not None and newest.frame.width < frame.width
+        )
+
+    def _stop_if_overtaken(self, frame: Frame, _fraction: float) -> None:
+        if self._is_overtaken(frame):
             raise CancelledError
 
     def _deliver(self, results: Results) -> None:

@@ -84,6 +84,14 @@ typedef struct {
 
 typedef void BlendPass(const Blend *, int top, int bottom, float *scratch);
 
+/* `clean` is of floats, and is changed in place. The weights are a Gaussian's, from -reach to reach. */
+typedef struct {
+    Picture clean, mean, variance;
+    const float *power_weights, *share_weights;
+    int32_t height, width, power_reach, share_reach;
+    float dark, caution, most_kept, least_power, faint_power;
+} Convergence;
+
 /* One instruction set's build of everything that touches pixels. */
 typedef struct {
     const char *name;
@@ -94,6 +102,7 @@ typedef struct {
     void (*decode_planes)(const Frame *, const float *planes, int64_t row_floats, int64_t plane_floats);
     double (*multiply_add)(int64_t rounds, float *sink);
     BlendPass *prepare_rows, *sum_light_rows, *blend_rows, *chain_rows;
+    void (*restore_detail)(const Convergence *, float *scratch);
 } Kernels;
 
 static inline int smaller(int a, int b) { return a < b ? a : b; }

@@ -2,6 +2,7 @@
 #include "stages.h"
 
 #include "blend.h"
+#include "convergence.h"
 #include "convolve.h"
 #include "narrow.h"
 
@@ -22,5 +23,5 @@ static void run_item(const Frame *frame, const Operation *operation, const Step 
 
 const Kernels KERNELS = {
     NAME, LANES, run_item, survey_bins, encode_planes, decode_planes, multiply_add,
-    prepare_rows, sum_light_rows, blend_rows, chain_rows,
+    prepare_rows, sum_light_rows, blend_rows, chain_rows, restore_detail,
 };

@@ -191,3 +191,15 @@ def test_the_outline_leaves_out_the_floor_and_the_wall(source):
     points = source.outline()
     assert points.min(axis=0) == pytest.approx((-2.2, 0, -1.5), abs=0.1)
     assert points.max(axis=0) == pytest.approx((2.2, 1.8, 1.5), abs=0.1)
+
+
+def test_a_shape_moves_with_each_save_of_its_file(gl_context, tmp_path):
+    path, text = tmp_path / "ball.toml", 'shapes = [{{ kind = "sphere", material = "m", position = [0, 0, {}] }}]\n'
+    text += "[camera]\ndistance = 9\n[materials]\nm = {{}}\n"
+    path.write_text(text.format(0))
+    with open_scene(path) as source:
+        for z in (0, 1.5, -2.25):
+            path.write_text(text.format(z))
+            source.reload()
+            source.follow_viewport()
+            assert source.point_at(0.5, 0.5) == pytest.approx((0, 0, z + 1), abs=1e-4)

@@ -23,7 +23,7 @@ SCENE = Scene((WALL, BALL), CAMERA, Sky((1, 1, 1), (0.2, 0.2, 0.2)))
 
 @pytest.fixture(scope="module")
 def tracer(gl_context):
-    renderer, film = Renderer(SCENE, any_turns=True), Film(WIDTH, HEIGHT)
+    renderer, film = Renderer(SCENE, editable=True), Film(WIDTH, HEIGHT)
     yield renderer, film
     renderer.close()
     film.close()
@@ -87,13 +87,13 @@ def test_the_seed_and_the_frame_decide_the_noise(tracer):
 
 @pytest.mark.parametrize("rotation_deg", [(0, 0, 0), (90, 0, 0), (0, 30, 0), (0, 20, 90), (10, 20, 30)])
 @pytest.mark.parametrize("moving", [None, Motion(1, spins=1)])
-def test_a_shader_made_for_a_shapes_turn_draws_what_the_general_one_does(gl_context, rotation_deg, moving):
+def test_a_shader_with_a_shapes_place_compiled_in_draws_what_the_general_one_does(gl_context, rotation_deg, moving):
     scene, pictures = (
-        replace(SCENE, shapes=(Shape("box", Material(), (0, 0, 0), (1, 0.5, 0.2), rotation_deg, motion=moving),)),
+        replace(SCENE, shapes=(Shape("box", Material(), (0.2, 0.1, 0), (1, 0.5, 0.2), rotation_deg, motion=moving),)),
         [],
     )
-    for any_turns in (False, True):
-        with closing(Renderer(scene, any_turns=any_turns)) as renderer, closing(Film(16, 16)) as film:
+    for editable in (False, True):
+        with closing(Renderer(scene, editable=editable)) as renderer, closing(Film(16, 16)) as film:
             renderer.draw_motion(film, pose := Pose(CAMERA.orbited(0.3, 0.3), 0.1), pose)
             pictures.append(read_texture(film.derived.id, 16, 16)[..., 2])
     assert pictures[0].any()

@@ -47,7 +47,7 @@ def square_form_factor(half_side, height):
 
 @pytest.fixture(scope="module")
 def draw(gl_context):
-    renderer, film = Renderer(scene_of(), any_turns=True), Film(32, 32)
+    renderer, film = Renderer(scene_of(), editable=True), Film(32, 32)
 
     def draw(scene, samples=64, **style):
         renderer.load(scene, Style(**style), seed=1)

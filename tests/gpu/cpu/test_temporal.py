@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from grainless.gpu import blend
+from grainless.gpu import blend, convergence
 from grainless.gpu.cpu.binding import instruction_sets
 from grainless.gpu.cpu.temporal import CpuTemporal
 from grainless.gpu.temporal_backends import NumpyTemporal
@@ -49,3 +49,16 @@ def test_chained_motion(temporal_backend, size):
     newer, older = (frame[4] for frame in awkward_frames(*size, 2))
     older = np.nan_to_num(older, posinf=0, neginf=0).clip(-9, 9)
     assert_close(temporal_backend.chain(newer, older), blend.chain(newer, older))
+
+
+@pytest.mark.parametrize("channels", [3, 4], ids=["packed", "from a texture"])
+def test_restored_detail(temporal_backend, size, channels):
+    random = np.random.default_rng(0)
+    clean, mean = (random.random((*size, count), np.float32)[..., :3] - 0.05 for count in (3, channels))
+    variance = (random.random((*size, channels), np.float32) * np.linspace(0, 0.3, size[1], dtype="f")[:, None])[
+        ..., :3
+    ]
+    variance[5:6, 1:2], variance[100:101, 100:101] = np.inf, np.nan
+    convergence.restore_detail(wanted := clean.copy(), mean, variance, 2000)
+    temporal_backend.restore_detail(clean, mean, variance, 2000)
+    assert_close(clean, wanted)
