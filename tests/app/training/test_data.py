@@ -66,7 +66,7 @@ def test_batches_hold_each_set_of_guides_and_clean_inputs(paths, refining):
 
 def test_random_scenes_share_one_program_and_all_have_a_light():
     scenes = [random_scene(np.random.default_rng(seed), 128) for seed in range(30)]
-    assert len({definitions(scene) for scene in scenes}) == 1
+    assert len({definitions(scene, editable=True) for scene in scenes}) == 1
     assert all(fixed_uniforms(scene)["lights"][:, 2].sum() == pytest.approx(1) for scene in scenes)
 
 
