@@ -115,7 +115,7 @@ class Soak:
         state, surface, pick = self._state, self._loop.surface, self._random.choice
         return [
             lambda: state.request(Action.TRACE, pick(state.images.scenes)),
-            lambda: tracer.resize(pick(RENDER_SIZES)) if (tracer := state.can(Renders)) else None,
+            lambda: tracer.resize(pick((*RENDER_SIZES, None))) if (tracer := state.can(Renders)) else None,
             lambda: state.request(Action.OPEN, [pick(self._files)]),
             lambda: state.request(Action.OPEN, [self._folder]),
             lambda: state.request(Action.SELECT, pick(state.images.open) if state.images.open else None),

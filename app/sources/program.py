@@ -95,7 +95,7 @@ class ProgramSource(Source, Reloads, HasCamera, Converges, HasControls):
 
     @property
     def moves(self) -> int:
-        return sum(control.moves for control in self.controls.values())
+        return sum(control.moves for control in tuple(self.controls.values()))  # `render` may add one
 
     def _is_unchanged(self, order: Order) -> bool:
         return (order.camera, order.moves) == (self.camera, self.moves)

@@ -29,7 +29,7 @@ _BUFFERS = ("color", "albedo", "normal")
 
 
 @dataclass
-class _Exposure:
+class _Unfinished:
     """A frame that is being drawn."""
 
     pose: Pose
@@ -59,7 +59,7 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
         self._check_due_s = 0.0
         self._time_s = 0.0
         self._pose: Pose | None = None  # of the last frame; None when the next must start afresh
-        self._exposure: _Exposure | None = None
+        self._unfinished: _Unfinished | None = None
         self._last: tuple[Pose, Size, int] | None = None  # the last frame's pose, size and samples
         self._frames = self._averaged_frames = self._view_id = self.strips_drawn = 0
 
@@ -103,7 +103,7 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
 
     def _load_film(self, size: Size) -> None:
         if size != self.size:
-            old, self._film, self._pose, self._exposure = self._film, Film(*size), None, None
+            old, self._film, self._pose, self._unfinished = self._film, Film(*size), None, None
             old.close()
 
     @property
@@ -112,7 +112,7 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
 
     @property
     def has_converged(self) -> bool:
-        is_at_rest = not (self.is_out_of_date or self._is_playing or self.camera_path or self._exposure)
+        is_at_rest = not (self.is_out_of_date or self._is_playing or self.camera_path or self._unfinished)
         return is_at_rest and self._averages and self.viewport.is_enough(self._film.samples)
 
     @property
@@ -120,7 +120,7 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
         return self.size != self.viewport.moving_size
 
     def reload(self) -> None:
-        self._pose, self._exposure, self._last, self._check_due_s = None, None, None, 0.0
+        self._pose, self._unfinished, self._last, self._check_due_s = None, None, None, 0.0
 
     def hold(self) -> Film:
         return self._film.shared()
@@ -136,23 +136,23 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
         return outline_of(self._scene, self._time_s)
 
     def poll(self) -> Frame | None:
-        if self._exposure is None or self._exposure.pose.camera != self.camera:
-            self._exposure, self.strips_drawn = self._begin(), 0
-        exposure, film = self._exposure, self._film
+        if self._unfinished is None or self._unfinished.pose.camera != self.camera:
+            self._unfinished, self.strips_drawn = self._begin(), 0
+        work, film = self._unfinished, self._film
         # A strip takes about as long as a frame in motion, so input waits no longer.
         paths = math.prod(self.viewport.moving_size) * max(self.samples_per_frame, 1)
-        count = max(paths // (film.width * exposure.samples), 1) if self.draws_in_strips else film.height
-        rows, pose = range(film.height)[exposure.rows_done :][:count], exposure.pose
-        self._renderer.add_samples(film, pose.camera, exposure.samples, pose.time_s, self._frames, rows, self._aspect)
-        exposure.rows_done, self.strips_drawn = rows.stop, self.strips_drawn + 1
+        count = max(paths // (film.width * work.samples), 1) if self.draws_in_strips else film.height
+        rows, pose = range(film.height)[work.rows_done :][:count], work.pose
+        self._renderer.add_samples(film, pose.camera, work.samples, pose.time_s, self._frames, rows, self._aspect)
+        work.rows_done, self.strips_drawn = rows.stop, self.strips_drawn + 1
         if rows.stop < film.height:
             GL.glFinish()  # or the strips would queue up
             return None
-        self._exposure = None
+        self._unfinished = None
         return self._frame(pose)
 
-    def _begin(self) -> _Exposure:
-        if self._exposure:  # some rows have more samples than the rest
+    def _begin(self) -> _Unfinished:
+        if self._unfinished:  # some rows have more samples than the rest
             self._pose = None
         self._advance()
         if self._film.is_shared:
@@ -165,7 +165,7 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
         if self._last and self._full_size and self._averages and self._last[0] == pose:
             _, size, small_samples = self._last
             samples = max(samples, samples_to_replace(size, small_samples, self.size))
-        return _Exposure(pose, samples)
+        return _Unfinished(pose, samples)
 
     def _frame(self, pose: Pose) -> Frame:
         film, earlier = self._film, self._pose
@@ -204,10 +204,8 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
             if self._renderer.can_load(scene):
                 self._renderer.load(scene, Style(), self.seed)
             else:
-                old, self._renderer = (
-                    self._renderer,
-                    Renderer(scene, self.seed, editable=True),
-                )  # more saves will follow
+                # More saves will follow, and should not each wait for the compiler.
+                old, self._renderer = self._renderer, Renderer(scene, self.seed, editable=True)
                 old.close()
         except GrainlessError as error:
             self.problem = str(error)
@@ -216,7 +214,7 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
         if scene.camera != self.home_camera:
             self.camera = self.home_camera = scene.camera
         self._scene, self.problem = scene, None
-        self._pose = self._exposure = self._last = None
+        self._pose = self._unfinished = self._last = None
         self.viewport.note_change()
 
     def close(self) -> None:
