@@ -1,7 +1,7 @@
 """The frames that a Python program hands to `grainless.app.Viewer`."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from .source import Converges, HasCamera, HasControls, Reloads, Source
 from .viewport import Size, Viewport, pace_of_device, samples_to_replace
 
 _OUTLINE_SIDE_PX = 64
-_OUTLINE_SHARE = 0.9  # of the points seen; the rest may lie at the horizon
+_OUTLINE_DEPTHS = 2.0  # times the median; what is further may be a floor that runs to the horizon
 
 
 class Order(NamedTuple):
@@ -63,9 +63,10 @@ class _Average:
             for name, mean in means.items():
                 mean.add(pictures[name].data())
         count, extras = self._color.count, {name: picture_of(each.mean) for name, each in self._extras.items()}
-        arrays: dict[str, Any] = {name: each.mean for name, each in self._buffers.items()}
-        arrays |= {"motion": None, "variance": self._color.variance if count >= FEWEST_FRAMES else None}
-        return replace(frame.with_arrays(**arrays), extras=extras).with_live(averaged_frames=count)
+        buffers = {**frame.buffers, **{name: picture_of(each.mean) for name, each in self._buffers.items()}}
+        variance = self._color.variance if count >= FEWEST_FRAMES else None
+        averaged = replace(frame, buffers=buffers, extras=extras).with_arrays(motion=None, variance=variance)
+        return averaged.with_live(averaged_frames=count)
 
 
 class ProgramSource(Source, Reloads, HasCamera, Converges, HasControls):
@@ -197,4 +198,4 @@ def _points_seen(camera: Camera, depth: Picture) -> NDArray[np.float64] | None:
     if not len(rows):
         return None
     points = camera.points_at((depth.width, depth.height), columns * step, rows * step, depths[hits])
-    return np.asarray(points[depths[hits] <= np.quantile(depths[hits], _OUTLINE_SHARE)])
+    return np.asarray(points[depths[hits] <= _OUTLINE_DEPTHS * np.median(depths[hits])])

@@ -123,9 +123,9 @@ def test_layers_are_averaged_and_never_taken_for_a_role():
     with Viewer(**QUICK) as viewer:
         for value in (0.2, 0.4):
             layers = {"denoised": flat(value), "alpha": flat(0)[..., 0], "50%##": flat(value)[..., :1]}
-            found = viewer.show(flat(0.8), layers=layers, still=True, wait=True)
+            found = viewer.show(flat(0.8), flat(0.8), depth=flat(1)[..., 0], layers=layers, still=True, wait=True)
         state = viewer._loop.state
-        assert found.mean() == pytest.approx(0.8, abs=0.05) and state.layer_names() == list(layers)
+        assert found.mean() == pytest.approx(0.8, abs=0.05) and state.layer_names() == ["albedo", "depth", *layers]
         state.view.layer = "50%##"
         assert state.layer_picture.pixel(3, 3) == pytest.approx((0.3,) * 3)
 
