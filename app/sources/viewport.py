@@ -85,6 +85,8 @@ class Viewport:
     def fit(self, canvas_size: Size) -> None:
         if canvas_size != self._canvas_size:
             self._canvas_size = canvas_size
+            if self._fraction:
+                self._choose_fraction()
             self.note_change()
 
     def note_frame(self) -> None:
@@ -107,6 +109,9 @@ class Viewport:
         if len(self._costs) < _FEWEST_COSTS:
             return
         self._has_moving_costs |= is_moving
+        self._choose_fraction()
+
+    def _choose_fraction(self) -> None:
         now_s, current, frame_ms = (
             self._clock_s(),
             self._fraction or self._first_guess(),

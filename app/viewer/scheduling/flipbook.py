@@ -75,7 +75,7 @@ class Flipbook(Stream):
             self._drop_stale_pages()
         if arrival is None:
             return
-        if again and self.is_current and self._worker.is_idle and not self.failure:
+        if again and self.is_current and self._worker.is_done_with(self) and not self.failure:
             self._pages = {key: page for key, page in self._pages.items() if key[0] != arrival.frame.origin.path}
             self.image.newest = arrival = replace(arrival)
         self.timeline.is_held = not self.is_current

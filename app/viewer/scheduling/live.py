@@ -55,7 +55,7 @@ class LiveStream(Stream):
 
     def update(self, sides: Sides, *, again: bool, sharers: int) -> None:
         self.sides, arrival = sides, self.image.newest
-        again = again and self.is_current and self._worker.is_idle and not self.failure
+        again = again and self.is_current and self._worker.is_done_with(self) and not self.failure
         if arrival is None or (self._asked == (arrival, sides) and not again):
             return
         if (frame := arrival.frame.detached()) is not arrival.frame:

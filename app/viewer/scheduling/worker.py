@@ -2,6 +2,7 @@
 
 import queue
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
@@ -32,20 +33,33 @@ class DenoiseWorker:
         self._outcomes: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._changed = threading.Condition()
         self._mailboxes: dict[object, Task] = {}
+        self._unfinished: Counter[object] = Counter()  # each user's tasks that have not been collected
         self._is_working, self._is_closing = True, False
         self._denoisers: dict[DenoiserSettings, Denoiser] = {}
         self._thread = threading.Thread(target=self._run, args=(settings,), name="grainless-denoise", daemon=True)
         self._thread.start()
 
     def submit(self, user: object, task: Task) -> None:
+        deliver, fail = (partial(self._finish, user, tell) for tell in (task.deliver, task.fail))
         with self._changed:
-            self._mailboxes[user] = task
+            self._unfinished[user] += user not in self._mailboxes
+            self._mailboxes[user] = Task(task.work, deliver, fail)
             self._changed.notify()
 
     def take_back(self, user: object) -> bool:
         """True if the user had a task that had not begun."""
         with self._changed:
-            return self._mailboxes.pop(user, None) is not None
+            was_waiting = self._mailboxes.pop(user, None) is not None
+        self._unfinished -= Counter({user: int(was_waiting)})
+        return was_waiting
+
+    def _finish(self, user: object, tell: Callable[[Any], None], outcome: Any) -> None:
+        self._unfinished -= Counter([user])
+        tell(outcome)
+
+    def is_done_with(self, user: object) -> bool:
+        """Whatever the others have asked for."""
+        return user not in self._unfinished
 
     def has_room(self, user: object) -> bool:
         return user not in self._mailboxes

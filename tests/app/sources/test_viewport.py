@@ -89,3 +89,9 @@ def test_a_fixed_size_stays(viewport, clock):
 def test_a_larger_picture_needs_as_many_paths_as_the_small_one_and_its_history():
     assert samples_to_replace((600, 300), 13, CANVAS) == 4
     assert samples_to_replace((150, 75), 1, CANVAS) == samples_to_replace(CANVAS, 900, (600, 300)) == 1
+
+
+def test_a_larger_canvas_gets_a_smaller_fraction_before_any_frame_is_timed(viewport, clock):
+    assert move(viewport, clock, 10, 20)[-1] == 1200
+    viewport.fit((3600, 1800))
+    assert viewport.moving_size == (1200, 600)

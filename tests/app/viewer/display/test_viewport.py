@@ -13,7 +13,7 @@ from grainless.app.state.actions import Action
 from grainless.app.state.messages import window_log
 from grainless.app.state.view import Layout
 from grainless.app.viewer.scheduling import live
-from tests.app.viewer.driver import assert_shows, bytes_of
+from tests.app.viewer.driver import assert_shows, bytes_of, write_shot
 
 FULL, SMALL = (120, 90), (40, 30)
 WINDOW = FULL[0] + 348, FULL[1] + 112
@@ -136,3 +136,19 @@ def test_a_move_does_not_wait_for_a_large_frame_to_be_denoised(open_small, monke
     app.until(lambda: app.state.result is not first)
     app.state.quit = True
     assert app.state.result.denoised and size_of(app) == SMALL and app.reports == []
+
+
+@pytest.mark.parametrize("is_sequence", [False, True])
+def test_a_still_is_denoised_again_beside_a_tracer_that_keeps_the_worker_busy(
+    start, room, tmp_path, monkeypatch, is_sequence
+):
+    app = start(headless=True, quality="realtime", record=tmp_path / "run.csv")
+    app.denoised()
+    tracer, path = app.state.images.selected, write_shot(tmp_path / "shot", [1, 2]) if is_sequence else room
+    app.state.request(Action.OPEN, [path])
+    app.until(lambda: app.state.images.selected is not tracer and app.state.is_complete)
+    app.state.request(Action.SET_AGAINST, tracer)
+    app.settle()
+    monkeypatch.setattr("grainless.app.viewer.scheduling.worker.DenoiseWorker.is_idle", False)
+    app.frames(4)
+    assert app.state.compare.against.result.frame.live.samples > 1
