@@ -24,7 +24,7 @@ from .driver import assert_shows, bytes_of, flat, write_exr
 
 def test_the_tracer_is_denoised_live_and_the_right_button_moves_its_camera(start):
     app = start(layout=Layout.SIDE_BY_SIDE, temporal=False)
-    app.frames(3)
+    app.until(lambda: len(app.state.timing.frame_ms) > 1)  # the graph needs two, after the warm-up
     first = app.state.result
     with Denoiser(quality="fast", backend="cpu") as denoiser:
         expected = denoiser(first.frame.color, first.frame.albedo, first.frame.normal)
