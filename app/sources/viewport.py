@@ -7,6 +7,8 @@ from collections.abc import Callable
 from statistics import median
 from typing import NamedTuple
 
+from ...gpu.blend import MOST_PAST_FRAMES
+
 Size = tuple[int, int]
 
 # Few, because an engine plans for each size, and each change costs the picture its history.
@@ -19,7 +21,6 @@ _FAST_DEVICES = ("nvidia", "geforce", "quadro", "radeon rx")
 _FEWEST_COSTS, _MOST_COSTS = 3, 7
 _HEADROOM = 0.9  # of a frame's time, which a larger size must promise to stay under
 _RETRY_S = 5.0  # before it grows again after it had to shrink
-_HISTORY_FRAMES = 3  # what the temporal blend adds to a small picture
 
 
 class Pace(NamedTuple):
@@ -46,10 +47,10 @@ class Cost(NamedTuple):
 
 
 def samples_to_replace(small: Size, small_samples: int, size: Size) -> int:
-    """What a larger picture needs so as to look no worse than the small one on the screen: as many paths."""
+    """What a larger picture needs so as to look no worse than the small one and its history: as many paths."""
     if math.prod(size) <= math.prod(small):
         return 1
-    return math.ceil((small_samples + _HISTORY_FRAMES) * math.prod(small) / math.prod(size))
+    return math.ceil((small_samples + MOST_PAST_FRAMES) * math.prod(small) / math.prod(size))
 
 
 class Viewport:

@@ -113,7 +113,7 @@ class Renderer:
     """Drawing leaves the framebuffer binding and the viewport as they were, and blending and the scissor test off."""
 
     def __init__(self, scene: Scene, seed: int = 0, *, editable: bool = False) -> None:
-        """Unless it is `editable`, the shapes' places are compiled in, which saves a quarter of the time."""
+        """Unless it is `editable`, the shapes' places are compiled in, which is faster on software GL."""
         room = int(GL.glGetIntegerv(GL.GL_MAX_FRAGMENT_UNIFORM_COMPONENTS))
         if (needed := packing.uniform_components(scene)) > room:
             fitting = len(scene.shapes) * room // needed - 1

@@ -53,8 +53,6 @@ __device__ inline Place place_of(const Image& motion, int y, int x, int height, 
     return {row, column, at_y - row, at_x - column, true};
 }
 
-__device__ inline int within(int index, int size) { return index < 0 ? 0 : index < size ? index : size - 1; }
-
 __device__ inline int index_of(int y, int x, int height, int width) { return within(y, height) * width + within(x, width); }
 
 __device__ inline float linear_weight(float fraction, int tap) { return tap ? fraction : 1 - fraction; }

@@ -15,6 +15,8 @@ struct Pixel {
 
 __device__ inline unsigned thread_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
+__device__ inline int within(int index, int size) { return index < 0 ? 0 : index < size ? index : size - 1; }
+
 __device__ inline bool is_finite(float value) { return fabsf(value) <= FLOAT_MAX; }
 
 // NaN becomes 0.

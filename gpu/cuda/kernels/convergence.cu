@@ -13,8 +13,6 @@ struct ConvergenceArguments {
     int height, width;
 };
 
-__device__ inline int within(int index, int size) { return min(max(index, 0), size - 1); }
-
 __device__ inline float gaussian(int offset, int sigma) { return expf(-0.5f * offset * offset / (sigma * sigma)); }
 
 __device__ inline Powers blurred(const Powers* line, int at, int size, int stride) {
