@@ -4,7 +4,9 @@
 uniform vec2 size_px;
 uniform vec3 eye, right, up, forward;  // right and up span the picture at distance 1
 uniform vec3 earlier_eye, earlier_right, earlier_up, earlier_forward;
-uniform vec4 shift_back[3 * SHAPE_COUNT];  // three rows a shape: from a point on it to how far that has to go back
+uniform vec4 shift_back[3 * SHAPE_SLOTS];  // three rows a shape: from a point on it to how far that has to go back
+uniform float world_unit;
+uniform bool looks_all_round;  // the pixels share out the sphere evenly, and only their distances mean anything
 
 out vec4 motion_out;
 
@@ -15,18 +17,28 @@ vec2 on_screen(vec3 ray, vec3 right, vec3 up, vec3 forward) {
 void main() {
     vec2 screen = 2.0 * gl_FragCoord.xy / size_px - 1.0;
     vec3 direction = normalize(forward + screen.x * right - screen.y * up);
+    if (looks_all_round) direction = vec3(sqrt(1.0 - screen.y * screen.y) * sin(3.14159265 * screen.x + vec2(0.0, 1.5708)), screen.y);
     float reach = FAR;
     int shape = trace(eye, direction, reach);
+#if HAS_MESH
+    // Through whatever lets more than half the light pass.
+    vec3 throughput = vec3(1.0);
+    bool is_mirrored;
+    Hit hit = first_surface(eye, direction, reach, 0.5, throughput, is_mirrored);
+    shape = hit.entry < 0 ? shape : MESH;
+    reach = hit.reach;
+#endif
     // The sky is infinitely far, so only a turn of the camera moves it.
     vec3 earlier = direction;
     if (shape >= 0) {
         vec4 point = vec4(eye + reach * direction, 1.0);
-        vec3 shift = point * mat3x4(shift_back[3 * shape], shift_back[3 * shape + 1], shift_back[3 * shape + 2]);
+        int row = 3 * min(shape, SHAPE_SLOTS - 1);
+        vec3 shift = shape == SHAPE_COUNT ? vec3(0.0) : point * mat3x4(shift_back[row], shift_back[row + 1], shift_back[row + 2]);
         earlier += (shift + (eye - earlier_eye)) / reach;
     }
     // Both ends are projected alike, so that what has not moved gives exactly zero.
     vec2 moved = on_screen(earlier, earlier_right, earlier_up, earlier_forward) - on_screen(direction, right, up, forward);
     // What was behind the camera is sent far outside the picture.
     moved = dot(earlier, earlier_forward) > 0.0 ? clamp(moved, -8.0, 8.0) : vec2(8.0);
-    motion_out = vec4(0.5 * size_px * moved, shape >= 0 ? reach : 0.0, 1.0);
+    motion_out = vec4(0.5 * size_px * moved, shape >= 0 ? reach * world_unit : 0.0, 1.0);
 }

@@ -1,11 +1,10 @@
-// Every shape is a unit shape, scaled, turned and moved. The program is preceded by SHAPE_COUNT, LIGHT_COUNT and
-// TEST_SHAPES, which lists each shape's test with as many constants as can be: software GL is slow at reading uniforms.
+// Every shape is a unit shape, scaled, turned and moved. TEST_SHAPES lists each shape's test with as many constants as
+// can be: software GL is slow at reading uniforms.
 
 const int SPHERE = 0, BOX = 1, CYLINDER = 2, PANEL = 3;
-const float FAR = 1e6;
 
-uniform vec4 to_local[3 * SHAPE_COUNT];  // three rows a shape
-uniform vec4 details[SHAPE_COUNT];       // kind, chance of being the sampled light, slats, the share that slats cover
+uniform vec4 to_local[3 * SHAPE_SLOTS];  // three rows a shape
+uniform vec4 details[SHAPE_SLOTS];       // kind, chance of being the sampled light, slats, the share that slats cover
 
 // The compiler drops the products with entries that are the constant 0. It would not within a dot().
 float along(vec4 row, vec4 v) {

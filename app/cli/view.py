@@ -7,7 +7,7 @@ import click
 
 from ..images.options import ReadOptions
 from ..state.view import Layout
-from ..tracer.catalogue import is_scene_file, scene_names
+from ..tracer.catalogue import SCENE_SUFFIXES, is_scene_file, scene_names
 from ..viewer.options import ViewOptions
 from .options import SIZE, denoiser_options, overwrite_option, prefilter_option
 from .read_options import read_options
@@ -35,15 +35,21 @@ def _port(_context: click.Context, _parameter: click.Parameter, text: str | None
 
 def _scene(_context: click.Context, _parameter: click.Parameter, name: str | None) -> str | None:
     if name is not None and not is_scene_file(name) and name not in scene_names():
-        raise click.BadParameter(f"{name!r} is not one of {_SCENES}, or a .toml file")
+        raise click.BadParameter(
+            f"{name!r} is not one of {_SCENES}, or a file that ends in {', '.join(SCENE_SUFFIXES)}"
+        )
     return name
 
 
 @click.command("view")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False, path_type=Path))
 @click.option(
-    "--scene", metavar="NAME|FILE.toml", callback=_scene, help=f"The path tracer's scene: {_SCENES}, or your own."
+    "--scene",
+    metavar="NAME|FILE",
+    callback=_scene,
+    help=f"The path tracer's scene: {_SCENES}, or your own glTF, GLB, OBJ, PLY or TOML.",
 )
+@click.option("--sky", type=_FILE, metavar="FILE", help="Light the scene with a panorama, in .hdr or .exr.")
 @click.option("--size", type=SIZE, metavar="WxH", help="Fix the path tracer's size.  [default: fills the window]")
 @click.option("--samples", type=click.IntRange(1, 4096), metavar="N", help="The tracer's samples a pixel, each frame.")
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), metavar="N", help="The tracer's noise. Runs then repeat.")
@@ -71,7 +77,7 @@ def _scene(_context: click.Context, _parameter: click.Parameter, name: str | Non
 @prefilter_option
 @click.option("--temporal/--no-temporal", default=None, help="Steady the picture.  [default: if live, with motion]")
 def command(layout: str, options: ReadOptions, **others: Any) -> None:
-    """Show noisy beside denoised: images, folders of frames, a renderer's stream, or the built-in path tracer."""
+    """Show noisy beside denoised: images, folders of frames, a renderer's stream, or a path-traced 3D scene."""
     from ..viewer.launch import launch
 
     launch(ViewOptions(layout=Layout(layout), reading=options, **others), click.echo)

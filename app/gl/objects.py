@@ -14,6 +14,7 @@ from ...weights.errors import GrainlessError
 SHADER_FOLDER = Path(__file__).resolve().parents[2] / "shaders"
 
 FORMAT_OF_CHANNELS = {1: GL.GL_RED, 2: GL.GL_RG, 3: GL.GL_RGB, 4: GL.GL_RGBA}
+_STORAGE = {"uint8": "8", "int16": "16I", "int32": "32I", "uint32": "32UI", "float16": "16F", "float32": "32F"}
 
 
 def shader_text(*names: str) -> str:
@@ -48,6 +49,45 @@ class Texture:
 
     def close(self) -> None:
         GL.glDeleteTextures([self.id])
+
+
+class Table:
+    """A texture of fixed contents: a buffer that a shader indexes, or a picture that it filters."""
+
+    def __init__(self, texels: NDArray[Any], *, is_picture: bool = False) -> None:
+        """The last axis holds a texel's channels. A picture repeats across, but not down."""
+        texels, channels = np.ascontiguousarray(texels), texels.shape[-1]
+        stored = getattr(GL, f"GL_{'RGBA'[:channels]}{_STORAGE[texels.dtype.name]}")
+        self.target = GL.GL_TEXTURE_2D if is_picture else GL.GL_TEXTURE_BUFFER
+        size = max(texels.shape[:2]) if is_picture else texels.size // channels
+        if size > (most := GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE if is_picture else GL.GL_MAX_TEXTURE_BUFFER_SIZE)):
+            raise GrainlessError(f"the scene needs a texture {size:,} long; this OpenGL device takes {int(most):,}")
+        self.id, self._buffer = int(GL.glGenTextures(1)), int(GL.glGenBuffers(1))
+        GL.glBindTexture(self.target, self.id)
+        try:
+            if is_picture:
+                self._fill_picture(texels, stored)
+            else:
+                GL.glBindBuffer(self.target, self._buffer)
+                GL.glBufferData(self.target, texels.nbytes, texels.view(np.uint8), GL.GL_STATIC_DRAW)
+                GL.glTexBuffer(self.target, stored, self._buffer)
+        except GL.GLError as error:
+            self.close()
+            if error.err != GL.GL_OUT_OF_MEMORY:
+                raise
+            raise GrainlessError("the scene does not fit in this OpenGL device's memory") from None
+
+    def _fill_picture(self, texels: NDArray[Any], stored: int) -> None:
+        height, width, channels = texels.shape
+        given = GL.GL_UNSIGNED_BYTE if texels.dtype == np.uint8 else GL.GL_FLOAT
+        GL.glTexImage2D(self.target, 0, stored, width, height, 0, FORMAT_OF_CHANNELS[channels], given, texels)
+        for name in (GL.GL_TEXTURE_MIN_FILTER, GL.GL_TEXTURE_MAG_FILTER):
+            GL.glTexParameteri(self.target, name, GL.GL_LINEAR)
+        GL.glTexParameteri(self.target, GL.GL_TEXTURE_WRAP_T, GL.GL_CLAMP_TO_EDGE)
+
+    def close(self) -> None:
+        GL.glDeleteTextures([self.id])
+        GL.glDeleteBuffers(1, [self._buffer])
 
 
 class Framebuffer:
@@ -128,16 +168,17 @@ class ScreenProgram:
         for name, value in uniforms.items():
             if isinstance(value, int | np.integer):
                 GL.glUniform1i(self.location(name), int(value))
-            else:
-                vectors = np.atleast_2d(np.ascontiguousarray(value, np.float32))
+            elif (vectors := np.atleast_2d(np.ascontiguousarray(value, np.float32))).size:
                 getattr(GL, f"glUniform{vectors.shape[1]}fv")(self.location(name), len(vectors), vectors)
 
-    def draw(self, **textures: int) -> None:
-        """Binds 2D textures to the samplers so named, from unit 0 up, and draws."""
+    def draw(self, **textures: int | Table) -> None:
+        """Binds 2D textures, or tables, to the samplers so named, from unit 0 up, and draws."""
         GL.glUseProgram(self.id)
         for unit, (name, texture) in enumerate(textures.items()):
             GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
-            GL.glBindTexture(GL.GL_TEXTURE_2D, texture)
+            GL.glBindTexture(
+                *((texture.target, texture.id) if isinstance(texture, Table) else (GL.GL_TEXTURE_2D, texture))
+            )
             GL.glUniform1i(self.location(name), unit)
         GL.glActiveTexture(GL.GL_TEXTURE0)
         GL.glBindVertexArray(self._vertex_array)

@@ -18,6 +18,8 @@ from ..images.options import ReadOptions
 from ..images.sequences.frame_files import FrameFile
 from ..images.sequences.watching import Stamp
 from ..tracer.camera_path import CameraPath
+from ..tracer.lighting import Lighting
+from ..tracer.scene import Scene
 from .controls import Checkbox, Slider
 from .viewport import Viewport
 
@@ -79,6 +81,31 @@ class HasCamera(Protocol):
 
     def outline(self) -> NDArray[np.float64] | None:
         """(n, 3) points that span the scene, without its floor and far reaches, if any are known."""
+
+
+class HasScene(Protocol):
+    """It traces a scene, whose light the user may choose."""
+
+    @property
+    def scene(self) -> Scene:
+        """As it is lit."""
+
+    @property
+    def lighting(self) -> Lighting: ...
+
+    def set_lighting(self, lighting: Lighting) -> None: ...
+
+    @property
+    def is_dark(self) -> bool:
+        """It has a mesh, and no light of its own that shows it."""
+
+    @property
+    def left_out(self) -> list[str]:
+        """What its files hold that is not shown."""
+
+    @property
+    def progress(self) -> tuple[str, float] | None:
+        """The step of a reload that is under way, and the share that is done."""
 
 
 class Converges(Protocol):

@@ -11,19 +11,19 @@ from numpy.typing import NDArray
 from OpenGL import GL
 
 from ...gpu.convergence import FEWEST_FRAMES
-from ...weights.errors import GrainlessError
+from ..failures import describe
 from ..frame import Frame, LiveInfo, Origin
 from ..gl.pictures import TexturePicture
-from ..images.sequences.watching import stamp_of
 from ..tracer.camera_path import FRAME_STEP_S
-from ..tracer.catalogue import load_scene, scene_path
-from ..tracer.outline import outline_of
-from ..tracer.renderer import Film, Renderer, Style
-from ..tracer.scene import Pose
-from .source import Converges, HasCamera, Reloads, Renders, Source
+from ..tracer.film import Film
+from ..tracer.lighting import Lighting
+from ..tracer.lit_renderer import LitRenderer
+from ..tracer.outline import authored_view, outline_of
+from ..tracer.scene import Pose, Scene
+from .source import Converges, HasCamera, HasScene, Reloads, Renders, Source
 from .viewport import Size, Viewport, samples_to_replace
+from .watched_scene import WatchedScene
 
-SCENE_CHECK_INTERVAL_S = 0.25
 _LARGEST_STEP_S = 0.25  # after a stall the animation goes on from where it was
 _BUFFERS = ("color", "albedo", "normal")
 
@@ -37,26 +37,32 @@ class _Unfinished:
     rows_done: int = 0
 
 
-class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
+class TracerSource(Source, Reloads, HasCamera, HasScene, Converges, Renders):
     def __init__(
-        self, scene: str | Path, viewport: Viewport, seed: int = 0, clock_s: Callable[[], float] = time.monotonic
+        self,
+        scene: str | Path | WatchedScene,
+        viewport: Viewport,
+        seed: int = 0,
+        clock_s: Callable[[], float] = time.monotonic,
+        lighting: Lighting | None = None,
     ) -> None:
-        self.name, self.live, self.seed, self.viewport = Path(scene).name, True, seed, viewport
+        """It waits for a scene that is not loaded yet."""
+        self._watched = watched = scene if isinstance(scene, WatchedScene) else WatchedScene(scene)
+        loaded = watched.scene or watched.poll(waits=True)
+        assert loaded is not None
+        self.name, self.live, self.seed, self.viewport = watched.name, True, seed, viewport
         self.samples_per_frame = 1
         self.accumulate = self.averages_at_rest = self.paused = self.is_repeatable = False
         self.animate = viewport.can_break_off = True
-        self._path = scene_path(scene).absolute()
-        self._stamp, self._scene = stamp_of([self._path]), load_scene(scene)
-        self.camera = self.home_camera = self._followed_camera = self._scene.camera
         self._film, self._full_size = Film(*viewport.moving_size), viewport.full_size
         try:
-            self._renderer = Renderer(self._scene, seed)
+            self._lit = LitRenderer(loaded, lighting or Lighting(), seed)
         except Exception:
             self._film.close()
             raise
+        self.camera = self.home_camera = self._followed_camera = self.scene.camera
         self._clock_s = clock_s
         self._polled_at_s: float | None = None
-        self._check_due_s = 0.0
         self._time_s = 0.0
         self._pose: Pose | None = None  # of the last frame; None when the next must start afresh
         self._unfinished: _Unfinished | None = None
@@ -64,8 +70,28 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
         self._frames = self._averaged_frames = self._view_id = self.strips_drawn = 0
 
     @property
+    def scene(self) -> Scene:
+        return self._lit.scene
+
+    @property
+    def lighting(self) -> Lighting:
+        return self._lit.lighting
+
+    @property
+    def is_dark(self) -> bool:
+        return self._lit.is_dark
+
+    @property
+    def left_out(self) -> list[str]:
+        return self._watched.left_out
+
+    @property
+    def progress(self) -> tuple[str, float] | None:
+        return self._watched.progress
+
+    @property
     def is_animated(self) -> bool:
-        return self._scene.is_animated
+        return self.scene.is_animated
 
     @property
     def size(self) -> Size:
@@ -120,7 +146,8 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
         return self.size != self.viewport.moving_size
 
     def reload(self) -> None:
-        self._pose, self._unfinished, self._last, self._check_due_s = None, None, None, 0.0
+        self._pose, self._unfinished, self._last = None, None, None
+        self._watched.check_now()
 
     def hold(self) -> Film:
         return self._film.shared()
@@ -129,11 +156,11 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
         width, height = size = self._full_size or self.size
         pixel, camera = (across * width - 0.5, down * height - 0.5), self.camera
         along_the_ray = camera.aimed_at(camera.points_at(size, *pixel, camera.distance))
-        distance = self._renderer.distance_ahead(Pose(along_the_ray, self._time_s))
+        distance = self._lit.renderer.distance_ahead(Pose(along_the_ray, self._time_s))
         return None if distance is None else camera.points_at(size, *pixel, distance)
 
     def outline(self) -> NDArray[np.float64]:
-        return outline_of(self._scene, self._time_s)
+        return outline_of(self.scene, self._time_s)
 
     def poll(self) -> Frame | None:
         if self._unfinished is None or self._unfinished.pose.camera != self.camera:
@@ -143,7 +170,7 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
         paths = math.prod(self.viewport.moving_size) * max(self.samples_per_frame, 1)
         count = max(paths // (film.width * work.samples), 1) if self.draws_in_strips else film.height
         rows, pose = range(film.height)[work.rows_done :][:count], work.pose
-        self._renderer.add_samples(film, pose.camera, work.samples, pose.time_s, self._frames, rows, self._aspect)
+        self._lit.renderer.add_samples(film, pose.camera, work.samples, pose.time_s, self._frames, rows, self._aspect)
         work.rows_done, self.strips_drawn = rows.stop, self.strips_drawn + 1
         if rows.stop < film.height:
             GL.glFinish()  # or the strips would queue up
@@ -159,6 +186,7 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
             held, self._film = self._film, self._film.copy()
             held.close()
         pose, samples = Pose(self.camera, self._time_s), max(self.samples_per_frame, 1)
+        self._lit.prepare(pose)
         if pose != self._pose or not self._averages:
             self._film.clear()
             self._averaged_frames = 0
@@ -175,10 +203,10 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
         buffers = dict(zip(_BUFFERS, map(TexturePicture, film.textures), strict=True))
         # Only the temporal blend reads motion, and averaging is on exactly when that is.
         if earlier is not None and pose != earlier and self.averages_at_rest:
-            self._renderer.draw_motion(film, pose, earlier, self._aspect)
+            self._lit.renderer.draw_motion(film, pose, earlier, self._aspect)
             buffers["motion"] = TexturePicture(film.derived, channels=2)
         elif self._averaged_frames >= FEWEST_FRAMES:
-            self._renderer.draw_variance(film)
+            self._lit.renderer.draw_variance(film)
             buffers["variance"] = TexturePicture(film.derived)
         live = LiveInfo(film.samples, self._view_id, self._averaged_frames, earlier is None, self._full_size)
         return Frame(self.name, buffers, origin=Origin({name: name for name in buffers}), live=live)
@@ -193,30 +221,27 @@ class TracerSource(Source, Reloads, HasCamera, Converges, Renders):
 
     def _follow_scene_file(self) -> None:
         """A save with a mistake in it leaves the last good scene."""
-        if time.monotonic() < self._check_due_s:
-            return
-        self._check_due_s, stamp = time.monotonic() + SCENE_CHECK_INTERVAL_S, stamp_of([self._path])
-        if stamp == self._stamp:
-            return
-        self._stamp = stamp
         try:
-            scene = load_scene(self._path)
-            if self._renderer.can_load(scene):
-                self._renderer.load(scene, Style(), self.seed)
-            else:
-                # More saves will follow, and should not each wait for the compiler.
-                old, self._renderer = self._renderer, Renderer(scene, self.seed, editable=True)
-                old.close()
-        except GrainlessError as error:
-            self.problem = str(error)
-            return
+            if scene := self._watched.poll():
+                self._show(scene, self.lighting)
+                self.problem = None
+        except Exception as error:
+            self.problem = describe(error, self.name)
+
+    def set_lighting(self, lighting: Lighting) -> None:
+        self._show(self._lit.given, lighting)
+
+    def _show(self, scene: Scene, lighting: Lighting) -> None:
+        view = authored_view(self.scene)
+        self._lit.load(scene, lighting)
+        self.home_camera = self.scene.camera
         # The user's own view survives a save that does not move the scene's camera.
-        if scene.camera != self.home_camera:
-            self.camera = self.home_camera = scene.camera
-        self._scene, self.problem = scene, None
+        if authored_view(self.scene) != view:
+            self.camera = self.home_camera
         self._pose = self._unfinished = self._last = None
         self.viewport.note_change()
 
     def close(self) -> None:
-        self._renderer.close()
+        self._watched.close()
+        self._lit.close()
         self._film.close()

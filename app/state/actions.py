@@ -13,6 +13,8 @@ class Action(Enum):
     SET_ROLES = auto()  # fields of ReadOptions
     TRACE = auto()  # a scene's name or file
     RESIZE = auto()  # the tracer's width and height, or None to follow the canvas
+    LIGHT = auto()  # Lighting
+    OPEN_SKY = auto()  # path
     LISTEN = auto()  # address, or None to stop
     RECORD = auto()  # path, or None to stop
     RECORD_CAMERA = auto()  # path, or None to stop

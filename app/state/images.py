@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ..images.options import AUTOMATIC, ReadOptions
 from ..sources.source import Source, ability
 from .results import Arrival, Result
+
+if TYPE_CHECKING:
+    from ..tracer.environment import Environment
 
 SAMPLE_RENDER = Path(__file__).resolve().parents[2] / "assets" / "sample.exr"
 
@@ -50,6 +53,8 @@ class Images:
     selected: OpenImage | None = None
     wanted: OpenImage | None = None  # becomes selected once it has a picture
     scenes: tuple[str, ...] = ()
+    sky: "Environment | None" = None  # the last that was opened
+    progress: tuple[str, float] | None = None  # of a scene or a sky that is loading: the step, and the share done
     listen_address: str = "127.0.0.1:14158"
     listening_on: str | None = None
 

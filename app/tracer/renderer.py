@@ -1,27 +1,28 @@
 """Runs the path tracer's shaders into colour, albedo, normal, motion and variance textures."""
 
 import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from OpenGL import GL
 
-from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from ..camera import Camera
-from ..gl.objects import Framebuffer, ScreenProgram, Texture, read_texture, shader_text
-from ..gl.pictures import copy_texture
+from ..gl.objects import ScreenProgram, Table, read_texture, shader_text
 from . import packing
+from .film import Film, drawing_into
 from .scene import Pose, Scene
 
-_SHADERS = [f"tracer{part}.glsl" for part in ("_sampling", "_shapes", "_materials", "_lights", "")]
-_MOTION_SHADERS = ["tracer_shapes.glsl", "tracer_motion.glsl"]
 # Drivers kill a draw that takes seconds, and llvmpipe cuts long loops short.
 _SAMPLES_PER_DRAW = 16
+_MESH_PATHS_PER_DRAW = 1 << 18  # of one sample each
+_PICTURES = ("atlas", "reflectances", "environment")
+_PROBE_SIDE = 16
 
 
 class Sequence(IntEnum):
@@ -39,74 +40,22 @@ class Style:
     mirror_roughness: float = 0.15  # the guides look through smoother glass and metal
 
 
-@contextmanager
-def _keeping_target() -> Iterator[None]:
-    bound, viewport = int(GL.glGetIntegerv(GL.GL_FRAMEBUFFER_BINDING)), GL.glGetIntegerv(GL.GL_VIEWPORT)
-    try:
-        yield
-    finally:
-        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, bound)
-        GL.glViewport(*viewport)
+def _shaders(scene: Scene, *, for_motion: bool) -> str:
+    parts = ["_surface", "_shapes", *["_mesh", "_mesh_textures"] * bool(scene.mesh)]
+    if not for_motion:
+        parts += ["_sampling", "_materials", "_shape_surfaces", "_lights"]
+        parts += ["_environment"] * bool(scene.environment) + ["_mesh_surfaces", "_mesh_lights"] * bool(scene.mesh)
+    return shader_text(*(f"tracer{part}.glsl" for part in (*parts, "_motion" * for_motion)))
 
 
-@contextmanager
-def _drawing_into(framebuffer: Framebuffer) -> Iterator[None]:
-    with _keeping_target():
-        framebuffer.bind()
-        GL.glDisable(GL.GL_SCISSOR_TEST)
-        GL.glDisable(GL.GL_BLEND)
-        yield
-
-
-class Film:
-    """The running mean of colour, albedo and normal, and the motion or variance that was drawn last."""
-
-    def __init__(self, width: int, height: int) -> None:
-        largest = int(GL.glGetIntegerv(GL.GL_MAX_TEXTURE_SIZE))
-        if not 0 < min(width, height) <= max(width, height) <= largest:
-            raise GrainlessError(f"cannot render at {width}x{height}: this OpenGL device takes 1 to {largest} a side")
-        self.width, self.height = width, height
-        self.samples = self.draws = 0
-        self.textures, self.squares = [Texture(width, height) for _ in range(3)], Texture(width, height)
-        self.derived = Texture(width, height)  # a frame that moves has no variance, and one at rest no motion
-        self._owners = 1
-        with _keeping_target():
-            self.framebuffer = Framebuffer([*self.textures, self.squares])
-            self.derived_framebuffer = Framebuffer([self.derived])
-
-    def clear(self) -> None:
-        self.samples = self.draws = 0
-
-    def read(self) -> Image:
-        """(H, W, 9)."""
-        return np.dstack([read_texture(texture.id, self.width, self.height) for texture in self.textures])
-
-    @property
-    def is_shared(self) -> bool:
-        return self._owners > 1
-
-    def shared(self) -> "Film":
-        """Itself, with one more owner. It lasts until each has closed it."""
-        self._owners += 1
-        return self
-
-    def copy(self) -> "Film":
-        """Of the running mean."""
-        film = Film(self.width, self.height)
-        film.samples, film.draws = self.samples, self.draws
-        with _keeping_target():
-            for source, target in zip((*self.textures, self.squares), (*film.textures, film.squares), strict=True):
-                copy_texture(source.id, target)
-        return film
-
-    def close(self) -> None:
-        self._owners -= 1
-        if self._owners:
-            return
-        self.framebuffer.close()
-        self.derived_framebuffer.close()
-        for texture in (*self.textures, self.squares, self.derived):
-            texture.close()
+def _table_contents(scene: Scene) -> dict[str, NDArray[Any]]:
+    """By the names of their samplers."""
+    contents: dict[str, NDArray[Any]] = {}
+    if mesh := scene.mesh:
+        contents |= mesh.tables | mesh.pictures
+    if sky := scene.environment:
+        contents |= {"environment": sky.radiance, "environment_chances": sky.chances, "environment_slots": sky.slots}
+    return contents
 
 
 class Renderer:
@@ -119,10 +68,16 @@ class Renderer:
             fitting = len(scene.shapes) * room // needed - 1
             raise GrainlessError(f"the scene has {len(scene.shapes)} shapes; this OpenGL device takes about {fitting}")
         self._editable, self._definitions = editable, packing.definitions(scene, editable)
-        self._program = ScreenProgram(self._definitions + shader_text(*_SHADERS))
-        self._motion_program = ScreenProgram(self._definitions + shader_text(*_MOTION_SHADERS))
-        self._variance_program = ScreenProgram(shader_text("tracer_variance.glsl"))
-        self.load(scene, Style(), seed)
+        self._tables: dict[str, tuple[NDArray[Any], Table]] = {}
+        with ExitStack() as owned:
+            traced = (self._definitions + _shaders(scene, for_motion=for_motion) for for_motion in (False, True))
+            self._program, self._motion_program, self._variance_program = (
+                owned.enter_context(closing(ScreenProgram(text)))
+                for text in (*traced, shader_text("tracer_variance.glsl"))
+            )
+            owned.callback(self._load_tables, {})
+            self.load(scene, Style(), seed)
+            self._owned = owned.pop_all()
 
     def can_load(self, scene: Scene) -> bool:
         """It differs in nothing that is compiled in, such as the kinds of shapes and the number of lamps."""
@@ -131,16 +86,32 @@ class Renderer:
     def load(self, scene: Scene, style: Style, seed: int) -> None:
         if not self.can_load(scene):
             raise ValueError("this scene has other shapes than the one that the shaders were compiled for")
+        self._load_tables(_table_contents(scene))
         self._scene, self._seed, self._draw_seed = scene, seed, seed
         self._time_s: float | None = None
         fixed = packing.fixed_uniforms(scene)
-        self._motion_program.set(details=fixed["details"])
+        self._motion_program.set(details=fixed["details"], world_unit=fixed["world_unit"])
         self._program.set(
             **fixed,
             sequence=int(style.sequence),
             filter_sigma_px=style.filter_sigma_px,
             mirror_alpha=style.mirror_roughness**2,
         )
+
+    def _load_tables(self, contents: dict[str, NDArray[Any]]) -> None:
+        """Only those that have changed. If one fails, all are as they were."""
+        kept = {name: entry for name, entry in self._tables.items() if entry[0] is contents.get(name)}
+        with ExitStack() as made:
+            new = {
+                name: (texels, made.enter_context(closing(Table(texels, is_picture=name in _PICTURES))))
+                for name, texels in contents.items()
+                if name not in kept
+            }
+            made.pop_all()
+        for name in self._tables.keys() - kept.keys():
+            self._tables[name][1].close()
+        self._tables = kept | new
+        self._samplers = {name: table for name, (_, table) in self._tables.items()}
 
     def add_samples(
         self,
@@ -159,16 +130,17 @@ class Renderer:
         if frame is not None:
             self._draw_seed = zlib.crc32(f"{self._seed} {frame}".encode())
         self._place(time_s)
-        view = packing.camera_uniforms(camera, aspect or film.width / film.height)
+        view = packing.camera_uniforms(self._scene, camera, aspect or film.width / film.height)
         self._program.set(size_px=(film.width, film.height), **view)
         # Draws of one size have one variance.
-        rows, draws = rows or range(film.height), -(-samples // _SAMPLES_PER_DRAW)
-        with _drawing_into(film.framebuffer):
-            GL.glViewport(0, rows.start, film.width, len(rows))
+        rows, draws = rows or range(film.height), samples if self._scene.mesh else -(-samples // _SAMPLES_PER_DRAW)
+        step = max(_MESH_PATHS_PER_DRAW // film.width, 1) if self._scene.mesh else len(rows)
+        strips = [(0, top, film.width, min(step, rows.stop - top)) for top in rows[::step]]
+        with drawing_into(film.framebuffer):
             GL.glBlendEquation(GL.GL_FUNC_ADD)
             GL.glBlendFunc(GL.GL_CONSTANT_ALPHA, GL.GL_ONE_MINUS_CONSTANT_ALPHA)
             for start, end in pairwise(samples * index // draws for index in range(draws + 1)):
-                self._draw(end - start, film.samples + start)
+                self._draw(end - start, film.samples + start, strips)
             GL.glDisable(GL.GL_BLEND)
         if rows.stop == film.height:
             film.samples, film.draws = film.samples + samples, film.draws + draws
@@ -178,13 +150,13 @@ class Renderer:
         self._place(pose.time_s)
         uniforms = packing.motion_uniforms(self._scene, pose, earlier, aspect or film.width / film.height)
         self._motion_program.set(size_px=(film.width, film.height), **uniforms)
-        with _drawing_into(film.derived_framebuffer):
-            self._motion_program.draw()
+        with drawing_into(film.derived_framebuffer):
+            self._motion_program.draw(**self._samplers)
 
     def draw_variance(self, film: Film) -> None:
         """Fills `film.derived` with that of the colour. It needs two draws or more."""
         self._variance_program.set(draws=float(film.draws))
-        with _drawing_into(film.derived_framebuffer):
+        with drawing_into(film.derived_framebuffer):
             self._variance_program.draw(mean=film.textures[0].id, squares=film.squares.id)
 
     def distance_ahead(self, pose: Pose) -> float | None:
@@ -193,6 +165,14 @@ class Renderer:
             self.draw_motion(film, pose, pose)
             return float(read_texture(film.derived.id, 1, 1)[0, 0, 2]) or None
 
+    def distances_around(self, pose: Pose) -> NDArray[np.float32]:
+        """From the eye, in directions spread evenly over the sphere. The sky's is 0."""
+        with closing(Film(_PROBE_SIDE, _PROBE_SIDE)) as film:
+            self._motion_program.set(looks_all_round=True)
+            self.draw_motion(film, pose, pose)
+            self._motion_program.set(looks_all_round=False)
+            return read_texture(film.derived.id, _PROBE_SIDE, _PROBE_SIDE)[..., 2].ravel()
+
     def _place(self, time_s: float) -> None:
         if time_s != self._time_s:
             self._time_s = time_s
@@ -200,14 +180,16 @@ class Renderer:
             self._program.set(**placement)
             self._motion_program.set(**placement)
 
-    def _draw(self, samples: int, earlier_samples: int) -> None:
+    def _draw(self, samples: int, earlier_samples: int, strips: list[tuple[int, int, int, int]]) -> None:
         (GL.glEnable if earlier_samples else GL.glDisable)(GL.GL_BLEND)
         GL.glBlendColor(0, 0, 0, samples / (earlier_samples + samples))
         self._draw_seed = (self._draw_seed + 1) % 2**31
         self._program.set(seed=self._draw_seed, samples=samples, sample_bits=(samples - 1).bit_length())
-        self._program.draw()
+        for strip in strips:
+            GL.glViewport(*strip)
+            self._program.draw(**self._samplers)
+            if self._scene.mesh:
+                GL.glFlush()  # a watchdog times all that is sent together
 
     def close(self) -> None:
-        self._program.close()
-        self._motion_program.close()
-        self._variance_program.close()
+        self._owned.close()

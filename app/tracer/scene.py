@@ -2,13 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..camera import Camera, Vector
+
+if TYPE_CHECKING:
+    from .environment import Environment
+    from .mesh.build import Mesh
 
 # In the order of the shaders' constants.
 SHAPE_KINDS = ("sphere", "box", "cylinder", "panel")
 MATERIAL_KINDS = ("diffuse", "plastic", "metal", "glass", "light")
 PATTERNS = ("plain", "checks", "stripes", "bricks", "clouds", "marble", "wood")
+UP_AXES = {"y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
 
 _ZERO = (0.0, 0.0, 0.0)
 
@@ -49,6 +56,15 @@ class Shape:
 
 
 @dataclass(frozen=True)
+class PlacedMesh:
+    file: Path
+    material: Material | None = None  # in place of the file's
+    position: Vector = _ZERO
+    scale: Vector = (1.0, 1.0, 1.0)
+    rotation_deg: Vector = _ZERO
+
+
+@dataclass(frozen=True)
 class Sky:
     zenith: Vector = _ZERO
     horizon: Vector = _ZERO
@@ -72,6 +88,15 @@ class Scene:
     sky: Sky = Sky()
     bounces: int = 4
     indirect_limit: float = math.inf  # caps fireflies, at the price of some energy
+    # The rest are no keys of a file.
+    placed_meshes: tuple[PlacedMesh, ...] = ()
+    has_own_camera: bool = True  # or else its meshes decide
+    mesh: "Mesh | None" = None  # all of them, once loaded
+    environment: "Environment | None" = None  # in place of the sky
+    sky_rotation_deg: float = 0.0
+    sky_strength: float = 1.0
+    up_axis: str = "y"
+    eye_lamp: float = 0.0  # the intensity of a point light at the camera
 
     @property
     def is_animated(self) -> bool:

@@ -4,12 +4,15 @@ import math
 from pathlib import Path
 
 from ..camera import Camera
-from .scene import MATERIAL_KINDS, PATTERNS, SHAPE_KINDS, Material, Motion, Scene, Shape, Sky
-from .tables import CAMERA_KEYS, Mistake, Table, keys_of, read_camera, reading
+from .scene import MATERIAL_KINDS, PATTERNS, SHAPE_KINDS, Material, Motion, PlacedMesh, Scene, Shape, Sky
+from .tables import CAMERA_KEYS, REMOTE_NAME, Mistake, Table, keys_of, read_camera, reading
 
 MOST_SHAPES = 100
 MOST_BOUNCES = 64
 LARGEST_FILE_MB = 1
+MESH_SUFFIXES = (".glb", ".gltf", ".obj", ".ply")
+_KEYS = ("shapes", "camera", "sky", "bounces", "indirect_limit", "materials")
+_MESH, _SHAPE_KEYS, _MESH_KEYS = "mesh", (*keys_of(Shape), "radius"), ("kind", *keys_of(PlacedMesh))
 # The shaders work in single precision, and follow a ray for a million units.
 _SMALLEST, _LARGEST, _BRIGHTEST = 1e-6, 1e6, 1e12
 
@@ -38,12 +41,32 @@ def _motion(table: Table) -> Motion:
     )
 
 
-def _shape(table: Table, materials: dict[str, Material]) -> Shape:
-    kind = table.choice("kind", None, SHAPE_KINDS)
+def _material_of(table: Table, materials: dict[str, Material]) -> Material:
     if isinstance(table.values.get("material", {}), dict):
-        material = _material(table.table("material", keys_of(Material)))
-    else:
-        material = materials[table.choice("material", None, materials)]
+        return _material(table.table("material", keys_of(Material)))
+    return materials[table.choice("material", None, materials)]
+
+
+def _placed_mesh(table: Table, materials: dict[str, Material], folder: Path) -> PlacedMesh:
+    name = table.values.get("file")
+    if not isinstance(name, str) or not name.lower().endswith(MESH_SUFFIXES) or "\0" in name:
+        raise table.wrong("file", f"the name of a file that ends in {', '.join(MESH_SUFFIXES)}")
+    if REMOTE_NAME.match(name):
+        raise table.wrong("file", "on this machine, since a scene fetches nothing from the network")
+    material = _material_of(table, materials) if "material" in table else None
+    if material and (material.pattern != "plain" or material.bump):
+        raise Mistake(f"{table.where} is a mesh, so its material can have no pattern or bump")
+    return PlacedMesh(
+        folder / name.replace("\\", "/"),
+        material,
+        position=table.vector("position", PlacedMesh.position, -_LARGEST, _LARGEST),
+        scale=table.vector("scale", PlacedMesh.scale, -_LARGEST, _LARGEST, or_one=True),
+        rotation_deg=table.vector("rotation_deg", PlacedMesh.rotation_deg, -_LARGEST, _LARGEST),
+    )
+
+
+def _shape(table: Table, materials: dict[str, Material]) -> Shape:
+    kind, material = table.choice("kind", None, SHAPE_KINDS), _material_of(table, materials)
     if "radius" in table and "half_size" in table:
         raise Mistake(f"{table.where} has both radius and half_size; give one of them")
     radius = table.number("radius", 1, _SMALLEST, _LARGEST)
@@ -77,17 +100,25 @@ def _sky(table: Table) -> Sky:
 
 
 def read_scene(path: Path) -> Scene:
+    """Its meshes are named, but not loaded."""
     with reading(path, LARGEST_FILE_MB) as values:
         if isinstance(values.get("camera"), list) and "shapes" not in values:
             raise Mistake("this is a camera path, not a scene; give it to --camera-path")
-        table = Table(values, "", (*keys_of(Scene), "materials"))
+        table = Table(values, "", _KEYS)
         named = table.table("materials", None)
         materials = {name: _material(named.table(name, keys_of(Material))) for name in named.values}
-        shapes = table.tables("shapes", (*keys_of(Shape), "radius"), MOST_SHAPES)
+        shapes, meshes = [], []
+        for each in table.tables("shapes", dict.fromkeys((*_SHAPE_KEYS, *_MESH_KEYS)), MOST_SHAPES):
+            if each.choice("kind", None, (*SHAPE_KINDS, _MESH)) == _MESH:
+                meshes.append(_placed_mesh(Table(each.values, each.where, _MESH_KEYS), materials, path.parent))
+            else:
+                shapes.append(_shape(Table(each.values, each.where, _SHAPE_KEYS), materials))
         return Scene(
-            tuple(_shape(shape, materials) for shape in shapes),
+            tuple(shapes),
             read_camera(table.table("camera", CAMERA_KEYS), Camera()),
             _sky(table.table("sky", keys_of(Sky))),
             bounces=table.count("bounces", Scene.bounces, 0, MOST_BOUNCES),
             indirect_limit=table.number("indirect_limit", Scene.indirect_limit, 0, math.inf),
+            placed_meshes=tuple(meshes),
+            has_own_camera="camera" in table or not meshes,
         )

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 import tomllib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from typing import Any
 from ...weights.errors import GrainlessError
 from ..camera import Camera, Vector
 
+REMOTE_NAME = re.compile(r"[a-z][a-z0-9+.-]+://|[/\\]{2}", re.IGNORECASE)  # a URL, or a Windows share
 _LONGEST_QUOTE = 60
 
 

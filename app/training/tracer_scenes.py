@@ -140,7 +140,8 @@ class TracerScenes:
 
     def render_passes(self, rng: Generator, plan: SamplePlan) -> Image:
         """(passes, H, W, 9): colour, albedo and normal."""
-        from ..tracer.renderer import Film, Sequence, Style
+        from ..tracer.film import Film
+        from ..tracer.renderer import Sequence, Style
 
         scene = random_scene(rng, plan.size_px)
         sequence = Sequence(rng.choice(3, p=[0.6, 0.3, 0.1]))

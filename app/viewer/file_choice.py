@@ -8,8 +8,9 @@ from ..images.sequences.numbering import Pattern
 from ..state.actions import SAVING, Action
 from ..state.view import Browsing
 from ..state.viewer import ViewerState
+from ..tracer.catalogue import SCENE_SUFFIXES
 
-_LISTED = (*SUFFIXES, ".toml", ".csv", ".mp4")
+_LISTED = (*SUFFIXES, *SCENE_SUFFIXES, ".csv", ".mp4")
 
 
 def list_folder(state: ViewerState, folder: Path) -> None:
@@ -40,7 +41,8 @@ def confirm_path(state: ViewerState, path: Path) -> None:
 
 def _objection(action: Action, path: Path, browsing: Browsing) -> str:
     if action not in SAVING:
-        is_found = path.is_file() if action is Action.LOAD_REFERENCE else path.exists() or Pattern.parse(path)
+        is_one_file = action in (Action.LOAD_REFERENCE, Action.OPEN_SKY)
+        is_found = path.is_file() if is_one_file else path.exists() or Pattern.parse(path)
         return "" if is_found else "There is no such file."
     if path.is_dir() or not path.parent.is_dir():
         return "Give a file name in a folder that exists."

@@ -38,6 +38,7 @@ from .scheduling.model_choice import ModelChoice
 from .scheduling.scheduler import Scheduler
 from .scheduling.worker import DenoiseWorker
 from .tev_port import TevPort
+from .tracing import Tracing
 
 POLL_INTERVAL_S = 0.02
 PLAYING_POLL_INTERVAL_S = 0.002
@@ -59,7 +60,7 @@ class Loop:
         state.images.scenes = tuple(scene_names())
         self.repeats_stills = options.frames is not None
         self._was_visible, self._has_next_frame = True, False
-        is_live = not options.paths and options.quality is None
+        is_live = all(map(is_scene_file, options.paths)) and options.quality is None
         settings = DenoiserSettings(options.backend, options.quality, options.weights, options.threads, is_live)
         cache_bytes = None if options.cache_gb is None else max(int(options.cache_gb * 1e9), 1)
         with ExitStack() as owned:
@@ -71,6 +72,7 @@ class Loop:
             self._jobs = jobs = Jobs(surface.wake)
             owned.callback(jobs.finish)
             self.images: OpenImages = own(OpenImages(state, options))
+            self._tracing: Tracing = own(Tracing(state, self.images, jobs, options))
             self._port: TevPort = own(TevPort(state, self.images, options.reading))
             timer: GlTimer = own(GlTimer())
             self._models, worker = ModelChoice(state, settings, jobs), DenoiseWorker(settings, surface.wake)
@@ -100,22 +102,23 @@ class Loop:
         if first:
             self.images.add(first)
         elif options.scene or not (options.paths or options.listen is not None):
-            self.images.trace(options.scene or images.scenes[0])
+            self._tracing.open(options.scene or images.scenes[0], waits=options.is_unattended)
         if options.paths:
-            self._open(list(options.paths))
+            self._open(list(options.paths), waits=options.is_unattended)
         if options.against:
             self.images.open_against(options.against)
         if options.frames and images.wanted and (timeline := images.wanted.can(HasTimeline)):
             timeline.playing = True
 
-    def _open(self, paths: list[Path]) -> None:
+    def _open(self, paths: list[Path], *, waits: bool = False) -> None:
         """A drop may hold a scene and a record beside its images."""
         records = [path for path in paths if path.suffix.lower() == ".csv"]
         scenes = [path for path in paths if is_scene_file(path)]
-        if images := [path for path in paths if path not in (*records, *scenes)]:
+        companions = [path for path in paths if scenes and path.suffix.lower() in (".bin", ".mtl")]
+        if images := [path for path in paths if path not in (*records, *scenes, *companions)]:
             self.images.open_paths(images)
         for path in scenes[:1]:
-            self.images.trace(path)
+            self._tracing.open(path, waits=waits)
         for path in records[:1]:
             self._clock.load_baseline(path)
 
@@ -140,6 +143,7 @@ class Loop:
             self._guarded(self._perform, *state.requests.popleft())
         state.changed |= self._jobs.collect()
         self._guarded(self._port.update)
+        self._guarded(self._tracing.update)
         self._guarded(self.images.update)
         self._pacer.update()
         is_visible = self.screen.is_visible
@@ -188,7 +192,7 @@ class Loop:
         if (
             converging
             and converging.has_converged
-            and not (images.listening_on or images.wanted or state.compare.against)
+            and not (images.listening_on or images.wanted or images.progress or state.compare.against)
         ):
             poll_s = CONVERGED_POLL_INTERVAL_S
         return poll_s if (redraw_s := self.screen.redraw_in_s) is None else min(poll_s, redraw_s)
@@ -208,8 +212,10 @@ class Loop:
             Action.CLOSE: images.close_image,
             Action.RELOAD: lambda _: self._reload(),
             Action.SET_ROLES: images.set_roles,
-            Action.TRACE: images.trace,
-            Action.RESIZE: images.resize,
+            Action.TRACE: self._tracing.open,
+            Action.RESIZE: self._tracing.resize,
+            Action.LIGHT: self._tracing.light,
+            Action.OPEN_SKY: self._tracing.open_sky,
             Action.LISTEN: self._port.listen,
             Action.RECORD: self._clock.record,
             Action.RECORD_CAMERA: outputs.record_camera,

@@ -9,7 +9,7 @@ from pathlib import Path
 from OpenGL import GL
 
 from ...weights.errors import GrainlessError
-from ..sources.source import Converges, HasCamera, HasLayers, HasTimeline, ReadsFiles, Reloads, Renders
+from ..sources.source import HasCamera, HasLayers, HasTimeline, ReadsFiles, Reloads
 from ..sources.viewport import Viewport, pace_of_device
 from ..state.compare import Against
 from ..state.geometry import viewport_size_px
@@ -19,7 +19,6 @@ from ..state.viewer import ViewerState
 from ..tracer.camera_path import load_camera_path
 from .options import ViewOptions
 
-TRACER_NAME = "Path tracer"
 MAX_HIDDEN_BYTES = 1 << 30
 MAX_HIDDEN_FILES = 16
 _ARRAYS_A_FRAME = 4  # colour, two guides and the result
@@ -32,7 +31,6 @@ class OpenImages:
 
     def __init__(self, state: ViewerState, options: ViewOptions) -> None:
         self._state, self._images, self._options = state, state.images, options
-        self._tracer: OpenImage | None = None
 
     def add(self, image: OpenImage, *, focus: bool = True) -> OpenImage:
         if image not in self._images.open:
@@ -95,32 +93,6 @@ class OpenImages:
         viewport = Viewport(pace, options.size or (pace.usual_size if options.needs_one_size else None))
         viewport.fit(viewport_size_px(self._state.window))
         return viewport
-
-    def trace(self, scene: str | Path) -> OpenImage:
-        from ..sources.tracer import TracerSource
-
-        options, image, viewport = self._options, self._tracer, self.new_viewport()
-        old = image.can(Renders) if image else None
-        if image and (earlier := image.can(Converges)):
-            viewport.fixed_size, viewport.sample_limit = earlier.viewport.fixed_size, earlier.viewport.sample_limit
-        tracer = TracerSource(scene, viewport, options.seed or 0)
-        tracer.samples_per_frame = old.samples_per_frame if old else options.samples or 1
-        tracer.accumulate, tracer.is_repeatable = bool(old and old.accumulate), options.is_repeatable
-        try:
-            self.fly(tracer)
-        except GrainlessError:
-            tracer.close()
-            raise
-        if image is None or image.source is None:
-            image = self._tracer = OpenImage(TRACER_NAME, lambda _: tracer)
-        else:
-            image.source.close()
-        image.source, image.name = tracer, f"{TRACER_NAME}: {tracer.name}"
-        return self.add(image)
-
-    def resize(self, size: tuple[int, int] | None) -> None:
-        if tracer := self._state.can(Renders):
-            tracer.resize(size)
 
     def fly(self, source: HasCamera) -> None:
         """Puts it on the camera path that was asked for, if any."""

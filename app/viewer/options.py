@@ -17,6 +17,7 @@ class ViewOptions:
     cache_gb: float | None = None
 
     scene: str | None = None
+    sky: Path | None = None
     size: tuple[int, int] | None = None
     samples: int | None = None
     seed: int | None = None

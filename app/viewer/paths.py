@@ -30,7 +30,7 @@ def _is_earlier_picture(path: Path) -> bool:
 
 
 def _inputs(options: ViewOptions) -> Iterator[Path]:
-    others = options.reference, options.weights, options.scene, options.camera_path
+    others = options.reference, options.weights, options.scene, options.sky, options.camera_path
     yield from (Path(name) for name in others if name)
     for path in filter(None, (*options.paths, options.against)):
         if is_folder(path):

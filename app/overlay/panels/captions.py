@@ -130,14 +130,25 @@ def _wipe(ui: Ui, x: float, picture: Box, canvas: Any) -> None:
 def _welcome(ui: Ui, state: ViewerState, area: Box, canvas: Any) -> None:
     if state.images.wanted and not state.images.wanted.problem:
         title, hint = "Loading…", state.images.wanted.name
+    elif state.images.progress:
+        title, hint = "Loading…", ""
     elif state.images.listening_on:
         title, hint = "Waiting for a renderer", f"Listening on {state.images.listening_on} for tev's protocol"
     else:
-        title, hint = "Drop a render here", "An image, several passes together, or a folder of frames"
+        title, hint = "Drop a render here", "An image, several passes, a folder of frames, or a 3D scene"
     x, y = area.middle
     with imgui.font(ui.fonts.title):
         ui.write(x, y - ui.px(30), title, align=0.5, on=canvas)
     ui.write(x, y + ui.px(4), ui.fitted(hint, area.width), theme.MUTED, 0.5, canvas)
+
+
+def _progress(ui: Ui, step: str, share: float, area: Box, canvas: Any) -> None:
+    (x, y), half_px, pad_px = area.middle, min(ui.px(190), area.width / 2), ui.px(14)
+    left, right, bar_y = x - half_px + pad_px, x + half_px - pad_px, y + ui.px(42)
+    canvas.add_rect_filled(x - half_px, y + ui.px(4), x + half_px, y + ui.px(60), packed(theme.WELL, 0.92), ui.px(6))
+    ui.write(x, y + pad_px, ui.fitted(step, right - left, keep_end=True), align=0.5, on=canvas)
+    for end, color in ((right, packed(theme.MUTED, 0.35)), (left + share * (right - left), packed(theme.ACCENT))):
+        canvas.add_rect_filled(left, bar_y, end, bar_y + ui.px(5), color)
 
 
 def draw_captions(ui: Ui, state: ViewerState) -> None:
@@ -156,4 +167,6 @@ def draw_captions(ui: Ui, state: ViewerState) -> None:
         _borders_and_marks(ui, state, pane, canvas)
     if wipe_px is not None:
         _wipe(ui, wipe_px, shown[0].area, canvas)
+    if state.images.progress:
+        _progress(ui, *state.images.progress, area, canvas)
     canvas.pop_clip_rect()

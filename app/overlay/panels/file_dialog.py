@@ -13,8 +13,9 @@ from ..binding import imgui
 from ..widgets import Ui
 
 _TITLES = {
-    Action.OPEN: ("Open an image, or a folder of frames", "Open"),
+    Action.OPEN: ("Open an image, a folder of frames or a 3D scene", "Open"),
     Action.OPEN_AGAINST: ("Open an image or a folder as side B", "Open"),
+    Action.OPEN_SKY: ("Open a sky: a panorama in .hdr or .exr", "Open"),
     Action.EXPORT: ("Export the layout, as .png, .jpg, .tif or .mp4", "Export"),
     Action.LOAD_REFERENCE: ("Load a reference", "Load"),
     Action.SAVE_RESULT: ("Save the denoised image", "Save"),

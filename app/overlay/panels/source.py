@@ -2,7 +2,7 @@
 
 from ...frame import Frame
 from ...images.options import ReadOptions
-from ...sources.source import Converges, HasCamera, HasLayers, Renders
+from ...sources.source import Converges, HasCamera, HasLayers, HasScene, Renders
 from ...sources.viewport import Viewport
 from ...state.actions import Action
 from ...state.commands import frame_scene, reset_camera
@@ -11,6 +11,7 @@ from .. import theme
 from ..binding import imgui
 from ..widgets import Ui
 from .frame_times import dated_name
+from .lighting import draw_lighting
 
 RENDER_SIZES = ((320, 180), (480, 270), (640, 360), (960, 540), (1280, 720), (1920, 1080), (2560, 1440), (3840, 2160))
 MOST_SAMPLES_A_FRAME = 16
@@ -23,7 +24,9 @@ _TRANSFERS = {_AUTOMATIC: None, "HDR": "hdr", "linear, 0 to 1": "linear", "sRGB"
 def _tracer(ui: Ui, state: ViewerState, tracer: Renders, scene: str, viewport: Viewport) -> None:
     ui.heading("Path tracer")
     ui.label("Scene")
-    if (index := ui.choice("tracer scene", scene, state.images.scenes, "Or drop a .toml scene")) is not None:
+    if (
+        index := ui.choice("tracer scene", scene, state.images.scenes, "Or drop a glTF, GLB, OBJ, PLY or TOML file")
+    ) is not None:
         state.request(Action.TRACE, state.images.scenes[index])
     ui.label("Size")
     sizes = (None, *RENDER_SIZES)
@@ -129,6 +132,8 @@ def draw_source(ui: Ui, state: ViewerState) -> None:
             _tracer(ui, state, tracer, image.source.name, converging.viewport)
         if tracer or (frame and frame.live.full_size):
             _sample_limit(ui, converging.viewport)
+    if traced := state.can(HasScene):
+        draw_lighting(ui, state, traced)
     if camera := state.can(HasCamera):
         _camera(ui, state, camera)
     if frame and (layered := state.can(HasLayers)):

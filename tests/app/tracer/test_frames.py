@@ -9,7 +9,8 @@ import pytest
 
 from grainless.app.camera import Camera
 from grainless.app.gl.objects import read_texture
-from grainless.app.tracer.renderer import Film, Renderer, Style
+from grainless.app.tracer.film import Film
+from grainless.app.tracer.renderer import Renderer, Style
 from grainless.app.tracer.scene import Material, Motion, Pose, Scene, Shape, Sky
 from grainless.gpu.reprojection import motion_from_depth
 

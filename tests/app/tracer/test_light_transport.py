@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from grainless.app.camera import Camera
+from grainless.app.tracer.film import Film
 from grainless.app.tracer.packing import definitions
-from grainless.app.tracer.renderer import Film, Renderer, Sequence, Style
+from grainless.app.tracer.renderer import Renderer, Sequence, Style
 from grainless.app.tracer.scene import Material, Scene, Shape, Sky
 
 WHITE = (1.0, 1.0, 1.0)
