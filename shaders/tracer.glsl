@@ -32,7 +32,7 @@ float arrival_weight(float density, float sampled_density) {
     return density > 0.0 ? mis_weight(density, sampled_density) : 1.0;
 }
 
-LightSample sample_light(vec3 origin, vec2 u) {
+LightSample sample_light(vec3 origin, vec3 normal, vec2 u) {
     vec4 picked = lights[0];
     for (int i = 1; i < LIGHT_COUNT; i++) picked = u.x >= lights[i].y ? lights[i] : picked;
     u.x = min((u.x - picked.y) / max(picked.z, 1e-9), 1.0);
@@ -43,16 +43,16 @@ LightSample sample_light(vec3 origin, vec2 u) {
 #endif
 #if HAS_MESH
 #if HAS_LIGHT_SLOTS
-    if (which == MESH_LIGHTS) light = sample_mesh_light(origin, u);
+    if (which == MESH_LIGHTS) light = sample_mesh_light(origin, normal, u);
 #endif
-    if (which == EYE_LAMP) light = from_point(eye, vec3(eye_lamp), origin);
+    if (which == EYE_LAMP) light = from_eye(eye, origin);
 #endif
     light.density *= picked.z;
     return light;
 }
 
 vec3 direct_light(Material m, mat3 frame, vec3 wo, vec3 origin, vec2 u) {
-    LightSample light = sample_light(origin, u);
+    LightSample light = sample_light(origin, frame[2], u);
     vec4 reflected = reflection(m, wo, light.direction * frame);
     bool is_lit = trace(origin, light.direction, light.reach) == light.shape && light.density > 0.0 && m.kind != GLASS;
     vec3 arriving = light.radiance * reflected.rgb;

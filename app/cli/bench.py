@@ -86,6 +86,7 @@ def _print_overheads(around: list["Overhead"]) -> None:
     default=True,
     help="Also time the work around realtime and balanced: temporal blends, Viewer.show and whole files.",
 )
+@click.option("--meshes", is_flag=True, help="Time the path tracer on meshes instead, beside Mitsuba if installed.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(
     sizes: tuple[tuple[int, int], ...],
@@ -95,9 +96,17 @@ def command(
     threads: int | None,
     rounds: int | None,
     with_overheads: bool,
+    meshes: bool,
     as_json: bool,
 ) -> None:
     """Time the denoiser, beside OIDN where that is installed."""
+    if meshes:
+        from .bench_meshes import bench_meshes
+
+        if len(sizes) > 1:
+            raise click.UsageError("--meshes takes one --size")
+        bench_meshes(next(iter(sizes), None), rounds, as_json=as_json)
+        return
     from ...gpu import Denoiser
     from ..measure.bench.timing import run_case
     from .bench_overheads import overheads

@@ -1,6 +1,5 @@
 """Tries each thing that grainless needs from this machine, for `grainless doctor`."""
 
-import os
 import re
 import sys
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from ...weights.catalogue import BUILT_IN, CATALOGUE
 from ...weights.store import WeightStore, cache_folder
 from ...weights.tza import read_tza
 from ..failures import log_traceback
+from ..gl.any_context import open_gl
 
 
 @dataclass(frozen=True)
@@ -32,22 +32,6 @@ def _attempt(check: Callable[[], str]) -> Finding:
     except Exception as error:  # a broken driver or install can raise anything, and that is what is being looked for
         log_traceback(error)
         return Finding(False, f"{type(error).__name__}: {error}")
-
-
-def _open_gl(contexts: ExitStack) -> str:
-    # A window may land on another GPU than a headless context does, and it is the window's that matters.
-    has_desktop = has_nvidia_gpu() and any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
-    if sys.platform == "linux" and not has_desktop:
-        from ..gl.egl import HeadlessContext
-
-        contexts.enter_context(HeadlessContext())
-    else:
-        from ..gl.window import WindowSurface
-
-        contexts.enter_context(closing(WindowSurface((320, 180))))
-    from OpenGL import GL
-
-    return ", ".join(GL.glGetString(name).decode() for name in (GL.GL_RENDERER, GL.GL_VERSION))
 
 
 def laptop_cure(gl_device: str, platform: str) -> str | None:
@@ -73,7 +57,7 @@ def _interop(gl_device: str) -> str:
 def check_gl() -> tuple[Finding, Finding]:
     """OpenGL, and its interop with CUDA."""
     with ExitStack() as contexts:
-        gl = _attempt(partial(_open_gl, contexts))
+        gl = _attempt(partial(open_gl, contexts))
         return gl, _attempt(partial(_interop, gl.detail)) if gl.ok else Finding(False, "it needs OpenGL")
 
 

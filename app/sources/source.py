@@ -96,10 +96,6 @@ class HasScene(Protocol):
     def set_lighting(self, lighting: Lighting) -> None: ...
 
     @property
-    def is_dark(self) -> bool:
-        """It has a mesh, and no light of its own that shows it."""
-
-    @property
     def left_out(self) -> list[str]:
         """What its files hold that is not shown."""
 

@@ -78,10 +78,6 @@ class TracerSource(Source, Reloads, HasCamera, HasScene, Converges, Renders):
         return self._lit.lighting
 
     @property
-    def is_dark(self) -> bool:
-        return self._lit.is_dark
-
-    @property
     def left_out(self) -> list[str]:
         return self._watched.left_out
 

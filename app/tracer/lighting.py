@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from .outline import home_camera
 from .scene import Scene, Sky
 
@@ -14,7 +12,7 @@ if TYPE_CHECKING:
 AUTOMATIC, BUILT_IN, NONE = SKIES = ("automatic", "built-in", "none")
 BUILT_IN_SKY = Sky((0.22, 0.32, 0.55), (0.55, 0.6, 0.66), (-0.25, 0.75, 0.6), (2.2, 2.05, 1.8), 2.5)
 _OPEN_SHARE = 0.04  # of all directions; with less sky than this in sight, the eye is in a closed room
-_EYE_IRRADIANCE = 1.5  # on a typical wall
+_EYE_IRRADIANCE = 1.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,6 @@ class Lighting:
 
 
 def lit(scene: Scene, lighting: Lighting, *, is_dark: bool) -> Scene:
-    """`is_dark` says that a mesh's own lights do not show it."""
     skies = {
         AUTOMATIC: BUILT_IN_SKY if is_dark and scene.sky == Sky() else scene.sky,
         BUILT_IN: BUILT_IN_SKY,
@@ -40,12 +37,12 @@ def lit(scene: Scene, lighting: Lighting, *, is_dark: bool) -> Scene:
         environment=environment,
         sky_rotation_deg=lighting.rotation_deg,
         sky_strength=2**lighting.stops,
+        is_dark=is_dark,
         up_axis=(scene.mesh and lighting.up_axis) or scene.up_axis,
     )
     return replace(scene, camera=home_camera(scene))
 
 
-def eye_lamp_intensity(distances: np.ndarray) -> float:
-    """From the distances all around the eye. It fades in as the sky goes out of sight."""
-    closed = 1 - float((distances == 0).mean()) / _OPEN_SHARE
-    return closed * _EYE_IRRADIANCE * float(np.median(distances)) ** 2 if closed > 0 else 0.0
+def eye_lamp_irradiance(sky_share: float) -> float:
+    """It fades in as the sky goes out of sight."""
+    return _EYE_IRRADIANCE * max(1 - sky_share / _OPEN_SHARE, 0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..camera import Vector
 from .film import Film
-from .lighting import Lighting, eye_lamp_intensity, lit
+from .lighting import Lighting, eye_lamp_irradiance, lit
 from .renderer import Renderer, Style
 from .scene import Pose, Scene
 
@@ -29,20 +29,21 @@ class LitRenderer:
             # More changes will follow, and should not each wait for the compiler.
             old, self.renderer = self.renderer, Renderer(shown, self._seed, editable=True)
             old.close()
-        self._light(scene, lighting, is_dark=self.is_dark if scene is self.given else self._is_dark(scene, lighting))
+        self._light(
+            scene, lighting, is_dark=self.scene.is_dark if scene is self.given else self._is_dark(scene, lighting)
+        )
 
     def _light(self, scene: Scene, lighting: Lighting, *, is_dark: bool) -> None:
         self._show(lit(scene, lighting, is_dark=is_dark))
         self.given, self.lighting = scene, lighting
-        self.is_dark: bool = is_dark
         self._lamp_eye: Vector | None = None
 
     def prepare(self, pose: Pose) -> None:
         """Call it before each frame. The lamp at the eye depends on the place alone, so runs repeat."""
-        if self.is_dark and self.lighting.has_eye_lamp and (eye := pose.camera.eye) != self._lamp_eye:
-            self._lamp_eye, intensity = eye, eye_lamp_intensity(self.renderer.distances_around(pose))
-            if intensity != self.scene.eye_lamp:
-                self._show(replace(self.scene, eye_lamp=intensity))
+        if self.scene.is_dark and self.lighting.has_eye_lamp and (eye := pose.camera.eye) != self._lamp_eye:
+            self._lamp_eye, irradiance = eye, eye_lamp_irradiance(self.renderer.sky_share(pose))
+            if irradiance != self.scene.eye_lamp:
+                self._show(replace(self.scene, eye_lamp=irradiance))
 
     def _show(self, scene: Scene) -> None:
         self.renderer.load(scene, Style(), self._seed)

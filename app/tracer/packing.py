@@ -58,7 +58,7 @@ def _light_chances(scene: Scene) -> dict[int, float]:
     """The shapes and the sun have one share between them, and each other kind of light has its own."""
     shares = _shape_chances(scene)
     for kind, share in (
-        (_MESH_LIGHTS, scene.mesh and scene.mesh.has_lights),
+        (_MESH_LIGHTS, scene.mesh and scene.mesh.has_lights and (0.15 if scene.is_dark else 1)),
         (_ENVIRONMENT, scene.environment and scene.sky_strength > 0),
         (_EYE_LAMP, 4 * (scene.eye_lamp > 0)),  # it is on only where the others give little
     ):
@@ -189,7 +189,8 @@ def fixed_uniforms(scene: Scene) -> dict[str, Any]:
         "environment_chance": chances.get(_ENVIRONMENT, 0.0),
         "environment_cells": scene.environment.chances.shape[1::-1] if scene.environment else (0, 0),
         "mesh_chance": chances.get(_MESH_LIGHTS, 0.0),
-        "eye_lamp": scene.eye_lamp / unit**2,
+        "lamps_chance": scene.mesh.lamps_chance if scene.mesh else 0.0,
+        "eye_lamp": float(scene.eye_lamp),
         "world_unit": unit,
         "bounces": scene.bounces,
         "indirect_limit": min(float(scene.indirect_limit), 1e20),

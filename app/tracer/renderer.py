@@ -7,7 +7,6 @@ from enum import IntEnum
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from OpenGL import GL
 
@@ -165,13 +164,13 @@ class Renderer:
             self.draw_motion(film, pose, pose)
             return float(read_texture(film.derived.id, 1, 1)[0, 0, 2]) or None
 
-    def distances_around(self, pose: Pose) -> NDArray[np.float32]:
-        """From the eye, in directions spread evenly over the sphere. The sky's is 0."""
+    def sky_share(self, pose: Pose) -> float:
+        """Of all the directions from the eye."""
         with closing(Film(_PROBE_SIDE, _PROBE_SIDE)) as film:
             self._motion_program.set(looks_all_round=True)
             self.draw_motion(film, pose, pose)
             self._motion_program.set(looks_all_round=False)
-            return read_texture(film.derived.id, _PROBE_SIDE, _PROBE_SIDE)[..., 2].ravel()
+            return float((read_texture(film.derived.id, _PROBE_SIDE, _PROBE_SIDE)[..., 2] == 0).mean())
 
     def _place(self, time_s: float) -> None:
         if time_s != self._time_s:

@@ -96,7 +96,8 @@ class Scene:
     sky_rotation_deg: float = 0.0
     sky_strength: float = 1.0
     up_axis: str = "y"
-    eye_lamp: float = 0.0  # the intensity of a point light at the camera
+    is_dark: bool = False  # it has a mesh, and no light of its own that shows it
+    eye_lamp: float = 0.0  # the irradiance from a light at the camera
 
     @property
     def is_animated(self) -> bool:

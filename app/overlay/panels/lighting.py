@@ -46,7 +46,7 @@ def draw_lighting(ui: Ui, state: ViewerState, source: HasScene) -> None:
         ui.note(f"Shown without {', '.join(source.left_out)}.", theme.WARNING)
     ui.heading("Light")
     lighting = _sky(ui, state, source, lighting)
-    if source.is_dark:
+    if scene.is_dark:
         tip = "In a closed room, which the sky cannot light"
         lighting = replace(lighting, has_eye_lamp=ui.checkbox("Lamp at the eye", lighting.has_eye_lamp, tip))
     if lighting != source.lighting:

@@ -35,6 +35,7 @@ class Mesh:
     up_axis: str
     triangles: int
     lamps: int
+    lamps_chance: float  # of being the sampled light, against the glowing triangles
 
     @property
     def has_lights(self) -> bool:
@@ -59,12 +60,10 @@ def _in_watts(contents: Contents, corners: Array) -> list[Lamp]:
 
 
 def _light_slots(entries: Array, lights: Lights) -> Array:
-    """A triangle is named by its entry in the hierarchy, and a lamp by -1 - its number."""
+    """A triangle is named by its entry in the hierarchy, and the lamps by -1."""
     places = np.flatnonzero(entries[:, 2, 3] & IS_TRIANGLE)
-    of_triangles = np.repeat(places, lights.triangle_counts[entries[places, 2, 3] & _MAY_PASS - 1])
-    return np.concatenate(
-        [of_triangles, np.repeat(-1 - np.arange(len(lights.lamps)), lights.lamp_counts)], dtype=np.int32
-    )
+    counts = lights.triangle_counts[entries[places, 2, 3] & _MAY_PASS - 1]
+    return np.repeat(np.append(places, -1), np.append(counts, lights.lamp_count)).astype(np.int32)
 
 
 def _tables(triangles: Triangles, materials: Sequence[MeshMaterial], lights: Lights) -> tuple[dict[str, Array], int]:
@@ -77,8 +76,7 @@ def _tables(triangles: Triangles, materials: Sequence[MeshMaterial], lights: Lig
     if lights.slots:
         tables["light_slots"] = _light_slots(hierarchy.entries, lights)[:, None]
     if len(lights.lamps):
-        chances = np.pad(lights.lamp_counts[:, None, None] / lights.slots, ((0, 0), (0, 0), (0, 3)))
-        tables["lamps"] = np.concatenate([lights.lamps, chances], axis=1, dtype=np.float32)
+        tables["lamps"] = lights.lamps
     return {name: table for name, table in tables.items() if table is not None}, hierarchy.depth
 
 
@@ -99,7 +97,10 @@ def build_mesh(contents: Contents, loading: Loading, *, is_alone: bool) -> Mesh:
     triangles, materials = bake(contents.parts)
     triangles = _sound(triangles, loading)
     outline, lamps = outline_of_triangles(triangles.corners), _in_watts(contents, triangles.corners)
-    camera = file_camera(contents.viewpoint, triangles.corners, outline) if contents.viewpoint else None
+    try:
+        camera = file_camera(contents.viewpoint, triangles.corners, outline) if contents.viewpoint else None
+    except ValueError as error:
+        raise Mistake(f"its camera cannot be used: {error}") from None
     origin, unit = np.zeros(3), 1.0
     if is_alone:
         origin, unit = outline.mean(axis=0), 2.0 ** round(math.log2(np.ptp(outline, axis=0).max()))
@@ -112,16 +113,16 @@ def build_mesh(contents: Contents, loading: Loading, *, is_alone: bool) -> Mesh:
     loading.report(f"sorting {len(triangles.corners):,} triangles", 0.6)
     tables, depth = _tables(triangles, materials, lights)
     tables["mesh_materials"] = material_table(materials, atlas, unit)
-    features = _features(tables, materials, depth)
     return Mesh(
         tables,
-        {"atlas": atlas.texels, "reflectances": reflectance_table()},
-        features,
-        origin,
-        unit,
-        outline,
-        camera,
-        contents.up_axis,
-        len(triangles.corners),
-        len(lamps),
+        pictures={"atlas": atlas.texels, "reflectances": reflectance_table()},
+        features=_features(tables, materials, depth),
+        origin=origin,
+        unit=unit,
+        outline=outline,
+        file_camera=camera,
+        up_axis=contents.up_axis,
+        triangles=len(triangles.corners),
+        lamps=len(lamps),
+        lamps_chance=lights.lamp_count / max(lights.slots, 1),
     )

@@ -11,8 +11,8 @@ from .atlas import Atlas
 from .triangles import Triangles, area_vectors
 
 LUMENS_A_WATT = 683
-# Lights are in lux and candela where they give a typical surface more than this, and otherwise in the picture's units.
-_PHOTOMETRIC_LUX, _BLENDERS_PHOTOMETRIC_LUX = 200, 10
+# Past these, lights are in lux and candela: the lux on a typical surface, and the largest number that Blender wrote.
+_PHOTOMETRIC_LUX, _BLENDERS_PHOTOMETRIC = 200, 20
 _FEWEST_SLOTS, _MOST_SLOTS = 1 << 14, 1 << 20
 _SPOTS = np.array([[2, 2, 2], [4, 1, 1], [1, 4, 1], [1, 1, 4]]) / 6  # where a triangle's texture is looked at
 
@@ -20,12 +20,12 @@ _SPOTS = np.array([[2, 2, 2], [4, 1, 1], [1, 4, 1], [1, 1, 4]]) / 6  # where a t
 @dataclass(frozen=True)
 class Lights:
     triangle_counts: Array  # of each one's slots in a table that is picked from evenly
-    lamp_counts: Array
+    lamp_count: int  # of the slots of all the lamps
     lamps: Array  # (n, 3, 4)
 
     @property
     def slots(self) -> int:
-        return int(self.triangle_counts.sum() + self.lamp_counts.sum())
+        return int(self.triangle_counts.sum()) + self.lamp_count
 
 
 def slot_counts(weights: Array, slots: int) -> Array:
@@ -42,7 +42,9 @@ def _irradiances(lamps: Array, points: Array) -> Array:
 
 
 def _surface_points(corners: Array) -> Array:
-    return np.asarray(corners[:: len(corners) // 256 + 1].mean(axis=1))
+    """A few, by the root of the area: neither a finely cut bulb nor a vast floor should stand for the whole scene."""
+    sizes = np.cumsum(np.linalg.norm(area_vectors(corners), axis=1) ** 0.5, dtype=np.float64)
+    return np.asarray(corners[np.searchsorted(sizes, sizes[-1] * (np.arange(64) + 0.5) / 64)].mean(axis=1))
 
 
 def lamp_rows(lamps: Sequence[Lamp], origin: Array, unit: float) -> Array:
@@ -57,8 +59,10 @@ def lamp_rows(lamps: Sequence[Lamp], origin: Array, unit: float) -> Array:
 
 def are_photometric(lamps: Sequence[Lamp], corners: Array, *, is_from_blender: bool) -> bool:
     """glTF asks for lux and candela, which Blender writes by default. Many files hold plain numbers near 1."""
-    typical = np.median(_irradiances(lamp_rows(lamps, np.zeros(3), 1), _surface_points(corners)).sum(axis=0))
-    return bool(typical > (_BLENDERS_PHOTOMETRIC_LUX if is_from_blender else _PHOTOMETRIC_LUX))
+    if is_from_blender:
+        return max(max(lamp.intensity) for lamp in lamps) > _BLENDERS_PHOTOMETRIC
+    irradiances = _irradiances(lamp_rows(lamps, np.zeros(3), 1), _surface_points(corners))
+    return bool(np.median(irradiances.sum(axis=0)) > _PHOTOMETRIC_LUX)
 
 
 def _texture_glow(material: MeshMaterial, uvs: Array, atlas: Atlas) -> Array:
@@ -73,7 +77,7 @@ def _texture_glow(material: MeshMaterial, uvs: Array, atlas: Atlas) -> Array:
 
 
 def build_lights(triangles: Triangles, materials: Sequence[MeshMaterial], atlas: Atlas, lamps: Array) -> Lights:
-    """Each lamp and each glowing material is picked by the root of its light, so that a weak one is not forgotten."""
+    """The lamps, and each glowing material, go by the root of their light, so that a weak one is not forgotten."""
     points, weights = _surface_points(triangles.corners), np.zeros(len(triangles.corners))
     for index, material in enumerate(materials):
         if max(material.emission) > 0 and len(members := np.flatnonzero(triangles.materials == index)):
@@ -83,8 +87,8 @@ def build_lights(triangles: Triangles, materials: Sequence[MeshMaterial], atlas:
                 intensities *= _texture_glow(material, triangles.uvs[members], atlas)
             square = np.median(((_surface_points(corners)[:, None] - points) ** 2).sum(axis=2))
             weights[members] = intensities / np.sqrt(max(intensities.sum() * square, 1e-30))
-    lamp_weights = np.sqrt(np.median(_irradiances(lamps, points), axis=1))
+    lamp_weight = np.sqrt(np.median(_irradiances(lamps, points).sum(axis=0)))
     slots = int(np.clip(4 * np.count_nonzero(weights), _FEWEST_SLOTS, _MOST_SLOTS))
-    counts = slot_counts(np.concatenate([weights, lamp_weights]), slots)
-    # No ray ever meets a lamp.
-    return Lights(counts[: len(weights)], np.maximum(counts[len(weights) :], 1), lamps.astype(np.float32))
+    # No ray ever meets a lamp, so they keep a fair share however weak.
+    counts = slot_counts(np.append(weights, max(lamp_weight, weights.sum() / 4, 1e-30) * bool(len(lamps))), slots)
+    return Lights(counts[:-1], int(counts[-1]), lamps.astype(np.float32))

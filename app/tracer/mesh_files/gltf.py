@@ -50,6 +50,8 @@ def _placed_nodes(document: Document) -> Iterator[tuple[Json, Array]]:
             matrix = matrix @ np.reshape(numbers(node, "matrix", (0,) * 16), (4, 4)).T
         elif node.keys() & _AT_REST:
             matrix = matrix @ _matrices(*(np.array([numbers(node, *each)]) for each in _AT_REST.items()))[0]
+        if not (np.abs(matrix) < 1e30).all():
+            raise Mistake(f"nodes[{index}] is scaled or moved beyond all measure")
         if extension(node, _VISIBILITY).get("visible", True):
             yield node, matrix
             waiting += [(child, matrix) for child in reversed(node.get("children", []))]

@@ -34,7 +34,7 @@ def _chunks(data: bytes) -> tuple[bytes, memoryview]:
 def numbers(owner: Json, key: str, default: Any) -> Any:
     """Finite, and of the default's shape."""
     values = np.asarray(owner.get(key, default), np.float64)
-    if values.shape != np.shape(default) or not np.isfinite(values).all():
+    if values.shape != np.shape(default) or not (np.abs(values) < 1e30).all():
         raise Mistake(f"{key} must be like {default}, not {str(owner[key])[:60]}")
     return tuple(values.tolist()) if values.ndim else float(values)
 

@@ -35,7 +35,7 @@ def _map(document: Document, use: Json) -> TextureMap | None:
     return TextureMap(
         Bitmap(document.image(source)),
         (width * cosine, height * sine, x, -width * sine, height * cosine, y),
-        uv_set,
+        int(uv_set),
         (_WRAPS.get(sampler.get("wrapS", 0), "repeat"), _WRAPS.get(sampler.get("wrapT", 0), "repeat")),
         sampler.get("magFilter") == _NEAREST,
     )

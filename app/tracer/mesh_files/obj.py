@@ -66,7 +66,7 @@ def _sorted_lines(text: str, resources: Resources) -> _Lines:
             lines.lists[key].append(" ".join([*words, "0"][:2] if key == "vt" else words))
         elif key == "f":
             face = " ".join([_counted_forward(word, lines) for word in words] if "-" in line else words)
-            face, sides = face.replace("/ ", " ").rstrip("/"), len(words)
+            face, sides = f"{face} ".replace("// ", " ").replace("/ ", " ")[:-1], len(words)
             if sides < 3 or (slashes := face.count("/")) % sides:
                 raise Mistake(f"line {number} is cut short")
             lines.faces[_Form(material, is_smooth, sides, slashes, face.count("//"))].append(face)

@@ -58,6 +58,13 @@ def _binary_records(body: bytes, start: int, element: _Element, order: Any) -> t
     return list(groups.values()), start
 
 
+def _is_whole(line: bytes, properties: list[list[str]]) -> bool:
+    words, count = line.split(), 0
+    for kind, *_ in properties:
+        count += 1 + (int(words[count]) if kind == "list" and count < len(words) else 0)
+    return count <= len(words)
+
+
 def _groups(header: str, body: bytes) -> Iterator[tuple[_Element, bytes]]:
     """The vertices, then the faces in groups of like polygons: trimesh takes no binary file that mixes them."""
     is_text = re.search(r"format\s+ascii", header) is not None
@@ -71,7 +78,7 @@ def _groups(header: str, body: bytes) -> Iterator[tuple[_Element, bytes]]:
             groups = list(by_length.values())
         else:
             groups, start = _binary_records(body, start, element, "big" if "big_endian" in header else "little")
-        if start > len(lines or body) or (name == "vertex" and len(groups) > 1):
+        if start > len(lines or body) or (lines and count and not _is_whole(lines[start - 1], properties)):
             raise Mistake(CUT_SHORT)
         for records in groups if name in ("vertex", "face") and count else ():
             yield (name, len(records) if name == "face" else count, properties), b"".join(records)

@@ -48,3 +48,11 @@ def test_the_difference_of_two_outputs():
     black, white = np.zeros((300, 2, 3), np.float32), np.ones((300, 2, 3), np.float32)
     assert difference(white, white) == (0, None)
     assert difference(white, black) == pytest.approx((100, 0), abs=1e-4)
+
+
+def test_meshes_are_timed_beside_mitsuba(capsys, monkeypatch):
+    monkeypatch.setattr("grainless.app.cli.bench_meshes.TRIANGLES", (2000,))
+    assert run(["bench", "--meshes", "--size", "16x9", "--rounds", "1", "--json"]) == 0
+    (case,) = json.loads(capsys.readouterr().out)["meshes"]
+    assert 2000 <= case["triangles"] < 2400 and case["ratio_to_first"] == 1
+    assert min(case.values()) > 0

@@ -43,7 +43,7 @@ def test_a_wrong_answer_is_caught(monkeypatch, factor):
 )
 def test_gl_on_a_laptops_integrated_gpu_gets_its_cure(monkeypatch, platform, cure):
     monkeypatch.setattr(doctor, "has_nvidia_gpu", lambda: True)
-    monkeypatch.setattr(doctor, "_open_gl", lambda contexts: "Mesa Intel(R) UHD Graphics (TGL GT1), 4.6")
+    monkeypatch.setattr(doctor, "open_gl", lambda contexts: "Mesa Intel(R) UHD Graphics (TGL GT1), 4.6")
     monkeypatch.setattr(doctor, "sys", SimpleNamespace(platform=platform, executable="python.exe"))
     assert cure in doctor.check_gl()[1].detail
     assert doctor.laptop_cure("NVIDIA GeForce RTX 4060 Laptop GPU/PCIe/SSE2", platform) is None
