@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import math
 import struct
 from typing import Any
 from urllib.parse import unquote
@@ -33,7 +34,9 @@ def _chunks(data: bytes) -> tuple[bytes, memoryview]:
 
 def numbers(owner: Json, key: str, default: Any) -> Any:
     """Finite, and of the default's shape."""
-    values = np.asarray(owner.get(key, default), np.float64)
+    if key not in owner:
+        return default
+    values = np.asarray(owner[key], np.float64)
     if values.shape != np.shape(default) or not (np.abs(values) < 1e30).all():
         raise Mistake(f"{key} must be like {default}, not {str(owner[key])[:60]}")
     return tuple(values.tolist()) if values.ndim else float(values)
@@ -114,7 +117,7 @@ class Document:
         except (AssertionError, ValueError):
             raise Mistake(f"accessors[{index}] reaches past the end of its data") from None
         values: Array = decoded["vertices"]
-        return values.reshape(len(values), int(np.prod(values.shape[1:])))
+        return values.reshape(len(values), math.prod(values.shape[1:]))
 
     def _view(self, index: int) -> memoryview:
         view = self.item("bufferViews", index)

@@ -20,14 +20,15 @@ from .contents import WHITE, Contents, MeshMaterial, Part, check_triangles
 from .polygons import smoothed, triangulated
 from .resources import Resources
 
-_LISTS = {"v": 3, "vt": 1, "vn": 3}  # in the order of a corner's indices, with the fewest numbers on a line
+_LISTS = ("v", "vt", "vn")  # in the order of a corner's indices
+_RUN = re.compile(r"^(v[tn]?|f) .*(?:\n\1 .*){0,9999}|^\S.*", re.MULTILINE)  # lines of one kind, or any other line
 _UNSUPPORTED = {
     "l": "points and lines",
     "p": "points and lines",
     "curv": "free-form shapes",
     "surf": "free-form shapes",
 }
-_ZERO_INDEX = re.compile(r"[ /]0(?!\d)")
+_ZERO_INDEX = re.compile(r"0(?<=[ /]0)(?!\d)")
 
 
 class _Form(NamedTuple):
@@ -40,43 +41,79 @@ class _Form(NamedTuple):
 
 @dataclass
 class _Lines:
+    """They are kept in runs, since a string for each would take most of the time and the memory."""
+
     lists: dict[str, list[str]] = field(default_factory=lambda: {key: [] for key in _LISTS})
+    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(_LISTS, 0))
     faces: dict[_Form, list[str]] = field(default_factory=lambda: defaultdict(list))
     libraries: list[str] = field(default_factory=list)
+    triangles: int = 0
+    has_colors: bool = False
+
+    def add_values(self, key: str, run: str) -> None:
+        count, fewest = run.count("\n") + 1, 1 if key == "vt" else 3
+        if run.count(" ") != count * max(fewest, 2):
+            rows = [line.split() for line in run.split("\n")]
+            if short := [row for row in rows if len(row) <= fewest]:
+                raise Mistake(f"the line {' '.join(short[0])!r} is cut short")
+            self.has_colors |= any(len(row) > 6 for row in rows)
+            run = "\n".join(
+                " ".join([*row, "0"][:3] if key == "vt" else row[: 7 if len(row) > 6 else 4]) for row in rows
+            )
+        self.lists[key].append(run)
+        self.counts[key] += count
+
+    def add_faces(self, run: str, material: str | None, is_smooth: bool) -> None:
+        faces, groups = (
+            f"{run}\n".replace("// ", " ").replace("/ ", " ").replace("//\n", "\n").replace("/\n", "\n"),
+            defaultdict(list),
+        )
+        if "-" in run:
+            faces = re.sub(r" \S+", self._counted_forward, faces)
+        if _ZERO_INDEX.search(faces):
+            raise Mistake("a face has a bad index: they start at 1, and count back no further than the first")
+        for face in faces[:-1].split("\n"):
+            groups[face.count(" "), face.count("/"), face.count("//")].append(face)
+        for (sides, slashes, double_slashes), group in groups.items():
+            if sides < 3 or slashes % sides:
+                raise Mistake(f"the line {group[0][:60]!r} is cut short")
+            self.faces[_Form(material, is_smooth, sides, slashes, double_slashes)].append("\n".join(group))
+            self.triangles += (sides - 2) * len(group)
+        check_triangles(self.triangles)
+
+    def _counted_forward(self, corner: re.Match[str]) -> str:
+        pairs = zip(corner[0][1:].split("/"), self.counts.values(), strict=False)
+        return " " + "/".join(str(max(count + 1 + int(word), 0)) if "-" in word else word for word, count in pairs)
 
 
 def _text(data: bytes, name: str) -> str:
     if b"\0" in data[:4096]:
         raise Mistake(f"{name} is not text; save it as UTF-8")
-    return data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").replace("\r", "\n").replace("\\\n", " ")
+    text = data.decode("utf-8-sig", "surrogateescape")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\\\n", " ").replace("\t", " ")
 
 
-def _counted_forward(corner: str, lines: _Lines) -> str:
-    pairs = zip(corner.split("/"), lines.lists.values(), strict=False)
-    return "/".join(str(max(len(values) + 1 + int(word), 0)) if "-" in word else word for word, values in pairs)
+def _tidied(run: str) -> str:
+    """With no comments, and single spaces."""
+    if "#" in run or "  " in run or " \n" in run or run.endswith(" "):
+        return "\n".join(" ".join(line.partition("#")[0].split()) for line in run.split("\n"))
+    return run
 
 
 def _sorted_lines(text: str, resources: Resources) -> _Lines:
-    lines, material, is_smooth, triangles = _Lines(), None, False, 0
-    for number, line in enumerate(io.StringIO(text), 1):
-        key, *words = line.partition("#")[0].split() or [""]
+    lines, material, is_smooth = _Lines(), None, False
+    for found in _RUN.finditer(re.sub(r"\n +", "\n", text.lstrip())):
+        key, _, rest = found[0].partition(" ")
         if key in _LISTS:
-            if len(words) < _LISTS[key]:
-                raise Mistake(f"line {number} is cut short")
-            lines.lists[key].append(" ".join([*words, "0"][:2] if key == "vt" else words))
+            lines.add_values(key, _tidied(found[0]))
         elif key == "f":
-            face = " ".join([_counted_forward(word, lines) for word in words] if "-" in line else words)
-            face, sides = f"{face} ".replace("// ", " ").replace("/ ", " ")[:-1], len(words)
-            if sides < 3 or (slashes := face.count("/")) % sides:
-                raise Mistake(f"line {number} is cut short")
-            lines.faces[_Form(material, is_smooth, sides, slashes, face.count("//"))].append(face)
-            check_triangles(triangles := triangles + sides - 2)
+            lines.add_faces(_tidied(found[0]), material, is_smooth)
         elif key == "usemtl":
-            material = line.strip()[len(key) :].strip()
+            material = rest.strip()
         elif key == "mtllib":
-            lines.libraries.append(line.strip()[len(key) :].strip())
+            lines.libraries.append(rest.strip())
         elif key == "s":
-            is_smooth = words not in (["0"], ["off"])
+            is_smooth = _tidied(rest) not in ("0", "off")
         elif key in _UNSUPPORTED:
             resources.unsupported(_UNSUPPORTED[key])
     return lines
@@ -98,18 +135,16 @@ def _definitions(libraries: list[str], resources: Resources) -> dict[str, mtl.De
 
 def _meshes(lines: _Lines) -> list[dict[str, Any]]:
     """trimesh's, one for each form."""
-    vertices = lines.lists["v"]
-    if any(line.count(" ") >= 5 for line in vertices):  # some have colours
-        vertices = [line if line.count(" ") >= 5 else " ".join([*line.split()[:3], "1 1 1"]) for line in vertices]
-    blocks = [f"\n{key} ".join(["", *values]) for key, values in (lines.lists | {"v": vertices}).items()]
-    groups = [f"\nusemtl {index}" + "\nf ".join(["", *faces]) for index, faces in enumerate(lines.faces.values())]
-    if any(map(_ZERO_INDEX.search, (group.split("\n", 2)[2] for group in groups))):
-        raise Mistake("a face has a bad index: they start at 1, and count back no further than the first")
-    library: Any = {"forms": "".join(f"newmtl {index}\n" for index in range(len(groups)))}
+    vertices = "\n".join(lines.lists["v"])
+    if lines.has_colors:
+        vertices = re.sub(r"^v \S+ \S+ \S+$", r"\g<0> 1 1 1", vertices, flags=re.MULTILINE)
+    groups = (each for index, runs in enumerate(lines.faces.values()) for each in (f"usemtl {index}", *runs))
+    file = io.BytesIO("\n".join(["mtllib forms", vertices, *lines.lists["vt"], *lines.lists["vn"], *groups]).encode())
+    library: Any = {"forms": "".join(f"newmtl {index}\n" for index in range(len(lines.faces)))}
     try:
-        loaded = load_obj(io.StringIO("".join(["mtllib forms", *blocks, *groups])), library)["geometry"]
+        loaded = load_obj(file, library)["geometry"]
     except IndexError:
-        raise Mistake(f"a face has a bad index: there are {len(vertices)} vertices") from None
+        raise Mistake(f"a face has a bad index: there are {lines.counts['v']} vertices") from None
     return sorted(loaded.values(), key=lambda mesh: int(mesh["visual"].material.name))
 
 

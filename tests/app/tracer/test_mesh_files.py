@@ -297,8 +297,8 @@ def test_an_obj_as_people_save_it(tmp_path, typed):
         ("a.obj", OBJ + "f 0 1 2", "bad index: they start at 1"),
         ("a.obj", OBJ + "f -8 1 2", "bad index"),
         ("a.obj", OBJ + "vn 0 0 1\nf 1//1 2//1 3//2", "bad index, of a normal"),
-        ("a.obj", OBJ + "f 1 2", "line 10 is cut short"),
-        ("a.obj", OBJ + "v 1 2", "line 10 is cut short"),
+        ("a.obj", OBJ + "f 1 2", "line 'f 1 2' is cut short"),
+        ("a.obj", OBJ + "v 1 2", "line 'v 1 2' is cut short"),
         ("a.obj", OBJ.replace("v 1 0 1", "v 1,5 0 1"), "damaged"),
         ("a.obj", OBJ.encode("utf-16"), "save it as UTF-8"),
         ("a.obj", "v 0 0 0", "no triangles"),
@@ -361,3 +361,8 @@ def test_a_scan_is_smooth_a_box_keeps_its_edges_and_blenders_ply_has_z_up(tmp_pa
 def test_a_mistake_in_a_placed_mesh_is_named(tmp_path, keys, message):
     with pytest.raises(GrainlessError, match=message):
         load_scene(written(tmp_path / "a.toml", f'shapes = [{{ kind = "mesh"{", " * bool(keys)}{keys} }}]'))
+
+
+def test_an_obj_in_which_only_some_vertices_have_colours(tmp_path):
+    colors = triangles_of(written(tmp_path / "a.obj", OBJ.replace("v 1 0 0", "v 1 0 0 1 0.5 0"))).colors
+    np.testing.assert_allclose(colors[0, :, :3], [(1, 1, 1), (1, 0.214, 0), (1, 1, 1)], atol=1e-3)

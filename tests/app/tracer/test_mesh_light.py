@@ -180,17 +180,17 @@ def test_a_small_thing_on_a_vast_floor_keeps_its_shadow(trace):
 
 
 def test_a_mesh_and_shapes_light_and_hide_each_other(trace, tmp_path):
-    Gltf().add(level_quad()).write(tmp_path / "quad.glb")
+    Gltf().add(level_quad()).write(tmp_path / "q.glb")
     (path := tmp_path / "both.toml").write_text("""bounces = 1
         shapes = [
-        { kind = "panel", half_size = [50, 1, 50], material = { color = 0.5 } },
-        { kind = "sphere", position = [3, 4, 0], material = { kind = "light", color = 20 } },
-        { kind = "sphere", position = [-3, 4, 0], material = { kind = "light", color = 20 } },
-        { kind = "mesh", file = "quad.glb", position = [-1.5, 2, 0], material = { color = 0 } },
-        { kind = "mesh", file = "quad.glb", position = [0, 2, 0], scale = 0.3, rotation_deg = [180, 0, 0], material = "lamp" },
-        { kind = "mesh", file = "quad.glb", position = [0, 4, 0], scale = 0.1, rotation_deg = [180, 0, 0], material = "lamp" },
+    { kind = "panel", half_size = [50, 1, 50], material = { color = 0.5 } },
+    { kind = "sphere", position = [3, 4, 0], material = { kind = "light", color = 20 } },
+    { kind = "sphere", position = [-3, 4, 0], material = { kind = "light", color = 20 } },
+    { kind = "mesh", file = "q.glb", position = [-1.5, 2, 0], material = { color = 0 } },
+    { kind = "mesh", file = "q.glb", position = [0, 2, 0], scale = 0.3, rotation_deg = [180, 0, 0], material = "l" },
+    { kind = "mesh", file = "q.glb", position = [0, 4, 0], scale = 0.1, rotation_deg = [180, 0, 0], material = "l" },
         ]
-        materials.lamp = { kind = "light", color = 20 }""")
+        materials.l = { kind = "light", color = 20 }""")
     expected = 0.5 * (20 * (1 / 5) ** 2 * 0.8 + 20 * square_form_factor(0.3, 2))
     assert trace(path, PROBE, 64)[0].mean() == pytest.approx(expected, rel=0.015)
 
