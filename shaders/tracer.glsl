@@ -10,7 +10,7 @@ uniform int samples;
 uniform int bounces;
 uniform float indirect_limit;  // caps light that has bounced twice or more
 uniform float mirror_alpha;    // the guides look through glass and metal that is smoother than this
-uniform vec4 lights[LIGHT_COUNT];  // a shape or one of the constants above, where its share of [0, 1) starts, that share
+uniform vec4 lights[LIGHT_COUNT];  // a shape or a constant above, where its share of [0, 1) starts, that share
 
 layout(location = 0) out vec4 color_out;
 layout(location = 1) out vec4 albedo_out;
@@ -61,7 +61,8 @@ vec3 direct_light(Material m, mat3 frame, vec3 wo, vec3 origin, vec2 u) {
     is_lit = is_lit && largest(arriving) > 0.0;
     if (is_lit) arriving *= through_mesh(origin, light.direction, light.reach, light.is_point);
 #endif
-    return is_lit ? arriving * ((light.is_point ? 1.0 : mis_weight(light.density, reflected.w)) / light.density) : vec3(0.0);
+    float weight = light.is_point ? 1.0 : mis_weight(light.density, reflected.w);
+    return is_lit ? arriving * (weight / light.density) : vec3(0.0);
 }
 
 struct Path {

@@ -17,9 +17,13 @@ vec4 bytes_of(uint word) {
     return vec4(ivec4(uvec4(word, word >> 8, word >> 16, word >> 24) & 0xffu));
 }
 
+mat3 corners_of(uvec4 a, uvec4 b, uvec4 c) {
+    return mat3(uintBitsToFloat(a.xyz), uintBitsToFloat(b.xyz), uintBitsToFloat(c.xyz));
+}
+
 // Each edge's test changes only its sign in the triangle on its other side, so no ray slips between the two.
 Hit hit_triangle(int entry, vec3 a, vec3 b, vec3 c, vec3 direction) {
-    vec3 sides = vec3(dot(cross(c - b, c + b), direction), dot(cross(a - c, a + c), direction), dot(cross(b - a, b + a), direction));
+    vec3 sides = direction * mat3(cross(c - b, c + b), cross(a - c, a + c), cross(b - a, b + a));
     float sum = sides.x + sides.y + sides.z, slack = 1e-6 * abs(sum);
     bool is_within = min(min(sides.x, sides.y), sides.z) >= -slack || max(max(sides.x, sides.y), sides.z) <= slack;
     vec3 normal = cross(b - a, c - a);
@@ -35,11 +39,12 @@ bool comes_before(Hit first, Hit second) {
 uint children_in_order(uvec4 a, uvec4 b, uvec4 c, vec3 origin, vec3 inverse_d, float near, float far) {
     vec3 steps = uintBitsToFloat(uvec3(a.w, a.w << 16, b.w) & 0xffff0000u) * inverse_d;
     vec3 start = (uintBitsToFloat(a.xyz) - origin) * inverse_d;
-    bvec3 is_back = lessThan(inverse_d, vec3(0.0));
-    vec4 enter = max(bytes_of(is_back.x ? c.x : b.x) * steps.x + start.x, bytes_of(is_back.y ? c.y : b.y) * steps.y + start.y);
-    vec4 leave = min(bytes_of(is_back.x ? b.x : c.x) * steps.x + start.x, bytes_of(is_back.y ? b.y : c.y) * steps.y + start.y);
-    enter = max(enter, max(bytes_of(is_back.z ? c.z : b.z) * steps.z + start.z, near));
-    leave = min(leave, min(bytes_of(is_back.z ? b.z : c.z) * steps.z + start.z, far)) * 1.000002;
+    uvec3 swap = (b.xyz ^ c.xyz) & (0u - uvec3(lessThan(inverse_d, vec3(0.0))));
+    uvec3 front = b.xyz ^ swap, back = c.xyz ^ swap;
+    vec4 enter = max(bytes_of(front.x) * steps.x + start.x, bytes_of(front.y) * steps.y + start.y);
+    vec4 leave = min(bytes_of(back.x) * steps.x + start.x, bytes_of(back.y) * steps.y + start.y);
+    enter = max(enter, max(bytes_of(front.z) * steps.z + start.z, near));
+    leave = min(leave, min(bytes_of(back.z) * steps.z + start.z, far)) * 1.000002;
     const uvec4 PLACES = uvec4(0u, 1u, 2u, 3u);
     uvec4 is_hit = uvec4(lessThanEqual(enter, leave)) & uvec4(lessThan(PLACES, uvec4(b.w & 7u)));
     // A miss has all its bits set, and sorts last.
@@ -62,7 +67,8 @@ Hit next_triangle(vec3 origin, vec3 direction, Hit passed, float reach, bool is_
     for (;;) {
         uvec4 a = texelFetch(tree, 3 * entry), b = texelFetch(tree, 3 * entry + 1), c = texelFetch(tree, 3 * entry + 2);
         if (c.w >= IS_TRIANGLE) {
-            Hit hit = hit_triangle(entry, uintBitsToFloat(a.xyz) - origin, uintBitsToFloat(b.xyz) - origin, uintBitsToFloat(c.xyz) - origin, direction);
+            mat3 corners = corners_of(a, b, c);
+            Hit hit = hit_triangle(entry, corners[0] - origin, corners[1] - origin, corners[2] - origin, direction);
             if (hit.entry >= 0 && comes_before(passed, hit) && comes_before(hit, nearest)) {
                 nearest = hit;
                 if (is_shadow && (c.w & MAY_PASS) == 0u) break;

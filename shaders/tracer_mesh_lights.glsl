@@ -2,7 +2,7 @@
 
 const int MOST_CANDIDATES = 8;
 
-uniform isamplerBuffer light_slots;  // each glowing triangle's entry fills a share of them, and -1 that of all the lamps
+uniform isamplerBuffer light_slots;  // each glowing triangle's entry fills a share, and -1 that of all the lamps
 uniform samplerBuffer lamps;  // position, is a sun; axis, cosine where its cone ends; intensity, the cone's sharpness
 uniform float lamps_chance;   // their share of the slots
 uniform float mesh_chance;    // of being the sampled light
@@ -19,7 +19,8 @@ LightSample from_eye(vec3 eye, vec3 origin) {
 }
 
 LightSample from_lamp(int lamp, vec3 origin) {
-    vec4 place = texelFetch(lamps, 3 * lamp), axis = texelFetch(lamps, 3 * lamp + 1), intensity = texelFetch(lamps, 3 * lamp + 2);
+    vec4 place = texelFetch(lamps, 3 * lamp), axis = texelFetch(lamps, 3 * lamp + 1);
+    vec4 intensity = texelFetch(lamps, 3 * lamp + 2);
     if (place.w > 0.0) return LightSample(-axis.xyz, FAR, -1, intensity.rgb, 1.0, true);
     float reach = distance(place.xyz, origin);
     vec3 direction = (place.xyz - origin) / reach;
@@ -33,7 +34,8 @@ LightSample sample_lamp(vec3 origin, vec3 normal, vec2 u) {
     LightSample picked = LightSample(normal, 0.0, -1, vec3(0.0), 0.0, true);
     float total = 0.0;
     for (int i = 0; i < candidates; i++) {
-        LightSample light = from_lamp(min(int((float(i) + u.x) * (float(count) / float(candidates))), count - 1), origin);
+        int lamp = min(int((float(i) + u.x) * (float(count) / float(candidates))), count - 1);
+        LightSample light = from_lamp(lamp, origin);
         light.density = largest(light.radiance) * max(dot(light.direction, normal), 0.0);
         total += light.density;
         float share = total > 0.0 ? light.density / total : 0.0;
@@ -60,9 +62,8 @@ LightSample sample_triangle(int entry, vec3 origin, vec2 u) {
 LightSample sample_mesh_light(vec3 origin, vec3 normal, vec2 u) {
     int count = textureSize(light_slots), slot = texelFetch(light_slots, min(int(u.x * float(count)), count - 1)).x;
     u.x = next_1d();
-    LightSample light = sample_triangle(slot, origin, u);
 #if HAS_LAMPS
-    if (slot < 0) light = sample_lamp(origin, normal, u);
+    if (slot < 0) return sample_lamp(origin, normal, u);
 #endif
-    return light;
+    return sample_triangle(slot, origin, u);
 }

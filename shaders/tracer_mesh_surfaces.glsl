@@ -5,7 +5,8 @@ uniform sampler2D reflectances;
 
 vec3 smooth_normal(Spot spot) {
     int first = spot.first_corner;
-    vec3 sum = mat3(texelFetch(normals, first).xyz, texelFetch(normals, first + 1).xyz, texelFetch(normals, first + 2).xyz) * spot.weights;
+    ivec4 a = texelFetch(normals, first), b = texelFetch(normals, first + 1), c = texelFetch(normals, first + 2);
+    vec3 sum = mat3(a.xyz, b.xyz, c.xyz) * spot.weights;
     // Some files wind their faces against their normals.
     return dot(sum, sum) > 1.0 ? normalize(dot(sum, spot.normal) < 0.0 ? -sum : sum) : spot.normal;
 }
@@ -14,9 +15,10 @@ vec3 smooth_normal(Spot spot) {
 vec3 mapped_normal(Spot spot, vec3 normal, float scale) {
     vec3 lean = (2.0 * map_at(spot, NORMAL_MAP).xyz - 1.0) * vec3(scale, scale, 1.0);
     vec4 first = spot.uvs[1] - spot.uvs[0], second = spot.uvs[2] - spot.uvs[0];
-    vec4 steps = (int(material_row(spot, NORMAL_MAP + 1).w) & 1) == 0 ? vec4(first.xy, second.xy) : vec4(first.zw, second.zw);
+    bool is_first_set = (int(material_row(spot, NORMAL_MAP + 1).w) & 1) == 0;
+    vec4 steps = is_first_set ? vec4(first.xy, second.xy) : vec4(first.zw, second.zw);
     float handedness = sign(steps.x * steps.w - steps.y * steps.z);
-    vec3 along_u = handedness * (steps.w * (spot.corners[1] - spot.corners[0]) - steps.y * (spot.corners[2] - spot.corners[0]));
+    vec3 along_u = handedness * along_edges(spot, vec2(steps.w, -steps.y));
     vec3 tangent = normalize(along_u - dot(along_u, normal) * normal);
     vec3 mapped = lean.x * tangent - lean.y * handedness * cross(normal, tangent) + lean.z * normal;
     return material_row(spot, NORMAL_MAP).z > 0.0 && dot(mapped, mapped) > 1e-4 ? normalize(mapped) : normal;

@@ -22,7 +22,7 @@ struct Spot {
 Spot spot_of(Hit hit) {
     int texel = 3 * max(hit.entry, 0);
     uvec4 a = texelFetch(tree, texel), b = texelFetch(tree, texel + 1), c = texelFetch(tree, texel + 2);
-    mat3 corners = mat3(uintBitsToFloat(a.xyz), uintBitsToFloat(b.xyz), uintBitsToFloat(c.xyz));
+    mat3 corners = corners_of(a, b, c);
     vec3 across = cross(corners[1] - corners[0], corners[2] - corners[0]);
     vec3 weights = vec3(1.0 - hit.weights.x - hit.weights.y, hit.weights);
     int first = 3 * int(c.w & (MAY_PASS - 1u));
@@ -30,12 +30,17 @@ Spot spot_of(Hit hit) {
 #if HAS_UVS
     coordinates = mat3x4(texelFetch(uvs, first), texelFetch(uvs, first + 1), texelFetch(uvs, first + 2));
 #endif
-    bool may_pass = (c.w & MAY_PASS) != 0u;
-    return Spot(corners, weights, normalize(across), 0.5 * length(across), MATERIAL_ROWS * int(a.w), first, uintBitsToFloat(b.w), may_pass, coordinates);
+    return Spot(
+        corners, weights, normalize(across), 0.5 * length(across), MATERIAL_ROWS * int(a.w), first,
+        uintBitsToFloat(b.w), (c.w & MAY_PASS) != 0u, coordinates);
+}
+
+vec3 along_edges(Spot spot, vec2 shares) {
+    return shares.x * (spot.corners[1] - spot.corners[0]) + shares.y * (spot.corners[2] - spot.corners[0]);
 }
 
 vec3 position_of(Spot spot) {
-    return spot.corners[0] + spot.weights.y * (spot.corners[1] - spot.corners[0]) + spot.weights.z * (spot.corners[2] - spot.corners[0]);
+    return spot.corners[0] + along_edges(spot, spot.weights.yz);
 }
 
 // Past the rounding of that position. It goes by each axis, so a vast floor is left as closely as a small one.
@@ -59,7 +64,8 @@ vec4 map_at(Spot spot, int map) {
     vec4 both = spot.uvs * spot.weights;
     int flags = int(across.w), wraps = int(down.w);
     vec3 uv = vec3((flags & 1) == 0 ? both.xy : both.zw, 1.0);
-    vec2 texel = vec2(wrapped(dot(across.xyz, uv), wraps & 3, place.z), wrapped(dot(down.xyz, uv), wraps >> 2, place.w));
+    vec2 texel = vec2(wrapped(dot(across.xyz, uv), wraps & 3, place.z),
+                      wrapped(dot(down.xyz, uv), wraps >> 2, place.w));
     if ((flags & 2) != 0) texel = floor(texel) + 0.5;
     vec4 value = textureLod(atlas, (place.xy + texel) / vec2(textureSize(atlas, 0)), 0.0);
     return place.z > 0.0 ? value : vec4(1.0);
@@ -79,7 +85,8 @@ vec4 color_at(Spot spot) {
 #endif
 #if HAS_COLORS
     int first = spot.first_corner;
-    color *= mat3x4(texelFetch(colors, first), texelFetch(colors, first + 1), texelFetch(colors, first + 2)) * spot.weights;
+    mat3x4 painted = mat3x4(texelFetch(colors, first), texelFetch(colors, first + 1), texelFetch(colors, first + 2));
+    color *= painted * spot.weights;
 #endif
     float cutoff = material_row(spot, PASSAGE_ROW).x;
     return vec4(color.rgb, cutoff < 0.0 ? color.a : float(cutoff == 0.0 || color.a >= cutoff));
@@ -107,7 +114,8 @@ Passage passage_at(Hit hit, vec3 direction, bool crosses_solids) {
     float clear = is_solid && !crosses_solids ? 0.0 : color.a * passage.y;
     float mirror = clear * fresnel_dielectric(abs(dot(spot.normal, direction)), passage.w);
     vec3 tint = is_solid ? sqrt(color.rgb) : color.rgb;
-    return Passage(1.0 - color.a + (clear - mirror) * tint, spot.may_pass ? 1.0 - color.a + clear - mirror : 0.0, mirror);
+    float hole = 1.0 - color.a, crossing = clear - mirror;
+    return Passage(hole + crossing * tint, spot.may_pass ? hole + crossing : 0.0, mirror);
 }
 
 // Where a ray ends, with `choice`, from 0 to 1, deciding at all that it may pass.

@@ -17,7 +17,8 @@ vec2 on_screen(vec3 ray, vec3 right, vec3 up, vec3 forward) {
 void main() {
     vec2 screen = 2.0 * gl_FragCoord.xy / size_px - 1.0;
     vec3 direction = normalize(forward + screen.x * right - screen.y * up);
-    if (looks_all_round) direction = vec3(sqrt(1.0 - screen.y * screen.y) * sin(3.14159265 * screen.x + vec2(0.0, 1.5708)), screen.y);
+    float around = 3.14159265 * screen.x;
+    if (looks_all_round) direction = vec3(sqrt(1.0 - screen.y * screen.y) * vec2(cos(around), sin(around)), screen.y);
     float reach = FAR;
     int shape = trace(eye, direction, reach);
 #if HAS_MESH
@@ -33,7 +34,8 @@ void main() {
     if (shape >= 0) {
         vec4 point = vec4(eye + reach * direction, 1.0);
         int row = 3 * min(shape, SHAPE_SLOTS - 1);
-        vec3 shift = shape == SHAPE_COUNT ? vec3(0.0) : point * mat3x4(shift_back[row], shift_back[row + 1], shift_back[row + 2]);
+        vec3 shift = point * mat3x4(shift_back[row], shift_back[row + 1], shift_back[row + 2]);
+        if (shape == SHAPE_COUNT) shift = vec3(0.0);  // a mesh stands still
         earlier += (shift + (eye - earlier_eye)) / reach;
     }
     // Both ends are projected alike, so that what has not moved gives exactly zero.

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -219,17 +220,20 @@ class TracerSource(Source, Reloads, HasCamera, HasScene, Converges, Renders):
         """A save with a mistake in it leaves the last good scene."""
         try:
             if scene := self._watched.poll():
-                self._show(scene, self.lighting)
+                with self._changing_scene():
+                    self._lit.load(scene, self.lighting)
                 self.problem = None
         except Exception as error:
             self.problem = describe(error, self.name)
 
     def set_lighting(self, lighting: Lighting) -> None:
-        self._show(self._lit.given, lighting)
+        with self._changing_scene():
+            self._lit.light(lighting)
 
-    def _show(self, scene: Scene, lighting: Lighting) -> None:
+    @contextmanager
+    def _changing_scene(self) -> Iterator[None]:
         view = authored_view(self.scene)
-        self._lit.load(scene, lighting)
+        yield
         self.home_camera = self.scene.camera
         # The user's own view survives a save that does not move the scene's camera.
         if authored_view(self.scene) != view:

@@ -50,6 +50,14 @@ class Film:
     def clear(self) -> None:
         self.samples = self.draws = 0
 
+    def wipe(self, rows: range) -> None:
+        """Zeroes them, while it is drawn into."""
+        GL.glEnable(GL.GL_SCISSOR_TEST)
+        GL.glScissor(0, rows.start, self.width, len(rows))
+        for index in range(len(self.textures) + 1):
+            GL.glClearBufferfv(GL.GL_COLOR, index, (0.0, 0.0, 0.0, 0.0))
+        GL.glDisable(GL.GL_SCISSOR_TEST)
+
     def read(self) -> Image:
         """(H, W, 9)."""
         return np.dstack([read_texture(texture.id, self.width, self.height) for texture in self.textures])

@@ -24,9 +24,9 @@ class Lighting:
     up_axis: str | None = None  # None for the file's
 
 
-def lit(scene: Scene, lighting: Lighting, *, is_dark: bool) -> Scene:
+def lit(scene: Scene, lighting: Lighting) -> Scene:
     skies = {
-        AUTOMATIC: BUILT_IN_SKY if is_dark and scene.sky == Sky() else scene.sky,
+        AUTOMATIC: BUILT_IN_SKY if scene.looks_dark and scene.sky == Sky() else scene.sky,
         BUILT_IN: BUILT_IN_SKY,
         NONE: Sky(),
     }
@@ -37,7 +37,6 @@ def lit(scene: Scene, lighting: Lighting, *, is_dark: bool) -> Scene:
         environment=environment,
         sky_rotation_deg=lighting.rotation_deg,
         sky_strength=2**lighting.stops,
-        is_dark=is_dark,
         up_axis=(scene.mesh and lighting.up_axis) or scene.up_axis,
     )
     return replace(scene, camera=home_camera(scene))

@@ -58,7 +58,10 @@ def _light_chances(scene: Scene) -> dict[int, float]:
     """The shapes and the sun have one share between them, and each other kind of light has its own."""
     shares = _shape_chances(scene)
     for kind, share in (
-        (_MESH_LIGHTS, scene.mesh and scene.mesh.has_lights and (0.15 if scene.is_dark else 1)),
+        (
+            _MESH_LIGHTS,
+            scene.mesh and scene.mesh.has_lights and (0.15 if scene.looks_dark and scene.has_dark_rooms else 1),
+        ),
         (_ENVIRONMENT, scene.environment and scene.sky_strength > 0),
         (_EYE_LAMP, 4 * (scene.eye_lamp > 0)),  # it is on only where the others give little
     ):

@@ -136,6 +136,8 @@ class Renderer:
         step = max(_MESH_PATHS_PER_DRAW // film.width, 1) if self._scene.mesh else len(rows)
         strips = [(0, top, film.width, min(step, rows.stop - top)) for top in rows[::step]]
         with drawing_into(film.framebuffer):
+            if self._scene.mesh and not film.samples:
+                film.wipe(rows)
             GL.glBlendEquation(GL.GL_FUNC_ADD)
             GL.glBlendFunc(GL.GL_CONSTANT_ALPHA, GL.GL_ONE_MINUS_CONSTANT_ALPHA)
             for start, end in pairwise(samples * index // draws for index in range(draws + 1)):
@@ -180,7 +182,8 @@ class Renderer:
             self._motion_program.set(**placement)
 
     def _draw(self, samples: int, earlier_samples: int, strips: list[tuple[int, int, int, int]]) -> None:
-        (GL.glEnable if earlier_samples else GL.glDisable)(GL.GL_BLEND)
+        # Software GL compiles a shader again for each state of blending, which takes a second for a mesh's.
+        (GL.glEnable if earlier_samples or self._scene.mesh else GL.glDisable)(GL.GL_BLEND)
         GL.glBlendColor(0, 0, 0, samples / (earlier_samples + samples))
         self._draw_seed = (self._draw_seed + 1) % 2**31
         self._program.set(seed=self._draw_seed, samples=samples, sample_bits=(samples - 1).bit_length())

@@ -96,7 +96,8 @@ class Scene:
     sky_rotation_deg: float = 0.0
     sky_strength: float = 1.0
     up_axis: str = "y"
-    is_dark: bool = False  # it has a mesh, and no light of its own that shows it
+    looks_dark: bool = False  # it has a mesh, which its own lights do not show to its camera
+    has_dark_rooms: bool = False  # the same, from inside
     eye_lamp: float = 0.0  # the irradiance from a light at the camera
 
     @property

@@ -45,26 +45,31 @@ class Tracing:
         opening = WatchedScene(scene)
         self.close()
         self._opening = opening
-        self._finish_opening(waits=waits)
+        if self._has_loaded(opening, waits=waits):
+            self._show(opening)
 
     def update(self) -> None:
-        images, tracer = self._state.images, self._state.can(HasScene)
         if self._next_sky and not self._jobs.is_running(_SKY_JOB):
             self._jobs.start(_SKY_JOB, partial(_read_sky, self._next_sky), self._take_sky)
             self._next_sky = None
-        progress = (self._opening and self._opening.progress) or (tracer and tracer.progress) or None
-        progress = progress or (("reading the sky", 0.0) if self._jobs.is_running(_SKY_JOB) else None)
-        self._state.changed |= progress != images.progress
-        images.progress = progress
-        self._finish_opening(waits=False)
+        # A step after its load, so that the window can first say why it will stand still.
+        if self._opening and self._opening.scene:
+            self._show(self._opening)
+        elif self._opening:
+            self._has_loaded(self._opening, waits=False)
+        self._state.changed |= (progress := self._progress()) != self._state.images.progress
+        self._state.images.progress = progress
 
-    def _finish_opening(self, *, waits: bool) -> None:
-        if (opening := self._opening) is None:
-            return
+    def _progress(self) -> tuple[str, float] | None:
+        if opening := self._opening:
+            return opening.progress or (f"{opening.name}: compiling shaders", 0.9)
+        if self._jobs.is_running(_SKY_JOB):
+            return "reading the sky", 0.5
+        return tracer.progress if (tracer := self._state.can(HasScene)) else None
+
+    def _has_loaded(self, opening: WatchedScene, *, waits: bool) -> bool:
         try:
-            if opening.poll(waits=waits):
-                self._opening = None
-                self._show(opening)
+            return opening.poll(waits=waits) is not None
         except Exception as error:
             self._opening = None
             raise GrainlessError(describe(error, opening.name)) from None
@@ -72,6 +77,7 @@ class Tracing:
     def _show(self, scene: WatchedScene) -> None:
         from ..sources.tracer import TracerSource
 
+        self._opening = None
         options, image, viewport = self._options, self._image, self._images.new_viewport()
         old = image.can(Renders) if image else None
         if image and (earlier := image.can(Converges)):

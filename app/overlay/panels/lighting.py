@@ -46,8 +46,8 @@ def draw_lighting(ui: Ui, state: ViewerState, source: HasScene) -> None:
         ui.note(f"Shown without {', '.join(source.left_out)}.", theme.WARNING)
     ui.heading("Light")
     lighting = _sky(ui, state, source, lighting)
-    if scene.is_dark:
-        tip = "In a closed room, which the sky cannot light"
-        lighting = replace(lighting, has_eye_lamp=ui.checkbox("Lamp at the eye", lighting.has_eye_lamp, tip))
+    if scene.has_dark_rooms:
+        tip = "A lamp at the eye comes on where the sky is out of sight"
+        lighting = replace(lighting, has_eye_lamp=ui.checkbox("Light closed rooms", lighting.has_eye_lamp, tip))
     if lighting != source.lighting:
         state.request(Action.LIGHT, lighting)

@@ -67,9 +67,10 @@ class Document:
 
     def is_compressed(self, accessor: int) -> bool:
         """With no plain copy to fall back on."""
-        view = self.item("accessors", accessor).get("bufferView")
-        buffer = {} if view is None else self.item("buffers", self.item("bufferViews", view)["buffer"])
-        return "uri" not in buffer and any(extension(buffer, name).get("fallback") for name in MESHOPT)
+        if (index := self.item("accessors", accessor).get("bufferView")) is None:
+            return False
+        view = self.item("bufferViews", index)
+        return any(extension(view, name) for name in MESHOPT) and "uri" not in self.item("buffers", view["buffer"])
 
     def image(self, index: int) -> EncodedImage:
         image = self.item("images", index)

@@ -47,8 +47,7 @@ class Resources:
             if beside.is_file():
                 return beside
             raise Mistake(f"it names {name}, but a scene fetches nothing from the network; put the file beside it")
-        found = (path for path in (named, _in_any_case(folder, parts), beside) if path and path.exists())
-        return next(found, named)
+        return named if named.exists() else _in_any_case(folder, parts) or _in_any_case(folder, parts[-1:]) or named
 
     def image_file(self, name: str, folder: Path | None = None) -> EncodedImage:
         path = self.find(name, folder)

@@ -81,3 +81,11 @@ def test_a_save_of_a_toml_scene_builds_its_mesh_again_only_if_that_moved(tmp_pat
         follow_until(source, lambda: source.outline().max() == 6.5)
         Gltf().add(cube(), scale=[2, 2, 2]).write(tmp_path / "box.glb")
         follow_until(source, lambda: source.outline().max() == 7.5)
+
+
+@pytest.mark.parametrize(("kind", "sky", "is_lamp_on"), [("point", BUILT_IN_SKY, False), ("directional", Sky(), True)])
+def test_a_house_gets_light_only_on_the_side_that_its_own_lamp_misses(tmp_path, kind, sky, is_lamp_on):
+    with open_scene(Gltf().add(cube()).lamp(kind, 1, [0, 0.7, 0]).write(tmp_path / "house.glb")) as source:
+        source.camera = replace(source.camera, distance=0.5)
+        assert brightness(source) > 0.1
+        assert (source.scene.sky, source.scene.eye_lamp > 0) == (sky, is_lamp_on)

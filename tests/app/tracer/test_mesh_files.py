@@ -126,7 +126,10 @@ def test_what_is_not_supported_is_named_and_the_rest_is_shown(tmp_path):
     scene.node(mesh=scene.mesh(TRIANGLE, mode=1))
     bare = scene.put("accessors", {"componentType": 5126, "type": "VEC3", "count": 3})
     scene.node(mesh=scene.mesh({"POSITION": bare}, extensions={"KHR_draco_mesh_compression": {"bufferView": 0}}))
-    scene.add(TRIANGLE).json["bufferViews"][-1]["buffer"] = 1
+    scene.add(TRIANGLE).json["bufferViews"][-1] |= {
+        "buffer": 1,
+        "extensions": {"EXT_meshopt_compression": {"buffer": 0}},
+    }
     scene.add({"POSITION": np.diag([1, 1, np.nan])})
     scene.node(camera=scene.put("cameras", {"type": "orthographic"}), rotation=LOOKING_DOWN)
     used = ["KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_materials_sheen"]
