@@ -17,6 +17,7 @@ import tevclient
 from tests.app.cli.test_denoise_temporal import write_pan
 from tests.app.sources.helpers import until
 from tests.app.viewer.test_command import COMMAND, environment
+from tests.support.gltf import Gltf, cube
 
 ROOT = Path(__file__).parents[1]
 PAGES = ("README.md", "docs/start.md")
@@ -42,6 +43,8 @@ def test_a_command_works(line, tmp_path, monkeypatch, render):
     for number in (1, 2):
         shutil.copy(f"in/s.{number:04}.exr", f"shot.{number:04}.exr")
     Path("in").rename("other")
+    Gltf().add(cube()).write(Path("house.glb"))
+    Path("meadow.hdr").write_bytes(b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 2 +X 4\n" + bytes([128] * 32))
     program, *arguments = shlex.split(line, comments=True)
     assert program == "grainless"
     if "--listen" in arguments:

@@ -176,4 +176,7 @@ def read(data: bytes, resources: Resources) -> Contents:
     definitions = _definitions(lines.libraries, resources)
     materials = {name: definitions[name].material() for name in definitions.keys() & {form[0] for form in lines.faces}}
     pairs = zip(_meshes(lines), lines.faces, strict=True)
-    return Contents([_part(mesh, form, materials.get(form.material or "")) for mesh, form in pairs])
+    parts = [_part(mesh, form, materials.get(form.material or "")) for mesh, form in pairs]
+    if sum(part.triangles for part in parts) != lines.triangles:  # NumPy 1 stops at a word that is no number
+        raise Mistake("it is damaged: a face has an index that is no number")
+    return Contents(parts)

@@ -304,6 +304,7 @@ def test_an_obj_as_people_save_it(tmp_path, typed):
         ("a.obj", OBJ + "v 1 2", "line 'v 1 2' is cut short"),
         ("a.obj", OBJ.replace("v 1 0 1", "v 1,5 0 1"), "damaged"),
         ("a.obj", OBJ.encode("utf-16"), "save it as UTF-8"),
+        ("a.obj", OBJ + "f x 2 3", "damaged"),
         ("a.obj", "v 0 0 0", "no triangles"),
         ("a.ply", ply("ascii", CONCAVE, [(0, 1, 6)]), "vertex index 6"),
         ("a.ply", ply("ascii", CONCAVE, [(0, 1, -1)]), "vertex index -1"),
