@@ -13,7 +13,8 @@ from grainless.app.tracer.film import Film
 from grainless.app.tracer.mesh import atlas
 from grainless.app.tracer.mesh.bvh import build_hierarchy
 from grainless.app.tracer.scene import Pose
-from tests.support.gltf import Gltf, ball, level_quad, material, png
+from tests.app.tracer.test_light_transport import FURNACE
+from tests.support.gltf import Gltf, ball, glass, level_quad, material, png
 
 # It sees exactly a level quad, with the texture's first row at the top.
 ABOVE = Camera(distance=1, pitch_deg=90, fov_deg=90)
@@ -162,3 +163,45 @@ def test_an_objs_texture_is_upright_and_its_opacity_map_cuts_holes(trace, tmp_pa
     (tmp_path / "quad.obj").write_text(f"mtllib my look.mtl\n{corners}usemtl Material #2\nf 1/1 2/2 3/3 4/4")
     _, albedo, _ = trace(tmp_path / "quad.obj", ABOVE, 1)
     np.testing.assert_allclose(albedo[2::27, 2::27], np.divide([[RED, GREEN], [BLUE, (0, 0, 0)]], 255), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("header", "body", "expected"),
+    [
+        (
+            "property list uchar float texcoord\nproperty int texnumber\n"
+            "comment TextureFile a.png\ncomment TextureFile b.png",
+            "3 0 1 2 6 0 0 1 0 1 1 0\n3 0 2 3 6 0 0 1 1 0 1 1",
+            [BLUE, GREEN],
+        ),
+        (
+            "property uchar red\nproperty uchar green\nproperty uchar blue",
+            "3 0 1 2 0 0 255\n3 0 2 3 255 0 0",
+            [RED, BLUE],
+        ),
+    ],
+    ids=["textures", "colours"],
+)
+def test_a_plys_faces_have_their_own_textures_or_colours(trace, tmp_path, header, body, expected):
+    for name, rows in (("a.png", [RED, GREEN]), ("b.png", [BLUE, WHITE])):
+        (tmp_path / name).write_bytes(png([[color] for color in rows for _ in range(8)]))
+    (path := tmp_path / "quad.ply").write_text(
+        "ply\nformat ascii 1.0\nelement vertex 4\nproperty float x\nproperty float y\nproperty float z\n"
+        f"element face 2\nproperty list uchar int vertex_index\n{header}\nend_header\n"
+        f"-1 0 1\n1 0 1\n1 0 -1\n-1 0 -1\n{body}\n"
+    )
+    _, albedo, _ = trace(path, ABOVE, 1)
+    np.testing.assert_allclose([albedo[8, 8], albedo[24, 24]], np.divide(expected, 255), atol=1e-3)
+
+
+def test_a_transmission_map_opens_only_part_of_a_sheet(trace):
+    scene = Gltf().add(level_quad(9, -1), material((0, 0, 1, 1)))
+    window = {"transmissionFactor": 1, "transmissionTexture": scene.texture([[RED, GREEN]], NEAREST)}
+    _, albedo, _ = trace(scene.add(level_quad(), glass(transmission=window)), ABOVE, 4)
+    assert albedo[:, :15, 0].max() < 0.01 and albedo[:, :15, 2].mean() > 0.9 and albedo[:, 17:].min() == 1
+
+
+def test_a_frame_drawn_in_several_parts_is_the_same(trace, monkeypatch):
+    whole = trace(Gltf().add(ball()), ABOVE.dollied(2), 3, sky=FURNACE)
+    monkeypatch.setattr("grainless.app.tracer.renderer._MESH_PATHS_PER_DRAW", 5 * 32)
+    np.testing.assert_array_equal(trace(Gltf().add(ball()), ABOVE.dollied(2), 3, sky=FURNACE), whole)
