@@ -11,7 +11,7 @@ from ..mesh_files.contents import Array, Viewpoint
 _GAP = 3.0  # what lies so many times farther out than all that is nearer is a floor, a backdrop or a stray
 _LEAST_KEPT = 0.7  # of the triangles
 FRAMED_ASPECT = 4 / 3  # narrower than most canvases
-_LEVEL = 1e-3
+_SLIGHT_ROLL = math.tan(math.radians(2))  # is taken out, or the horizon would tilt as the camera orbits
 
 
 def outline_of_triangles(corners: Array) -> Array:
@@ -36,7 +36,7 @@ def file_camera(viewpoint: Viewpoint, corners: Array, outline: Array) -> Camera:
     x, y, z = ((corners[:: len(corners) // 4096 + 1].mean(axis=1) - eye) @ placement[:3, :3]).T
     seen = -z[np.hypot(x, y) < -z * math.tan(math.radians(fov_deg) / 2)]
     distance = float(np.median(seen) if len(seen) else np.linalg.norm(outline - eye, axis=1).mean())
-    if abs(placement[1, 0]) < _LEVEL < up[1]:
+    if up[1] > 1e-3 and abs(placement[1, 0]) < _SLIGHT_ROLL * up[1]:
         camera = Camera.look_at(eye, eye - back * distance, fov_deg=fov_deg)
     else:
         camera = Camera.from_matrix(placement, distance, fov_deg=fov_deg)

@@ -370,3 +370,12 @@ def test_a_mistake_in_a_placed_mesh_is_named(tmp_path, keys, message):
 def test_an_obj_in_which_only_some_vertices_have_colours(tmp_path):
     colors = triangles_of(written(tmp_path / "a.obj", OBJ.replace("v 1 0 0", "v 1 0 0 1 0.5 0"))).colors
     np.testing.assert_allclose(colors[0, :, :3], [(1, 1, 1), (1, 0.214, 0), (1, 1, 1)], atol=1e-3)
+
+
+@pytest.mark.parametrize(("roll_deg", "kept_deg"), [(1, 0), (20, 20)])
+def test_only_a_slight_roll_is_taken_out_of_the_files_camera(tmp_path, roll_deg, kept_deg):
+    scene, half = Gltf().add(cube()), math.radians(roll_deg) / 2
+    camera = scene.put("cameras", {"perspective": {"yfov": 1}})
+    scene.node(camera=camera, translation=[0, 0, 5], rotation=[0, 0, math.sin(half), math.cos(half)])
+    up = load_scene(scene.write(tmp_path / "a.glb")).camera.up
+    assert math.degrees(math.atan2(-up[0], up[1])) == pytest.approx(kept_deg)
