@@ -64,7 +64,6 @@ def placed_mesh(scene: Scene, loading: Loading) -> Mesh:
         [lamp for contents in each for lamp in contents.lamps],
         next((contents.viewpoint for contents in each if contents.viewpoint), None),
         each[0].up_axis if is_bare else "y",
-        any(contents.is_from_blender for contents in each),
     )
     try:
         check_triangles(sum(part.triangles for part in joined.parts))

@@ -8,12 +8,12 @@ import numpy as np
 
 from ...camera import Camera
 from ..loading import Loading
-from ..mesh_files.contents import MAPS, Array, Contents, Lamp, MeshMaterial
+from ..mesh_files.contents import MAPS, Array, Contents, Lamp, MeshMaterial, in_picture_units
 from ..tables import Mistake
 from .atlas import build_atlas
 from .bvh import IS_TRIANGLE, build_hierarchy
 from .framing import file_camera, outline_of_triangles
-from .lights import LUMENS_A_WATT, Lights, are_photometric, build_lights, lamp_rows
+from .lights import Lights, are_photometric, build_lights, lamp_rows
 from .materials import lets_rays_pass, material_table, reflectance_table
 from .triangles import Triangles, area_vectors, bake
 
@@ -54,9 +54,9 @@ def _sound(triangles: Triangles, loading: Loading) -> Triangles:
 
 def _in_watts(contents: Contents, corners: Array) -> list[Lamp]:
     lamps = [lamp for lamp in contents.lamps if any(lamp.intensity)]
-    if lamps and are_photometric(lamps, corners, is_from_blender=contents.is_from_blender):
-        return [replace(lamp, intensity=tuple(np.divide(lamp.intensity, LUMENS_A_WATT))) for lamp in lamps]
-    return lamps
+    if unknown := [lamp for lamp in lamps if not lamp.has_known_unit]:
+        unknown = in_picture_units(unknown, are_photometric=are_photometric(unknown, corners))
+    return [lamp for lamp in lamps if lamp.has_known_unit] + unknown
 
 
 def _light_slots(entries: Array, lights: Lights) -> Array:

@@ -10,9 +10,7 @@ from ..mesh_files.contents import Array, Lamp, MeshMaterial
 from .atlas import Atlas
 from .triangles import Triangles, area_vectors
 
-LUMENS_A_WATT = 683
-# Past these, lights are in lux and candela: the lux on a typical surface, and the largest number that Blender wrote.
-_PHOTOMETRIC_LUX, _BLENDERS_PHOTOMETRIC = 200, 20
+_PHOTOMETRIC_LUX = 200  # on a typical surface
 _FEWEST_SLOTS, _MOST_SLOTS = 1 << 14, 1 << 20
 _SPOTS = np.array([[2, 2, 2], [4, 1, 1], [1, 4, 1], [1, 1, 4]]) / 6  # where a triangle's texture is looked at
 
@@ -57,10 +55,8 @@ def lamp_rows(lamps: Sequence[Lamp], origin: Array, unit: float) -> Array:
     return rows
 
 
-def are_photometric(lamps: Sequence[Lamp], corners: Array, *, is_from_blender: bool) -> bool:
-    """glTF asks for lux and candela, which Blender writes by default. Many files hold plain numbers near 1."""
-    if is_from_blender:
-        return max(max(lamp.intensity) for lamp in lamps) > _BLENDERS_PHOTOMETRIC
+def are_photometric(lamps: Sequence[Lamp], corners: Array) -> bool:
+    """glTF asks for lux and candela, but many files hold plain numbers near 1."""
     irradiances = _irradiances(lamp_rows(lamps, np.zeros(3), 1), _surface_points(corners))
     return bool(np.median(irradiances.sum(axis=0)) > _PHOTOMETRIC_LUX)
 

@@ -1,6 +1,6 @@
 """What a mesh file holds, whatever its format. Materials are glTF's, and a texture's v runs down."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ MOST_TRIANGLES = 5_000_000  # with every instance counted
 CUT_SHORT = "it is cut short (still being written?)"
 WRAPS = ("repeat", "clamp", "mirror")  # in the shader's order
 MAPS = ("color", "finish", "normal", "emission", "transmission")  # the same; finish has roughness in G, metal in B
+_LUMENS_A_WATT = 683
 
 Array = NDArray[Any]
 
@@ -106,6 +107,12 @@ class Lamp:
     intensity: Vector  # a sun's irradiance
     is_sun: bool = False
     cone_cosines: tuple[float, float] = (-1.0, -2.0)  # where a spot begins to fade, and where it ends
+    has_known_unit: bool = False  # the picture's; otherwise it may be in candela or lux
+
+
+def in_picture_units(lamps: list[Lamp], *, are_photometric: bool) -> list[Lamp]:
+    divisor = _LUMENS_A_WATT if are_photometric else 1
+    return [replace(lamp, intensity=tuple(np.divide(lamp.intensity, divisor)), has_known_unit=True) for lamp in lamps]
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +127,6 @@ class Contents:
     lamps: list[Lamp] = field(default_factory=list)
     viewpoint: Viewpoint | None = None
     up_axis: str = "y"
-    is_from_blender: bool = False
 
 
 def check_triangles(count: int) -> None:

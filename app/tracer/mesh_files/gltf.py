@@ -9,13 +9,14 @@ import numpy as np
 
 from ..tables import Mistake
 from . import gltf_materials
-from .contents import Array, Contents, Lamp, MeshMaterial, Part, Viewpoint, check_triangles
+from .contents import Array, Contents, Lamp, MeshMaterial, Part, Viewpoint, check_triangles, in_picture_units
 from .gltf_document import Document, Json, extension, numbers
 from .resources import Resources
 
 _INSTANCING, _LIGHTS, _VISIBILITY = "EXT_mesh_gpu_instancing", "KHR_lights_punctual", "KHR_node_visibility"
 _EXTENSIONS = (*gltf_materials.EXTENSIONS, _INSTANCING, _LIGHTS, _VISIBILITY, "KHR_mesh_quantization")
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
+_BLENDERS_PLAIN = 20  # by default it writes candela and lux, which are then larger than this
 _AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 
@@ -155,4 +156,6 @@ def read(data: bytes, resources: Resources) -> Contents:
             except Mistake as error:
                 raise Mistake(f"{error}, in the mesh {document.item('meshes', mesh).get('name', mesh)}") from None
     viewpoint = _viewpoint(document, *min(cameras, key=lambda camera: camera[0])) if cameras else None
-    return Contents(parts, lamps, viewpoint, is_from_blender="Blender" in str(document.json["asset"].get("generator")))
+    if "Blender" in str(document.json["asset"].get("generator")):
+        lamps = in_picture_units(lamps, are_photometric=any(max(lamp.intensity) > _BLENDERS_PLAIN for lamp in lamps))
+    return Contents(parts, lamps, viewpoint)

@@ -96,6 +96,16 @@ def test_lux_are_told_from_plain_numbers(trace, generator, lux, shown):
     assert trace(scene, PROBE, 1)[0].mean() == pytest.approx(0.5 / math.pi * shown, rel=1e-3)
 
 
+@pytest.mark.parametrize("scale", [0.01, 100])
+@pytest.mark.parametrize(("generator", "candela"), [("Blender", 4 * 683), ("Blender", 4), ("", 4)])
+def test_a_placed_mesh_is_as_bright_at_any_scale(trace, tmp_path, scale, generator, candela):
+    scene = floor().lamp("point", candela, [0, 2, 0])
+    scene.json["asset"]["generator"] = generator
+    scene.write(tmp_path / "a.glb")
+    (path := tmp_path / "a.toml").write_text(f'shapes = [{{ kind = "mesh", file = "a.glb", scale = {scale} }}]')
+    assert trace(path, PROBE.dollied(scale), 1)[0].mean() == pytest.approx(0.5 / math.pi, rel=0.01)
+
+
 @pytest.mark.parametrize(
     ("look", "share"),
     [
