@@ -73,8 +73,7 @@ vec4 map_at(Spot spot, int map) {
 
 vec4 srgb_map_at(Spot spot, int map) {
     vec4 value = map_at(spot, map);
-    vec3 bright = pow((value.rgb + 0.055) / 1.055, vec3(2.4));
-    return vec4(mix(bright, value.rgb / 12.92, lessThanEqual(value.rgb, vec3(0.04045))), value.a);
+    return vec4(srgb_decode(value.rgb), value.a);
 }
 
 // The base colour, and how much of the surface is there.

@@ -15,6 +15,7 @@ from ...gpu.transfer import Image
 from ..camera import Camera
 from ..images.from_arrays import frame_from_arrays
 from ..measure.bench.timing import render_of_size
+from ..measure.bench.turns import times_in_turns
 from ..sources.program import ProgramSource
 
 Work = Callable[[], object]
@@ -33,13 +34,7 @@ class Overhead:
 
 
 def _in_turns(work: Work, beside: Work, rounds: int, clock: Callable[[], float]) -> tuple[float, float, float]:
-    times_ms = np.zeros((rounds + 2, 2))
-    for row in times_ms:
-        for side, call in enumerate((work, beside)):
-            started_s = clock()
-            call()
-            row[side] = max((clock() - started_s) * 1000, 1e-6)
-    ours, theirs = times_ms[2:].T  # the first rounds allocate
+    ours, theirs = times_in_turns((work, beside), rounds, clock)[:, 0]
     return float(np.median(ours)), float(np.median(theirs)), float(np.median(ours / theirs))
 
 

@@ -51,7 +51,7 @@ class Texture:
         GL.glDeleteTextures([self.id])
 
 
-class Table:
+class DataTexture:
     """A texture of fixed contents: a buffer that a shader indexes, or a picture that it filters."""
 
     def __init__(self, texels: NDArray[Any], *, is_picture: bool = False) -> None:
@@ -171,13 +171,13 @@ class ScreenProgram:
             elif (vectors := np.atleast_2d(np.ascontiguousarray(value, np.float32))).size:
                 getattr(GL, f"glUniform{vectors.shape[1]}fv")(self.location(name), len(vectors), vectors)
 
-    def draw(self, **textures: int | Table) -> None:
-        """Binds 2D textures, or tables, to the samplers so named, from unit 0 up, and draws."""
+    def draw(self, **textures: int | DataTexture) -> None:
+        """Binds 2D textures, or data textures, to the samplers so named, from unit 0 up, and draws."""
         GL.glUseProgram(self.id)
         for unit, (name, texture) in enumerate(textures.items()):
             GL.glActiveTexture(GL.GL_TEXTURE0 + unit)
             GL.glBindTexture(
-                *((texture.target, texture.id) if isinstance(texture, Table) else (GL.GL_TEXTURE_2D, texture))
+                *((texture.target, texture.id) if isinstance(texture, DataTexture) else (GL.GL_TEXTURE_2D, texture))
             )
             GL.glUniform1i(self.location(name), unit)
         GL.glActiveTexture(GL.GL_TEXTURE0)

@@ -21,12 +21,15 @@ class WatchedScene:
         """A mistake in a TOML file is raised here, and one in a mesh file by `poll`."""
         self.name, self._path = Path(name).name, scene_path(name).absolute()
         self.scene: Scene | None = None
-        self.left_out: list[str] = []
         self.progress: tuple[str, float] | None = None  # the step, and the share that is done
         self._loading = self._loaded = Loading()  # the last attempt, and the last that gave a scene
         self._load: Future[Scene] | None = None
         self._check_due_s, self._is_closed = 0.0, False
         self._begin()
+
+    @property
+    def left_out(self) -> list[str]:
+        return self._loaded.left_out
 
     def _report(self, step: str, share: float) -> None:
         if self._is_closed:
@@ -69,10 +72,9 @@ class WatchedScene:
         if self._load is None or not wait([self._load], None if waits else 0).done:
             return None
         load, self._load, self.progress = self._load, None, None
-        self.scene, self._loaded = load.result(), self._loading
-        if self._loaded.left_out and self._loaded.left_out != self.left_out:
-            _log.warning("%s is shown without %s", self.name, ", ".join(self._loaded.left_out))
-        self.left_out = self._loaded.left_out
+        told, self.scene, self._loaded = self.left_out, load.result(), self._loading
+        if self.left_out and self.left_out != told:
+            _log.warning("%s is shown without %s", self.name, ", ".join(self.left_out))
         return self.scene
 
     def close(self) -> None:

@@ -12,7 +12,7 @@ from OpenGL import GL
 
 from ...weights.errors import GrainlessError
 from ..camera import Camera
-from ..gl.objects import ScreenProgram, Table, read_texture, shader_text
+from ..gl.objects import DataTexture, ScreenProgram, read_texture, shader_text
 from . import packing
 from .film import Film, drawing_into
 from .scene import Pose, Scene
@@ -44,7 +44,7 @@ def _shaders(scene: Scene, *, for_motion: bool) -> str:
     if not for_motion:
         parts += ["_sampling", "_materials", "_shape_surfaces", "_lights"]
         parts += ["_environment"] * bool(scene.environment) + ["_mesh_surfaces", "_mesh_lights"] * bool(scene.mesh)
-    return shader_text(*(f"tracer{part}.glsl" for part in (*parts, "_motion" * for_motion)))
+    return shader_text("srgb.glsl", *(f"tracer{part}.glsl" for part in (*parts, "_motion" * for_motion)))
 
 
 def _table_contents(scene: Scene) -> dict[str, NDArray[Any]]:
@@ -67,7 +67,7 @@ class Renderer:
             fitting = len(scene.shapes) * room // needed - 1
             raise GrainlessError(f"the scene has {len(scene.shapes)} shapes; this OpenGL device takes about {fitting}")
         self._editable, self._definitions = editable, packing.definitions(scene, editable)
-        self._tables: dict[str, tuple[NDArray[Any], Table]] = {}
+        self._tables: dict[str, tuple[NDArray[Any], DataTexture]] = {}
         with ExitStack() as owned:
             traced = (self._definitions + _shaders(scene, for_motion=for_motion) for for_motion in (False, True))
             self._program, self._motion_program, self._variance_program = (
@@ -102,7 +102,7 @@ class Renderer:
         kept = {name: entry for name, entry in self._tables.items() if entry[0] is contents.get(name)}
         with ExitStack() as made:
             new = {
-                name: (texels, made.enter_context(closing(Table(texels, is_picture=name in _PICTURES))))
+                name: (texels, made.enter_context(closing(DataTexture(texels, is_picture=name in _PICTURES))))
                 for name, texels in contents.items()
                 if name not in kept
             }
@@ -162,17 +162,19 @@ class Renderer:
 
     def distance_ahead(self, pose: Pose) -> float | None:
         """To the surface in the middle of the picture, if there is one."""
-        with closing(Film(1, 1)) as film:
-            self.draw_motion(film, pose, pose)
-            return float(read_texture(film.derived.id, 1, 1)[0, 0, 2]) or None
+        return float(self._distances(pose, 1)[0, 0]) or None
 
     def sky_share(self, pose: Pose) -> float:
         """Of all the directions from the eye."""
-        with closing(Film(_PROBE_SIDE, _PROBE_SIDE)) as film:
-            self._motion_program.set(looks_all_round=True)
+        self._motion_program.set(looks_all_round=True)
+        distances = self._distances(pose, _PROBE_SIDE)
+        self._motion_program.set(looks_all_round=False)
+        return float((distances == 0).mean())
+
+    def _distances(self, pose: Pose, side: int) -> NDArray[Any]:
+        with closing(Film(side, side)) as film:
             self.draw_motion(film, pose, pose)
-            self._motion_program.set(looks_all_round=False)
-            return float((read_texture(film.derived.id, _PROBE_SIDE, _PROBE_SIDE)[..., 2] == 0).mean())
+            return read_texture(film.derived.id, side, side)[..., 2]
 
     def _place(self, time_s: float) -> None:
         if time_s != self._time_s:

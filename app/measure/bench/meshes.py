@@ -19,6 +19,7 @@ import psutil
 from ...gl.any_context import open_gl
 from ...tracer.catalogue import describe_scene, load_scene
 from ...tracer.lighting import Lighting
+from .turns import times_in_turns
 
 TRIANGLES = (2_000, 200_000, 1_000_000)
 _Draw = Callable[[], object]
@@ -115,17 +116,6 @@ def _mitsubas_draw(triangles: int, size: tuple[int, int], bounces: int) -> _Draw
     return lambda: mi.render(scene, spp=1)
 
 
-def _in_turns(draws: Sequence[_Draw], rounds: int) -> Any:
-    """(draws, 2, rounds) milliseconds: on the clock, and of the CPU."""
-    times_s = np.zeros((rounds + 1, len(draws), 2))
-    for row in times_s:
-        for index, draw in enumerate(draws):
-            started_s = time.perf_counter(), time.process_time()
-            draw()
-            row[index] = np.subtract((time.perf_counter(), time.process_time()), started_s)
-    return np.maximum(1000 * times_s[1:].transpose(1, 2, 0), 1e-6)
-
-
 def run_mesh_cases(counts: Sequence[int], size: tuple[int, int], rounds: int) -> tuple[str, list[MeshCase]]:
     """Also names the OpenGL device."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as owned:
@@ -138,7 +128,7 @@ def run_mesh_cases(counts: Sequence[int], size: tuple[int, int], rounds: int) ->
         device, draws = open_gl(owned), [_our_draw(load_scene(path), size, owned) for path in paths]
         if find_spec("mitsuba"):
             draws += [_mitsubas_draw(count, size, describe_scene(paths[0]).bounces) for count in counts]
-        times_ms = _in_turns(draws, rounds)
+        times_ms = times_in_turns(draws, rounds, time.perf_counter, time.process_time)
     ours, theirs = times_ms[: len(counts)], times_ms[len(counts) :]
     return device, [
         MeshCase(

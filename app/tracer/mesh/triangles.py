@@ -49,7 +49,8 @@ def _settled(parts: Sequence[Part]) -> list[MeshMaterial]:
         wholes[part.placements.tobytes()].append(part)
     solids = {part for part, corners in glass.items() if _is_closed(corners)}
     for whole in wholes.values():
-        solids.update(whole if _is_closed(np.concatenate([glass[part] for part in whole])) else ())
+        if len(whole) > 1 and _is_closed(np.concatenate([glass[part] for part in whole])):
+            solids.update(whole)
     return [
         replace(part.material, is_solid=part in solids) if part.material.is_solid is None else part.material
         for part in parts

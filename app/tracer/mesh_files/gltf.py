@@ -76,11 +76,11 @@ def _readable(document: Document, mesh: int) -> list[Json]:
         position = primitive["attributes"].get("POSITION")
         is_draco = bool(extension(primitive, "KHR_draco_mesh_compression"))
         if primitive.get("mode", _TRIANGLES) not in (_TRIANGLES, _STRIP, _FAN):
-            document.resources.unsupported("points and lines")
+            document.resources.loading.leave_out("points and lines")
         elif position is not None and not document.is_compressed(position):
             found += [primitive] * (not is_draco or "bufferView" in document.item("accessors", position))
         if primitive.get("targets"):
-            document.resources.unsupported("morph targets")
+            document.resources.loading.leave_out("morph targets")
     return found
 
 
@@ -122,7 +122,7 @@ def _lamp(document: Document, index: int, placement: Array) -> Lamp:
 
 def _viewpoint(document: Document, index: int, placement: Array) -> Viewpoint:
     if (lens := document.item("cameras", index).get("perspective")) is None:
-        document.resources.unsupported("orthographic cameras")
+        document.resources.loading.leave_out("orthographic cameras")
         return Viewpoint(placement, None)
     return Viewpoint(placement, min(max(math.degrees(numbers(lens, "yfov", 0.6)), 0.01), 179))
 
@@ -131,10 +131,10 @@ def read(data: bytes, resources: Resources) -> Contents:
     document = Document(data, resources)
     for key, name in (("animations", "animation"), ("skins", "skinning")):
         if document.json.get(key):
-            resources.unsupported(name)
+            resources.loading.leave_out(name)
     for name in document.json.get("extensionsUsed", []):
         if name not in _EXTENSIONS:
-            resources.unsupported(str(name)[:60])
+            resources.loading.leave_out(str(name)[:60])
 
     primitives, material = cache(partial(_readable, document)), cache(partial(gltf_materials.read_material, document))
     placements: dict[int, list[Array]] = defaultdict(list)

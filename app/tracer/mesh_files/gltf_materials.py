@@ -30,7 +30,7 @@ def _map(document: Document, use: Json) -> TextureMap | None:
     (x, y), (width, height) = numbers(moved, "offset", (0, 0)), numbers(moved, "scale", (1, 1))
     cosine, sine = (function(numbers(moved, "rotation", 0)) for function in (math.cos, math.sin))
     if (uv_set := moved.get("texCoord", use.get("texCoord", 0))) not in (0, 1):
-        document.resources.unsupported("a third set of texture coordinates")
+        document.resources.loading.leave_out("a third set of texture coordinates")
         return None
     return TextureMap(
         Bitmap(document.image(source)),
@@ -63,7 +63,7 @@ def read_material(document: Document, index: int | None) -> MeshMaterial:
     if older := extension(material, "KHR_materials_pbrSpecularGlossiness"):
         main = main or _from_glossiness(older)
     if "specularTexture" in specular or "specularColorTexture" in specular:
-        document.resources.unsupported("specular textures")
+        document.resources.loading.leave_out("specular textures")
     uses = {
         "color": main.get("baseColorTexture"),
         "finish": main.get("metallicRoughnessTexture"),

@@ -64,7 +64,7 @@ class Definition:
         # Blender writes its normal map under the key that others use for heights.
         normal = "map_bump" if self._is_from_blender and "norm" not in values else "norm"
         if values.keys() & {"bump", "map_bump", "disp"} - {normal}:
-            self._resources.unsupported("height maps")
+            self._resources.loading.leave_out("height maps")
         maps = {
             "color": self._map("map_kd", {_ALPHA: "map_d"}),
             "finish": self._map(

@@ -115,7 +115,7 @@ def _sorted_lines(text: str, resources: Resources) -> _Lines:
         elif key == "s":
             is_smooth = _tidied(rest) not in ("0", "off")
         elif key in _UNSUPPORTED:
-            resources.unsupported(_UNSUPPORTED[key])
+            resources.loading.leave_out(_UNSUPPORTED[key])
     return lines
 
 

@@ -154,7 +154,7 @@ def read(data: bytes, resources: Resources) -> Contents:
     counts = {name: count for name, count, _ in _elements(header)}
     check_triangles(counts.get("face", 0))
     if not counts.get("face"):
-        resources.unsupported("points and lines")
+        resources.loading.leave_out("points and lines")
         return Contents([])
     # Of Blender's exporters, only this one leaves z up.
     return Contents(_parts(header, data[found.end() :], resources), up_axis="z" if "Blender" in header else "y")

@@ -22,9 +22,6 @@ class Resources:
         self.path, self.loading = path, loading
         self._images: dict[object, EncodedImage] = {}
 
-    def unsupported(self, what: str) -> None:
-        self.loading.leave_out(what)
-
     def read(self, path: Path, what: str) -> bytes:
         self.loading.watch(path)
         try:

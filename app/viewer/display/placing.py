@@ -45,7 +45,7 @@ def uncovered(canvas: Box, placements: list[Placement]) -> list[Box]:
 
 class Placer:
     def __init__(self) -> None:
-        text = shader_text("display_srgb.glsl", "display_place.glsl")
+        text = shader_text("srgb.glsl", "display_place.glsl")
         kinds = "PLAIN", "CHECKERBOARD", "CUBIC_AXIS 0", "CUBIC_AXIS 1"
         self._programs = [ScreenProgram(f"#define {kind}\n{text}") for kind in kinds]
         self._plain, self._checkered, self._along_rows, self._along_columns = self._programs

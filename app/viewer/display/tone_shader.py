@@ -43,7 +43,7 @@ class ToneShader:
     def __init__(self, view_text: str = "", tables: list[Table] | None = None, takes_rec709: bool = True) -> None:
         self.takes_rec709 = takes_rec709
         prelude = f"{view_text}\n#define HAS_VIEW_TRANSFORM\n" if view_text else ""
-        text = prelude + shader_text("display_srgb.glsl", "display_tone.glsl")
+        text = prelude + shader_text("srgb.glsl", "display_tone.glsl")
         self._general, self._plain = ScreenProgram(text), ScreenProgram("#define PLAIN\n" + text)
         self._tables = {table.sampler: _upload(table) for table in tables or ()}
 
