@@ -30,7 +30,7 @@ class LiveTracer:
 
 
 @contextmanager
-def live_tracer(size, quality="realtime", temporal=None):
+def live_tracer(size, quality="realtime", temporal=None, scene="studio"):
     """Needs a current GL context."""
     from grainless.app.gl.timer import GlTimer
     from grainless.app.jobs import Jobs
@@ -48,7 +48,7 @@ def live_tracer(size, quality="realtime", temporal=None):
     state = ViewerState(View(Layout.SPLIT), Window(), denoising=Denoising("cuda", quality, False, temporal))
     settings = DenoiserSettings("cuda", quality, None, None, False)
     with ExitStack() as owned:
-        source = owned.enter_context(closing(TracerSource("studio", Viewport(pace_of_device(""), size))))
+        source = owned.enter_context(closing(TracerSource(scene, Viewport(pace_of_device(""), size))))
         worker = owned.enter_context(closing(DenoiseWorker(settings, lambda: None)))
         models, timer = ModelChoice(state, settings, Jobs(lambda: None)), owned.enter_context(closing(GlTimer()))
         scheduler = owned.enter_context(closing(Scheduler(state, worker, models, timer, None)))

@@ -19,8 +19,17 @@ SIZE = 32, 16
 pytestmark = pytest.mark.usefixtures("gl_context")
 
 
-def test_still_and_moving_frames_equal_those_of_the_host_route(device):
-    with live_tracer(SIZE) as viewer, Denoiser(backend="cuda", quality="realtime") as denoiser:
+@pytest.mark.parametrize("is_mesh", [False, True], ids=["shapes", "mesh"])
+def test_still_and_moving_frames_equal_those_of_the_host_route(device, tmp_path, is_mesh):
+    scene = "studio"
+    if is_mesh:
+        # scripts/card-report runs these where only some packages are installed.
+        for package in ("trimesh", "PIL"):
+            pytest.importorskip(package)
+        from tests.support.gltf import Gltf, ball
+
+        scene = Gltf().add(ball()).write(tmp_path / "ball.glb")
+    with live_tracer(SIZE, scene=scene) as viewer, Denoiser(backend="cuda", quality="realtime") as denoiser:
         history, routes = denoiser.history(), []
         for moves in (False,) * 4 + (True, True, False, False):
             if moves:
