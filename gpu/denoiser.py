@@ -264,7 +264,7 @@ class Denoiser:
                 if quality == REALTIME
                 else f"some weights that the best picture needs are not on this machine, so {quality} is in use"
             )
-            text = f"{fall_back}; `grainless weights fetch` or `grainless weights import PATH` gets them"
+            text = f"{fall_back}; `grainless weights fetch` or `grainless weights import` gets them"
             self.noted(Notice(DenoiserNotice.MISSING_WEIGHTS, text))
         scale = None if input_scale is None else float(input_scale)
         half_sums = quality in ("fast", "balanced")

@@ -8,7 +8,7 @@ from .catalogue import CATALOGUE, PUBLISHER, PUBLISHER_URLS
 from .errors import GrainlessError, WeightsError, WeightsUnavailableError
 
 OTHER_WAYS = (
-    "Run `grainless weights import PATH` on Blender's folder or an Open Image Denoise library, "
+    "Run `grainless weights import` to take them from Blender, "
     f"or set GRAINLESS_WEIGHTS to a folder of .tza files from {PUBLISHER}"
 )
 

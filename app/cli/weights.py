@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ...weights.catalogue import BUILT_IN, CATALOGUE
-from ...weights.importer import import_weights
+from ...weights.importer import import_from_blender, import_weights
 from ...weights.store import WeightStore, cache_folder, cached_path, is_damaged
 from ...weights.tza import LAYOUT_OF_RANK, read_tza
 from .table import print_table
@@ -56,10 +56,13 @@ def fetch(names: tuple[str, ...]) -> None:
 
 
 @command.command("import")
-@click.argument("path", type=click.Path(path_type=Path))
-def import_models(path: Path) -> None:
-    """Take Intel's models from a .tza file, an OIDN library, or a folder such as Blender's."""
-    names = import_weights(path)
+@click.argument("path", required=False, type=click.Path(path_type=Path))
+def import_models(path: Path | None) -> None:
+    """Take Intel's models from Blender, or from PATH: a .tza file, an OIDN library, or a folder that holds one."""
+    found = {path: import_weights(path)} if path else import_from_blender()
+    names, places = {name for each in found.values() for name in each}, " or ".join(map(str, found))
+    if path is None:
+        click.echo("\n".join(f"found Blender in {folder}" for folder in found))
     click.echo(f"{len(names)} of {len(CATALOGUE)} models imported into {cache_folder() / 'weights'}")
     if missing := [name for name in CATALOGUE if name not in names]:
-        click.echo(f"not in {path}: {', '.join(missing)}")
+        click.echo(f"not in {places}: {', '.join(missing)}")

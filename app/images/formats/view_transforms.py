@@ -1,8 +1,9 @@
 """View transforms: plain sRGB or a view of an OpenColorIO config, as GLSL for the viewer or baked into pixels."""
 
+import logging
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....gpu.transfer import Image, srgb_decode, srgb_encode
+from ....weights.blender import find_blenders
 from ....weights.errors import GrainlessError
 
 PLAIN_VIEW = "sRGB"
@@ -22,6 +24,9 @@ _SEPARATOR = " / "
 # The limits that shaders/display_tone.glsl sets: on stored values, and on what a view is given.
 _LARGEST_STORED = 1e20
 _LARGEST_VIEWED = 65504.0
+_BLENDER_VIEWS = ("AgX", "Filmic")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,50 @@ class Table:
     is_linear: bool
 
 
+@dataclass(frozen=True)
+class ViewChoices:
+    """What goes with one view."""
+
+    config_name: str
+    looks: tuple[str, ...]
+    input_spaces: tuple[str, ...]  # the default comes first
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    config: Any
+    display: str
+    view: str
+    choices: ViewChoices
+
+
+def _choices(config: Any, name: str, linear_name: str, looks: Iterable[str]) -> ViewChoices:
+    linear = config.getColorSpace(linear_name) or config.getColorSpace("scene_linear")
+    spaces = dict.fromkeys([*([linear.getName()] if linear else []), *config.getColorSpaceNames()])
+    return ViewChoices(name, tuple(looks), tuple(spaces))
+
+
+def _blender_views(ocio: Any) -> list[_View]:
+    """From the newest Blender whose config this OpenColorIO can read."""
+    for blender in find_blenders():
+        try:
+            config = ocio.Config.CreateFromFile(os.fsencode(blender.color_config))
+        except (ocio.Exception, ocio.ExceptionMissingFile) as error:
+            _log.debug("cannot use %s: %s", blender.color_config, error)
+            continue
+        display, looks = config.getDefaultDisplay(), list(config.getLookNames())
+        views = []
+        for view in (view for view in _BLENDER_VIEWS if view in config.getViews(display)):
+            # Blender's rule: a view has the looks that are named after it, or else those named after none.
+            own = [look for look in looks if look.startswith(f"{view} - ")]
+            fitting = own or [look for look in looks if " - " not in look and look != "None"]
+            views.append(_View(config, display, view, _choices(config, blender.name, "Linear Rec.709", fitting)))
+        return views
+    return []
+
+
 class ColorConfig:
-    """The config that $OCIO names, or else the ACES config built into the library."""
+    """The config that $OCIO names. Without one, the ACES config built into the library, and Blender's main views."""
 
     def __init__(self) -> None:
         import PyOpenColorIO
@@ -50,22 +97,23 @@ class ColorConfig:
         self.is_users = bool(os.environ.get("OCIO"))
         self.name = os.environ["OCIO"] if self.is_users else "built-in ACES"
         try:
-            self._config = PyOpenColorIO.Config.CreateFromFile(self.name if self.is_users else BUILT_IN_CONFIG)
+            config = PyOpenColorIO.Config.CreateFromFile(self.name if self.is_users else BUILT_IN_CONFIG)
         except (PyOpenColorIO.Exception, PyOpenColorIO.ExceptionMissingFile) as error:
             raise GrainlessError(f"cannot use $OCIO ({self.name}): {_line(error)}") from None
-        config = self._config
-        self._views = {
-            f"{view}{_SEPARATOR}{display}": (display, view)
-            for display in config.getDisplays()
-            for view in config.getViews(display)
-        }
+        linear_name = "scene_linear" if self.is_users else BUILT_IN_INPUT
+        choices = _choices(config, self.name, linear_name, config.getLookNames())
+        views = [] if self.is_users else _blender_views(PyOpenColorIO)
+        views += [_View(config, each, view, choices) for each in config.getDisplays() for view in config.getViews(each)]
+        self._views = {f"{each.view}{_SEPARATOR}{each.display}": each for each in views}
         self.views = (PLAIN_VIEW, *self._views)
-        self.looks = tuple(config.getLookNames())
-        self.input_spaces = tuple(config.getColorSpaceNames())
-        linear = config.getColorSpace("scene_linear" if self.is_users else BUILT_IN_INPUT)
-        self.default_input = str(linear.getName()) if linear else next(iter(self.input_spaces), "")
+        self.choices = {name: view.choices for name, view in self._views.items()}
         display = config.getDefaultDisplay()
         self.default_view = f"{config.getDefaultView(display)}{_SEPARATOR}{display}" if self._views else PLAIN_VIEW
+
+    def offers(self, choice: ColorView) -> bool:
+        if (choices := self.choices.get(choice.view)) is None:
+            return choice.view == PLAIN_VIEW
+        return choice.look in ("", *choices.looks) and choice.input_space in ("", *choices.input_spaces)
 
     def find_view(self, text: str) -> str:
         """Takes a whole name, or the start of one: "AgX" is that view on the first display that has it."""
@@ -74,23 +122,24 @@ class ColorConfig:
         if found := exact or [name for name in self.views if name.casefold().startswith(wanted)]:
             return found[0]
         known = ", ".join(dict.fromkeys(name.split(_SEPARATOR)[0] for name in self.views))
-        raise GrainlessError(f"there is no view called {text!r}; the {self.name} config has {known}")
+        is_blenders = not self.is_users and wanted in map(str.casefold, _BLENDER_VIEWS)
+        hint = "; that view comes with Blender: run `grainless weights import PATH` on its folder" * is_blenders
+        raise GrainlessError(f"there is no view called {text!r}; the {self.name} config has {known}{hint}")
 
     def processor(self, choice: ColorView) -> Any:
-        display, view = self._views[choice.view]
-        pipeline = self._ocio.LegacyViewingPipeline()
-        source = choice.input_space or self.default_input
-        pipeline.setDisplayViewTransform(self._ocio.DisplayViewTransform(source, display, view))
+        view, pipeline = self._views[choice.view], self._ocio.LegacyViewingPipeline()
+        source = choice.input_space or view.choices.input_spaces[0]
+        pipeline.setDisplayViewTransform(self._ocio.DisplayViewTransform(source, view.display, view.view))
         pipeline.setLooksOverrideEnabled(bool(choice.look))
         pipeline.setLooksOverride(choice.look)
-        return pipeline.getProcessor(self._config)
+        return pipeline.getProcessor(view.config)
 
     def takes_rec709(self, choice: ColorView) -> bool:
         """Otherwise the user has said what space the render is in, and its stored values go to the view as they are."""
-        return not self.is_users and choice.input_space in ("", self.default_input)
+        return not self.is_users and choice.input_space in ("", self.choices[choice.view].input_spaces[0])
 
     def display_of(self, choice: ColorView) -> str:
-        return str(self._views[choice.view][0])
+        return self._views[choice.view].display
 
     @contextmanager
     def _using(self, choice: ColorView) -> Iterator[None]:
