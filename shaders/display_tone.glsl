@@ -1,6 +1,6 @@
 // Stored values to display values, at the picture's own size. It runs only when the picture or its tone changes.
-// The numbers are those of Coloring in app/state/contents.py and of Channel in app/state/view.py.
-const int LIGHT = 0, DATA = 1, SIGNED = 2, DIFFERENCE = 3, HEAT = 4;
+// The numbers are those of Coloring and Channel in app/state/view.py.
+const int LIGHT = 0, DATA = 1, RANGE = 2, DIFFERENCE = 3, HEAT = 4;
 const int RGB = 0, ALPHA = 4, LUMINANCE = 5;
 const vec3 LUMINANCE_WEIGHTS = vec3(0.212671, 0.715160, 0.072169);
 const vec3 FAULT_COLOR = vec3(1.0, 0.0, 1.0);
@@ -17,11 +17,11 @@ uniform sampler2D picture, other, alpha, faults;
 // Software GL runs both sides of a branch on a uniform, so the usual case has a program of its own.
 const int mode = LIGHT, channel = RGB;
 const bool is_srgb = false, other_is_srgb = false, has_alpha = false, has_faults = false, false_color = false;
-const float gamma = 1.0;
+const float gamma = 1.0, middle = 0.0, extent = 2.0;
 #else
 uniform int mode, channel;
 uniform bool is_srgb, other_is_srgb, has_alpha, has_faults, false_color;
-uniform float gamma;
+uniform float gamma, middle, extent;  // the last two are of the values that RANGE shows
 #endif
 uniform float gain, offset;
 uniform vec3 primaries[3], other_primaries[3];  // the rows of a matrix to Rec.709
@@ -67,9 +67,11 @@ void main() {
         rgb = heat(value.r);
     } else {
         if (mode == DIFFERENCE) value = abs(value - light(other, pixel, other_is_srgb, other_primaries));
-        value = isolated(value, coverage) * gain;
-        if (mode == SIGNED) {
-            rgb = value * 0.5 + 0.5 + offset;
+        value = isolated(value, coverage);
+        if (mode == RANGE) value = (value - middle) / extent;
+        value *= gain;
+        if (mode == RANGE) {
+            rgb = value + 0.5 + offset;
         } else {
             if (mode != DIFFERENCE) value += offset;
             rgb = false_color ? stops(value) : viewed(value);

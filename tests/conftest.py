@@ -26,6 +26,7 @@ def weights_cache(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("cache")
     os.environ["GRAINLESS_CACHE"] = str(folder)
+    os.environ["GRAINLESS_CONFIG"] = str(tmp_path_factory.mktemp("config"))
     import_weights(oidn_library())
     return folder
 

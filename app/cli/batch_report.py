@@ -18,13 +18,14 @@ from ..terminal import one_line
 
 
 class BatchReport:
-    def __init__(self, *, watching: bool) -> None:
+    def __init__(self, *, watching: bool, tells_progress: bool = False) -> None:
         self.done: set[Path] = set()
         self.skipped: set[Path] = set()
         self.failures: set[Path] = set()
         self.pending: dict[Path, str] = {}  # unfinished files that a watch will try again
         self._only_data: dict[Path, str] = {}
-        self._watching = watching
+        self._watching, self._tells_progress = watching, tells_progress
+        self._frames = self._settled = 0
         self._errors = 0
         self._said: set[str] = set()
         self._roles = ""
@@ -33,6 +34,13 @@ class BatchReport:
     def expect(self, frames: int) -> None:
         self._bar.total = self._bar.n + frames if self._watching else frames
         self._bar.refresh()
+        self._frames = frames
+        self._tell_progress(0)
+
+    def _tell_progress(self, more: int) -> None:
+        if self._tells_progress:
+            self._settled += more
+            self.say(f"progress: {self._settled} of {self._frames}")
 
     def met(self) -> set[Path]:
         return self.done | self.skipped | self.failures | set(self.pending) | set(self._only_data)
@@ -135,6 +143,7 @@ class BatchReport:
 
     def _settle(self, task: FrameTask) -> None:
         self._bar.update()
+        self._tell_progress(1)
         self.pending.pop(task.item.path, None)
         self._only_data.pop(task.item.path, None)
         for paths in (self.done, self.skipped, self.failures):

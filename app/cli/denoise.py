@@ -105,6 +105,7 @@ def _share(text: str) -> float:
 )
 @click.option("--lock-exposure", is_flag=True, help="Use the first frame's exposure for its whole sequence.")
 @click.option("--exposure-scale", metavar="X", callback=_parsed(_positive), help="Use this exposure for every frame.")
+@click.option("--tell-progress", is_flag=True, hidden=True, help="For the viewer, which draws the progress bar.")
 def command(
     inputs: tuple[str, ...],
     output: str,
@@ -122,6 +123,7 @@ def command(
     view_name: str | None,
     stops: float | None,
     fps: Fraction | None,
+    tell_progress: bool,
     **recipe_flags: Any,
 ) -> int:
     """Denoise files, folders, globs or sequences such as shot.####.exr.
@@ -151,7 +153,7 @@ def command(
     if not skip_existing:
         guard.check(*dict.fromkeys(task.output for task in plan.tasks))
 
-    with closing(BatchReport(watching=watch)) as report, stopping_like_ctrl_c():
+    with closing(BatchReport(watching=watch, tells_progress=tell_progress)) as report, stopping_like_ctrl_c():
         if not watch:
             for text in plan.absent:
                 report.error(text)

@@ -54,8 +54,8 @@ def _scene(_context: click.Context, _parameter: click.Parameter, name: str | Non
 @click.option("--samples", type=click.IntRange(1, 4096), metavar="N", help="The tracer's samples a pixel, each frame.")
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), metavar="N", help="The tracer's noise. Runs then repeat.")
 @click.option("--camera-path", metavar="orbit|FILE", help="Move the camera a step for each frame.")
-@click.option("--window", type=SIZE, metavar="WxH", help="The window's size.  [default: 1280x720]")
-@click.option("--layout", type=click.Choice([layout.value for layout in Layout]), default="split", show_default=True)
+@click.option("--window", type=SIZE, metavar="WxH", help="The window's size.  [default: the last]")
+@click.option("--layout", type=click.Choice([layout.value for layout in Layout]), help="[default: the last, or split]")
 @click.option("--against", type=click.Path(readable=False, path_type=Path), help="An image or sequence for side B.")
 @click.option("--reference", type=_FILE, help="A clean render to measure PSNR and FLIP against.")
 @click.option(
@@ -76,8 +76,10 @@ def _scene(_context: click.Context, _parameter: click.Parameter, name: str | Non
 @denoiser_options
 @prefilter_option
 @click.option("--temporal/--no-temporal", default=None, help="Steady the picture.  [default: if live, with motion]")
-def command(layout: str, options: ReadOptions, **others: Any) -> None:
+def command(layout: str | None, options: ReadOptions, **others: Any) -> None:
     """Show noisy beside denoised: images, folders of frames, a renderer's stream, or a path-traced 3D scene."""
     from ..viewer.launch import launch
 
-    launch(ViewOptions(layout=Layout(layout), reading=options, **others), click.echo)
+    launch(
+        ViewOptions(layout=Layout(layout) if layout else None, remembers=True, reading=options, **others), click.echo
+    )

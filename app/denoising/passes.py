@@ -11,7 +11,8 @@ from ...gpu.transfer import Image
 from ..frame import Frame
 from ..images.aovs.passes import PassKind, Term, guided_as, possible_sums
 from ..images.formats.layers import Layer
-from .denoise import denoise, with_grain
+from ..picture import picture_of
+from .denoise import Denoised, denoise, with_grain
 from .energy import with_light_of
 from .recipe import Recipe
 
@@ -27,6 +28,21 @@ _FAINT = 1e-4
 class _Sum:
     terms: list[Term]
     has_remainder: bool  # the beauty holds light that is in none of them
+
+
+def denoise_pass(
+    denoiser: Denoiser,
+    frame: Frame,
+    kind: PassKind,
+    recipe: Recipe,
+    scale_of: Callable[[Frame], float | None] = lambda _: None,
+) -> Denoised:
+    """One pass by itself. `frame` has it as its colour, and the beauty's guides."""
+    frame = guided_as(frame, kind) if recipe.kind == "color" else frame
+    done = denoise(denoiser, frame, replace(recipe, alpha=False), scale=scale_of(frame))
+    if kind is not PassKind.EMISSION:
+        return done
+    return replace(done, color=picture_of(with_light_of(frame.color, done.color.array())))
 
 
 @dataclass
@@ -79,10 +95,9 @@ class Passes:
         if not noisy.any():
             return noisy
         frame = self.beauty.with_arrays(color=noisy).with_roles(color=name)
-        frame = guided_as(frame, kind) if self.recipe.kind == "color" else frame
-        done = denoise(self.denoiser, frame, replace(self.recipe, alpha=False), scale=self.scale_of(frame))
+        done = denoise_pass(self.denoiser, frame, kind, self.recipe, self.scale_of)
         self.models.append(done.model)
-        return with_light_of(noisy, done.color.array()) if kind is PassKind.EMISSION else done.color.array()
+        return done.color.array()
 
     def _sums(self, kinds: dict[Layer, PassKind], named: Sequence[Layer]) -> list[_Sum]:
         """Those that the noisy pixels bear out."""

@@ -6,6 +6,7 @@ from collections import deque
 from ...weights.errors import GrainlessError
 from .egl import HeadlessContext
 from .events import Event
+from .surface import Placement
 
 
 class HeadlessSurface:
@@ -50,6 +51,13 @@ class HeadlessSurface:
 
     def minimise(self, minimised: bool) -> None:
         self._is_minimised = minimised
+
+    @property
+    def placement(self) -> Placement:
+        return Placement()
+
+    def stay_open(self) -> None:
+        """It has no close button."""
 
     def bind(self) -> None:
         self._framebuffer.bind()

@@ -1,7 +1,8 @@
 """What the viewer draws on. Opening one settles PyOpenGL's platform, so nothing here imports OpenGL."""
 
 from collections import deque
-from typing import Protocol
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
 
 from .events import Event
 
@@ -10,6 +11,17 @@ DEFAULT_WINDOW_PX = (1280, 720)
 
 class NoDisplayError(Exception):
     """There is no window system to connect to."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Of a window, in the window system's units. None leaves it to the defaults."""
+
+    SIDES: ClassVar = (200, 16384)
+
+    size: tuple[int, int] | None = None
+    position: tuple[int, int] | None = None
+    is_maximised: bool | None = None
 
 
 class Surface(Protocol):
@@ -25,6 +37,12 @@ class Surface(Protocol):
 
     @property
     def should_close(self) -> bool: ...
+
+    @property
+    def placement(self) -> Placement: ...
+
+    def stay_open(self) -> None:
+        """Takes back the user's click on the window's close button."""
 
     def bind(self) -> None: ...
 

@@ -15,7 +15,7 @@ from . import wayland
 from .context import note_closing, note_current
 from .egl import NoOpenGLError
 from .events import Button, Dropped, Event, Exposed, Key, Moved, Scrolled, Typed
-from .surface import DEFAULT_WINDOW_PX, NoDisplayError
+from .surface import DEFAULT_WINDOW_PX, NoDisplayError, Placement
 
 _NAMED_KEYS = "left right up down home end space tab enter escape backspace delete f1 f5 f12"
 _KEY_NAMES = {
@@ -27,6 +27,7 @@ _KEY_NAMES = {
 }
 _CTRL_KEYS = (glfw.KEY_LEFT_CONTROL, glfw.KEY_RIGHT_CONTROL, glfw.KEY_LEFT_SUPER, glfw.KEY_RIGHT_SUPER)
 _SCREEN_SHARE = 0.92
+_GRIP = 100  # of a window that must be on a screen, for the user to get hold of it
 
 
 def match_gl_platform(environment: MutableMapping[str, str], *, is_wayland: bool) -> bool:
@@ -67,6 +68,21 @@ def _default_size(ui_scale: float | None) -> tuple[int, int]:
     return round(width * scale), round(height * scale)
 
 
+def _on_the_screens(placement: Placement) -> Placement:
+    """The monitor that it was on may be gone, or smaller."""
+    areas, size, position = (
+        list(map(glfw.get_monitor_workarea, glfw.get_monitors())),
+        placement.size,
+        placement.position,
+    )
+    for left, top, width, height in areas:
+        if position and 0 <= position[0] - left < width - _GRIP and 0 <= position[1] - top < height - _GRIP:
+            return placement
+    if size and areas:
+        size = min(size[0], areas[0][2]) or size[0], min(size[1], areas[0][3]) or size[1]
+    return Placement(size, None, placement.is_maximised)
+
+
 def _refresh_interval_s() -> float:
     monitor = glfw.get_primary_monitor()
     return 1 / float((monitor and glfw.get_video_mode(monitor).refresh_rate) or 60)
@@ -81,7 +97,9 @@ def _create_window(size: tuple[int, int]) -> Any:
 
 
 class WindowSurface:
-    def __init__(self, size: tuple[int, int] | None, ui_scale: float | None = None) -> None:
+    def __init__(
+        self, size: tuple[int, int] | None, ui_scale: float | None = None, placement: Placement | None = None
+    ) -> None:
         glfw.ERROR_REPORTING = "ignore"
         if not glfw.init():
             raise NoDisplayError(_last_error())
@@ -100,11 +118,16 @@ class WindowSurface:
             (glfw.STENCIL_BITS, 0),
         ):
             glfw.window_hint(hint, value)
-        size = size or _default_size(ui_scale)
+        placement = _on_the_screens(placement) if placement else Placement()
+        size = size or placement.size or _default_size(ui_scale)
+        for hint, place in zip((glfw.POSITION_X, glfw.POSITION_Y), placement.position or (), strict=False):
+            glfw.window_hint(hint, place)
         self.handle = _create_window(size)
         self._wayland = wayland.Connection() if is_wayland else None
         if is_wayland:
             self.handle = wayland.refitted(self.handle, size, _create_window)
+        if placement.is_maximised:
+            glfw.maximize_window(self.handle)
         glfw.make_context_current(self.handle)
         note_current()
         self.set_vsync(True)
@@ -160,6 +183,19 @@ class WindowSurface:
     @property
     def should_close(self) -> bool:
         return bool(glfw.window_should_close(self.handle))
+
+    @property
+    def placement(self) -> Placement:
+        """While it is maximised or minimised, its own size and place are not known."""
+        if glfw.get_window_attrib(self.handle, glfw.ICONIFIED):
+            return Placement()
+        if glfw.get_window_attrib(self.handle, glfw.MAXIMIZED):
+            return Placement(is_maximised=True)
+        position = None if self._wayland else glfw.get_window_pos(self.handle)
+        return Placement(glfw.get_window_size(self.handle), position, is_maximised=False)
+
+    def stay_open(self) -> None:
+        glfw.set_window_should_close(self.handle, False)
 
     def bind(self) -> None:
         from OpenGL import GL

@@ -13,7 +13,7 @@ from ..frame import ColorEncoding, Diagnosis, Frame, FrameNotice, Geometry, Orig
 from ..picture import pictures
 from .aovs import roles
 from .aovs.names import NEVER_GUESSED
-from .aovs.passes import guided_as, kind_of
+from .aovs.passes import PassKind, guided_as, kind_of
 from .aovs.sidecars import Sidecar
 from .diagnosis.guides import has_unit_length, is_clipped, is_unsigned
 from .errors import ImageError
@@ -85,6 +85,21 @@ def assemble(
 def picture(image: Layered) -> Frame:
     """The beauty layer alone, undiagnosed."""
     return _read_color(image, roles.choose_color(image.name, image.layers, None, noisy=False), None, [])[0]
+
+
+def pass_frame(image: Layered, beauty: Frame, name: str) -> tuple[Frame, PassKind]:
+    """`beauty` with that layer as its colour, and the guides of the layer's own view layer."""
+    layer, own = (roles.choose_color(image.name, image.layers, each) for each in (name, beauty.origin.roles["color"]))
+    kind, have, want = kind_of(image.layers, layer), *(image.parts[each.part].data_window for each in (layer, own))
+    is_foreign = layer.view != own.view and roles.named_for(image.layers, layer.view, "noisy", "color")
+    if is_foreign and kind not in (PassKind.DATA, PassKind.GUIDE):
+        other = assemble(image, ReadOptions(color=layer.name))
+        arrays = {role: other.array(role) for role in ("color", "albedo", "normal", "alpha")}
+    else:
+        arrays = {"color": as_three_channels(image.read([layer])[0])}
+    moved = {role: None if pixels is None else move_to_window(pixels, have, want) for role, pixels in arrays.items()}
+    frame = beauty.with_arrays(denoised=None, **moved).with_roles(color=layer.name)
+    return frame, PassKind.LIGHT if is_foreign and kind is PassKind.BEAUTY else kind
 
 
 def _color_notices(image: Layered, color: Layer) -> list[Notice]:

@@ -12,10 +12,11 @@ from ..frame import Frame, Origin, Rect
 from ..picture import picture_of, pictures
 from .aovs import roles
 from .aovs.names import CYCLES_MOTION, MOTION_NAMES
-from .assembly import assemble
+from .aovs.passes import PassKind
+from .assembly import assemble, pass_frame
 from .diagnosis.checks import diagnose
 from .errors import ImageError
-from .formats.layers import Layer, Part, as_three_channels, find_layers
+from .formats.layers import Layer, Part, find_layers
 from .options import AUTOMATIC, ReadOptions
 
 
@@ -96,7 +97,5 @@ def _layer(label: str, value: Any, color: Any) -> Any:
     return own_copy(checked_input(name, as_three_equal_channels(array), color))
 
 
-def layer_from_channels(name: str, channels: Mapping[str, Image], layer: str) -> Image:
-    """Any of `Frame.layers`, as (H, W, 3)."""
-    image = _Channels(name, channels)
-    return as_three_channels(image.read([roles.choose_color(name, image.layers, layer)])[0])
+def pass_from_channels(channels: Mapping[str, Image], beauty: Frame, layer: str) -> tuple[Frame, PassKind]:
+    return pass_frame(_Channels(beauty.name, channels), beauty, layer)

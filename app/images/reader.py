@@ -9,8 +9,9 @@ from ...gpu.notices import Notice
 from ...gpu.transfer import Image
 from ..frame import RENDERER, ColorKind, Frame, FrameNotice
 from .aovs import roles
+from .aovs.passes import PassKind
 from .aovs.sidecars import matte_key, sidecar_finder
-from .assembly import assemble, move_to_window, picture
+from .assembly import assemble, move_to_window, pass_frame, picture
 from .diagnosis.checks import diagnose
 from .formats.image_file import ImageFile
 from .formats.layers import Layer, as_three_channels
@@ -72,12 +73,10 @@ def _holds_only_data(image: ImageFile) -> bool:
     return roles.is_matte_or_geometry(image.layers, color) or (is_bare and matte_key(image.path) is not None)
 
 
-def read_layer(path: Path, layer: str) -> Image:
-    """Any of `Frame.layers` as stored, (H, W, 3), in the beauty layer's data window."""
+def read_pass(path: Path, beauty: Frame, layer: str) -> tuple[Frame, PassKind]:
+    """Any of the beauty's `origin.layers` as stored, in the beauty's data window."""
     with ImageFile(path) as image:
-        chosen, beauty = (roles.choose_color(image.name, image.layers, name) for name in (layer, None))
-        pixels = as_three_channels(image.read([chosen])[0])
-        return move_to_window(pixels, image.parts[chosen.part].data_window, image.parts[beauty.part].data_window)
+        return pass_frame(image, beauty, layer)
 
 
 def read_in_turn(image: ImageFile, beauty: Layer, layers: Sequence[Layer]) -> Iterator[Image]:

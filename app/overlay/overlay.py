@@ -11,12 +11,18 @@ from .binding import Context
 from .fonts import Fonts
 from .panels.captions import draw_captions
 from .panels.file_dialog import FileDialog
+from .panels.grips import draw_grips
 from .panels.help import draw_help
+from .panels.menu_bar import draw_menu_bar
+from .panels.notes import draw_notes
+from .panels.pass_list import draw_pass_list
 from .panels.pixel_values import draw_pixel_values
+from .panels.shot import draw_shot
 from .panels.sidebar import draw_sidebar
-from .panels.status_bar import draw_camera_help, draw_notes, draw_status
+from .panels.status_bar import draw_camera_help, draw_status
 from .panels.timeline import draw_timeline
 from .panels.toolbar import draw_toolbar
+from .panels.welcome import draw_welcome
 from .theme import apply_theme
 from .widgets import Ui
 
@@ -45,7 +51,7 @@ class Overlay:
     def is_animating(self, drawn_s: float) -> bool:
         """It would look different if drawn again, with nothing else changed."""
         is_blinking = self.has_keys and time.perf_counter() - drawn_s > _BLINK_INTERVAL_S
-        return is_blinking or self.ui.is_tip_due or self.ui.fonts.lacks_characters
+        return is_blinking or self.ui.is_tip_due or self.ui.is_resizing or self.ui.fonts.lacks_characters
 
     def feed(self, event: Event) -> bool:
         """True if the event has been used up."""
@@ -79,15 +85,20 @@ class Overlay:
         draw_pixel_values(ui, state)
         if window.show_overlay:
             draw_captions(ui, state)
+            draw_menu_bar(ui, state, areas.menu)
             draw_toolbar(ui, state, areas.toolbar)
+            draw_pass_list(ui, state, areas.pass_list)
             draw_sidebar(ui, state, areas.sidebar)
-            draw_notes(ui, state, areas.notes)
+            draw_grips(ui, state, areas)
+            draw_notes(ui, state, areas.canvas)
+            draw_welcome(ui, state, areas.canvas)
             draw_timeline(ui, state, areas.timeline)
             draw_camera_help(ui, areas.camera_help)
             draw_status(ui, state, areas.status)
             if window.show_help:
-                draw_help(ui, state, areas.canvas)
-        self._dialog.draw(ui, state, areas.canvas)
+                draw_help(ui, state)
+        draw_shot(ui, state, areas.canvas)
+        self._dialog.draw(ui, state)
         self.shown_dialog, ui.closes_lists = window.dialog, False
         self._context.end_frame()
 

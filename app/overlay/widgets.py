@@ -15,6 +15,8 @@ from .theme import Color, packed
 LABEL_COLUMN_PX = 84
 TOOLTIP_WIDTH_PX = 420
 TIP_DELAY_S = 0.6
+CLOSE_PX = 20
+_LONGEST_FIELD_BYTES = 4096
 _FIXED = (
     imgui.WINDOW_NO_TITLE_BAR | imgui.WINDOW_NO_RESIZE | imgui.WINDOW_NO_MOVE | imgui.WINDOW_NO_SAVED_SETTINGS
 ) | imgui.WINDOW_NO_NAV
@@ -31,10 +33,13 @@ class Ui:
         self.controls: dict[str, Box] = {}  # where each control was last drawn
         self.texts: list[str] = []  # all that was last written
         self.has_open_list = self.closes_lists = False
-        self.scrolled_to: object = None  # the image that the list last brought into view
+        self.scrolled_to: dict[str, object] = {}  # what each list last brought into view
+        self.is_resizing = False  # a card has found its height, and must be drawn again
+        self._card_heights_px: dict[str, float] = {}
 
     def begin_frame(self, scale: float) -> None:
         self.scale, self.controls, self.texts, self.has_open_list = scale, {}, [], False
+        self.is_resizing = False
         if not self._is_tip_wanted:
             self._tip_place, self._tip_due_s = None, math.inf
         self._is_tip_wanted = False
@@ -51,13 +56,31 @@ class Ui:
         return float(imgui.get_content_region_available_width())
 
     @contextmanager
-    def panel(self, name: str, box: Box, *, scrolls: bool = False, floating: bool = False) -> Iterator[None]:
-        flags = _FIXED if floating else _DOCKED
+    def panel(
+        self, name: str, box: Box, *, scrolls: bool = False, floating: bool = False, flags: Any = None
+    ) -> Iterator[None]:
+        flags = (_FIXED if floating else _DOCKED) if flags is None else _FIXED | flags
         flags |= 0 if scrolls else imgui.WINDOW_NO_SCROLLBAR | imgui.WINDOW_NO_SCROLL_WITH_MOUSE
         imgui.set_next_window_position(box.x, box.y)
         imgui.set_next_window_size(max(box.width, 1), max(box.height, 1))
         with imgui.begin(name, flags=flags):
             yield
+
+    @contextmanager
+    def card(self, name: str, room: Box, *, down: float, is_dialog: bool = False) -> Iterator[Box]:
+        """As wide as `room`, and as tall as what it holds. `down` is 0 for the top of the room, and 1 for its foot."""
+        height_px = min(wanted_px := self._card_heights_px.get(name, 1), room.height)
+        box = Box(room.x // 1, (room.y + down * (room.height - height_px)) // 1, room.width, height_px)
+        # A message that took the focus would close a menu, or end the user's typing.
+        flags = None if is_dialog else imgui.WINDOW_NO_FOCUS_ON_APPEARING | imgui.WINDOW_NO_BRING_TO_FRONT_ON_FOCUS
+        padding = (self.px(16), self.px(14)) if is_dialog else (self.px(10), self.px(6))
+        with (
+            imgui.styled(imgui.STYLE_WINDOW_PADDING, padding),
+            self.panel(name, box, scrolls=wanted_px > room.height, floating=True, flags=flags),
+        ):
+            yield box
+            self._card_heights_px[name] = imgui.get_cursor_pos_y() - imgui.get_style().item_spacing[1] + padding[1]
+        self.is_resizing |= self._card_heights_px[name] != wanted_px
 
     @contextmanager
     def small(self) -> Iterator[None]:
@@ -89,13 +112,15 @@ class Ui:
             fits, too_long = (middle, too_long) if self.width_of(shortened(middle)) <= width_px else (fits, middle)
         return shortened(fits)
 
-    def text(self, text: str, color: Color = theme.TEXT, *, wrap: bool = False, keep_end: bool = False) -> None:
+    def text(
+        self, text: str, color: Color = theme.TEXT, *, wrap: bool = False, keep_end: bool = False, margin_px: float = 0
+    ) -> None:
         """Wrapped, or else cut to the room there is, with the whole as a tooltip."""
         self.texts.append(text)
         whole = self.fonts.printable(text)
         shown = whole if wrap else self.fitted(whole, self.room_px, keep_end=keep_end)
         imgui.push_style_color(imgui.COLOR_TEXT, *color)
-        imgui.push_text_wrap_pos(0.0 if wrap else -1.0)
+        imgui.push_text_wrap_pos(imgui.get_cursor_pos_x() + self.room_px - margin_px if wrap else -1.0)
         imgui.text_unformatted(shown)
         imgui.pop_text_wrap_pos()
         imgui.pop_style_color()
@@ -118,9 +143,14 @@ class Ui:
 
     def tip(self, text: str) -> None:
         """For the control just drawn, once the pointer has rested on it."""
-        if not text or not imgui.is_item_hovered() or imgui.is_mouse_down(0):
+        if text and imgui.is_item_hovered():
+            self.tip_at(tuple(imgui.get_item_rect_min()), text)
+
+    def tip_at(self, place: tuple[float, float], text: str) -> None:
+        """For something that the pointer is on."""
+        if imgui.is_mouse_down(0):
             return
-        self._is_tip_wanted, place = True, tuple(imgui.get_item_rect_min())
+        self._is_tip_wanted = True
         if place != self._tip_place:
             self._tip_place, self._tip_due_s = place, time.monotonic() + TIP_DELAY_S
         elif self.is_tip_due or self._tip_due_s == math.inf:
@@ -128,6 +158,7 @@ class Ui:
             self.tooltip(text)
 
     def tooltip(self, text: str) -> None:
+        self.texts.append(text)
         with imgui.begin_tooltip():
             imgui.push_text_wrap_pos(self.px(TOOLTIP_WIDTH_PX))
             imgui.text_unformatted("\n".join(map(self.fonts.printable, text.splitlines())))
@@ -138,30 +169,50 @@ class Ui:
         with self.small():
             self.text(text.upper(), theme.MUTED)
 
-    def label(self, text: str) -> None:
-        """Begins a row; the next control fills the rest of it."""
+    def label(self, text: str, width_px: float = -1, *, is_tight: bool = False) -> None:
+        """For the next control, which fills the rest of the row unless it is given a width."""
         imgui.align_text_to_frame_padding()
         self.text(text, theme.MUTED)
-        imgui.same_line(self.px(LABEL_COLUMN_PX))
-        imgui.set_next_item_width(-1)
+        imgui.same_line(0 if is_tight else self.px(LABEL_COLUMN_PX))
+        imgui.set_next_item_width(width_px)
 
     def button(
-        self, label: str, tip: str = "", *, width_px: float = 0, fill: Color | None = None, name: str = ""
+        self,
+        label: str,
+        tip: str = "",
+        *,
+        width_px: float = 0,
+        fill: Color | None = None,
+        name: str = "",
+        why_not: str = "",
     ) -> bool:
-        imgui.push_style_color(imgui.COLOR_BUTTON, *(fill or theme.CONTROL))
-        imgui.push_style_color(imgui.COLOR_BUTTON_HOVERED, *(fill if fill and fill[3] else theme.HOVERED))
-        clicked = imgui.button(f"{label}###{name or label}", width_px)
+        """With `why_not` it is greyed out, and that is its tip."""
+        rest = fill or theme.CONTROL
+        imgui.push_style_color(imgui.COLOR_BUTTON, *rest)
+        imgui.push_style_color(imgui.COLOR_BUTTON_HOVERED, *(rest if why_not or (fill and fill[3]) else theme.HOVERED))
+        with imgui.styled(imgui.STYLE_ALPHA, theme.GREYED if why_not else 1.0):
+            clicked = imgui.button(f"{label}###{name or label}", width_px)
         imgui.pop_style_color(2)
         self.mark(name or label)
-        self.tip(tip)
-        return bool(clicked)
+        self.tip(why_not or tip)
+        return bool(clicked) and not why_not
+
+    def close_button(self, name: str, tip: str) -> bool:
+        with imgui.styled(imgui.STYLE_FRAME_PADDING, (0, 0)):
+            return self.button("×", tip, width_px=self.px(CLOSE_PX), fill=theme.CLEAR, name=name)  # noqa: RUF001
 
     def share_px(self, count: int) -> float:
         """The width of each of `count` controls that fill a row."""
         return float((self.room_px - (count - 1) * imgui.get_style().item_spacing[0]) // count)
 
     def segments(
-        self, labels: Sequence[str], chosen: str | None, tip: str = "", *, stretch: bool = False
+        self,
+        labels: Sequence[str],
+        chosen: str | None,
+        tip: str = "",
+        *,
+        stretch: bool = False,
+        why_not: Sequence[str] = (),
     ) -> str | None:
         """A row of buttons of which one is lit. Returns the one clicked."""
         gap_px, clicked = self.px(2), None
@@ -169,15 +220,32 @@ class Ui:
         for index, label in enumerate(labels):
             if index:
                 imgui.same_line(spacing=gap_px)
-            if self.button(label, tip, width_px=width_px, fill=theme.ACCENT_FILL if label == chosen else None):
+            fill = theme.ACCENT_FILL if label == chosen else None
+            if self.button(label, tip, width_px=width_px, fill=fill, why_not=why_not[index] if why_not else ""):
                 clicked = label
         return clicked
 
-    def checkbox(self, label: str, value: bool, tip: str = "") -> bool:
-        value = bool(imgui.checkbox(label, value)[1])
+    def checkbox(self, label: str, value: bool, tip: str = "", why_not: str = "") -> bool:
+        with imgui.styled(imgui.STYLE_ALPHA, theme.GREYED if why_not else 1.0):
+            new = bool(imgui.checkbox(label, value)[1])
         self.mark(label)
-        self.tip(tip)
-        return value
+        self.tip(why_not or tip)
+        return value if why_not else new
+
+    def field(self, name: str, text: str, *, version: int = 0, selects_all: bool = False) -> tuple[bool, str]:
+        """Whether Enter was pressed, and the text. imgui keeps a field's selection until `version` changes."""
+        # The field cannot hold bytes that are not UTF-8, so such a name survives only while it is not edited.
+        shown = text.encode(errors="replace").decode()
+        self.fonts.printable(shown)
+        flags = imgui.INPUT_TEXT_AUTO_SELECT_ALL if selects_all else imgui.INPUT_TEXT_NONE
+        typed = imgui.input_text(f"##{name} {version}", shown, _LONGEST_FIELD_BYTES, flags)[1]
+        self.mark(name)
+        is_entered = imgui.is_item_deactivated() and imgui.is_key_pressed(imgui.KEY_ENTER)
+        return bool(is_entered), text if typed == shown else typed
+
+    def progress_bar(self, box: Box, share: float, on: Any = None) -> None:
+        for width_px, color in ((box.width, packed(theme.MUTED, 0.35)), (share * box.width, packed(theme.ACCENT))):
+            (on or imgui.get_window_draw_list()).add_rect_filled(box.x, box.y, box.x + width_px, box.bottom, color)
 
     def slider(self, name: str, value: float, low: float, high: float, text: str) -> float:
         """`text` is a printf format."""

@@ -3,12 +3,12 @@
 from concurrent.futures import Future
 from dataclasses import replace
 
-from ...gpu.transfer import Image
 from .. import jobs
 from ..failures import describe
 from ..frame import Frame
+from ..images.aovs.passes import PassKind
 from ..images.options import AUTOMATIC, ReadOptions
-from ..images.reader import read_layer
+from ..images.reader import read_pass
 from ..images.sequences.frame_files import FrameFile, inputs_of
 from ..images.sequences.watching import FolderWatch, stamp_of
 from .loading import Attempt, load
@@ -28,6 +28,10 @@ class FileSource(Source, Reloads, ReadsFiles, HasLayers):
         self._closed = False
 
     @property
+    def batch_inputs(self) -> tuple[str, ...]:
+        return tuple(map(str, (self._file.path, *self._file.companions)))
+
+    @property
     def loading(self) -> bool:
         return self._last is None and not self._closed
 
@@ -40,8 +44,8 @@ class FileSource(Source, Reloads, ReadsFiles, HasLayers):
             self.options = options
             self.reload()
 
-    def read_layer(self, frame: Frame, layer: str) -> Image:
-        return read_layer(self._file.path, layer)
+    def read_pass(self, frame: Frame, layer: str) -> tuple[Frame, PassKind]:
+        return read_pass(self._file.path, frame, layer)
 
     def reload(self) -> None:
         self._last = self.problem = None

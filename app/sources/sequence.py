@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from .. import jobs
 from ..failures import describe
 from ..frame import GUIDES, Frame
 from ..images.aovs.missing_guides import unlike_the_others
+from ..images.aovs.passes import PassKind
 from ..images.diagnosis.checks import mean_brightness
 from ..images.options import AUTOMATIC, ReadOptions
-from ..images.reader import read_layer
+from ..images.reader import read_pass
 from ..images.sequences.frame_files import FrameFile, ImageSequence, inputs_of
 from ..images.sequences.watching import FolderWatch, Stamp, stamp_of
 from .frame_cache import FrameCache, default_budget_bytes
@@ -77,6 +77,10 @@ class SequenceSource(Playhead, Source, Reloads, ReadsFiles, HasLayers, HasTimeli
         self._has_stated_rate = self._closed = False
 
     @property
+    def batch_inputs(self) -> tuple[str, ...]:
+        return self._sequence.names_for(self.files)
+
+    @property
     def loading(self) -> bool:
         return not self._closed and (self._listing is None or self.path != self._shown)
 
@@ -126,9 +130,9 @@ class SequenceSource(Playhead, Source, Reloads, ReadsFiles, HasLayers, HasTimeli
             self.options = options
             self.reload()
 
-    def read_layer(self, frame: Frame, layer: str) -> Image:
+    def read_pass(self, frame: Frame, layer: str) -> tuple[Frame, PassKind]:
         assert frame.origin.path is not None
-        return read_layer(frame.origin.path, layer)
+        return read_pass(frame.origin.path, frame, layer)
 
     def reload(self) -> None:
         for path in list(self._tried):

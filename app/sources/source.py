@@ -11,9 +11,9 @@ from typing import Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...gpu.transfer import Image
 from ..camera import Camera
 from ..frame import Frame
+from ..images.aovs.passes import PassKind
 from ..images.options import ReadOptions
 from ..images.sequences.frame_files import FrameFile
 from ..images.sequences.watching import Stamp
@@ -51,6 +51,10 @@ class ReadsFiles(Protocol):
     """It can be closed to save memory, and opened again."""
 
     @property
+    def batch_inputs(self) -> tuple[str, ...]:
+        """What `grainless denoise` takes to read the same files."""
+
+    @property
     def loading(self) -> bool:
         """The frame that is wanted has not been tried yet."""
 
@@ -66,8 +70,8 @@ class HasLayers(Protocol):
 
     def set_options(self, options: ReadOptions) -> None: ...
 
-    def read_layer(self, frame: Frame, layer: str) -> Image:
-        """One of `frame.layers`, as (H, W, 3). Called on another thread, so it may wait."""
+    def read_pass(self, frame: Frame, layer: str) -> tuple[Frame, PassKind]:
+        """`frame` with one of its layers as the colour. Called on another thread, so it may wait."""
 
 
 class HasCamera(Protocol):

@@ -31,6 +31,15 @@ class Action(Enum):
     SAVE_RESULT = auto()  # path
     EXPORT = auto()  # path of a picture or a movie, or None to end a movie
     SCREENSHOT = auto()  # path
+    COPY = auto()  # text
+    PLAN_SHOT = auto()  # its output, or None for the usual one
+    SHOT_INPUT = auto()  # path
+    SHOT_OUTPUT = auto()  # path
+    START_SHOT = auto()
+    CANCEL_SHOT = auto()
+    OFFER_WEIGHTS = auto()  # the names of the models
+    IMPORT_WEIGHTS = auto()  # path, or None to look for Blender
+    DOWNLOAD_WEIGHTS = auto()
 
 
-SAVING = (Action.SAVE_RESULT, Action.SCREENSHOT, Action.EXPORT)
+SAVING = (Action.SAVE_RESULT, Action.SCREENSHOT, Action.EXPORT, Action.SHOT_OUTPUT)

@@ -1,21 +1,26 @@
 """What a key or a button does to the state."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
 from ..camera import Camera
 from ..sources.source import HasCamera, HasTimeline, Renders
+from ..tracer.camera_path import toml_lines
 from . import geometry
 from .actions import Action
+from .compare import Against
 from .contents import Content
+from .denoising import AUTO
 from .messages import window_log
+from .timing import dated_name
 from .view import Layout, Tone
 from .viewer import ViewerState
 
 EXPOSURE_LIMIT_STOPS = 40.0
 GAMMA_RANGE = (0.1, 5.0)
 PAN_STEP_PX = 48
+NOISY = "noisy"
 
 _Choice = TypeVar("_Choice")
 
@@ -79,11 +84,75 @@ def next_against(state: ViewerState, step: int) -> None:
 
 
 def next_layer(state: ViewerState, step: int) -> None:
-    state.view.layer = _after(state.view.layer, [None, *state.layer_names()], step)
+    state.choose_pass(_after(state.view.layer, [None, *state.layer_names()], step))
+
+
+def toggle_pass_list(state: ViewerState) -> None:
+    state.window.show_passes = not state.window.show_passes
+
+
+def toggle_flip(state: ViewerState) -> None:
+    state.view.flipped = not state.view.flipped
+
+
+def toggle_peek(state: ViewerState) -> None:
+    state.compare.peek_reference = not state.compare.peek_reference
+
+
+def side_choices(state: ViewerState) -> tuple[str, str]:
+    """For A and B: a quality, NOISY or AUTO."""
+    against, quality = state.compare.against, state.denoising.quality or AUTO
+    if against is None:
+        return NOISY, quality
+    return quality if against.a_is_denoised else NOISY, against.quality or quality if against.b_is_denoised else NOISY
+
+
+def choose_side(state: ViewerState, index: int, choice: str) -> None:
+    """The other side keeps what it shows, unless it is another image that has had no choice of its own."""
+    compare, image = state.compare, state.images.selected
+    if image is None:
+        return
+    a, b = (choice if side == index else was for side, was in enumerate(side_choices(state)))
+    against = compare.against or Against(image, follows_a=True)
+    if against.follows_a and a == NOISY and b != NOISY:
+        compare.against, state.denoising.quality = None, None if b == AUTO else b
+        return
+    compare.against, against.a_is_denoised, against.b_is_denoised = against, a != NOISY, b != NOISY
+    if b != NOISY and (index == 1 or against.follows_a):
+        against.quality = b
+    if a != NOISY:
+        state.denoising.quality = None if a == AUTO else a
+
+
+def copy_pixel(state: ViewerState) -> None:
+    """From the menu, the pointer is not on the picture, so a click says which."""
+    state.window.picks_pixel = state.inspection.probe is None and state.frame is not None
+    if probe := state.inspection.probe:
+        state.request(Action.COPY, probe.as_text())
+    elif state.frame:
+        window_log.info("Click a pixel to copy its values.")
+
+
+def copy_camera(state: ViewerState) -> None:
+    """As a scene file has it."""
+    if source := state.can(HasCamera):
+        state.request(Action.COPY, f"[camera]\n{toml_lines(asdict(source.camera))}")
+
+
+def toggle_record(state: ViewerState) -> None:
+    state.request(Action.RECORD, None if state.timing.recording_to else dated_name(".csv"))
+
+
+def export_or_stop(state: ViewerState) -> None:
+    if state.playback.exporting_to:
+        state.request(Action.EXPORT, None)
+    else:
+        ask_path(state, Action.EXPORT)
 
 
 def next_layout(state: ViewerState, step: int) -> None:
-    state.choose_layout(_after(state.view.layout, list(Layout), step))
+    layouts = [layout for layout in Layout if layout is not Layout.HISTORY or state.is_live]
+    state.choose_layout(_after(state.view.layout, layouts, step))
 
 
 def is_temporal(state: ViewerState) -> bool:
@@ -191,10 +260,12 @@ def close_selected(state: ViewerState) -> None:
 
 def back(state: ViewerState) -> None:
     window = state.window
-    if window.dialog or window.show_help:
-        window.dialog, window.show_help = None, False
+    if window.dialog or window.asks_to_quit or window.picks_pixel:
+        window.dialog, window.asks_to_quit, window.picks_pixel = None, False, False
+    elif window.show_help or state.shot.is_shown:
+        window.show_help = state.shot.is_shown = False
     else:
-        state.choose_layout(state.view.layout)
+        state.choose_pass(None)
 
 
 def toggle_overlay(state: ViewerState) -> None:
@@ -210,4 +281,8 @@ def show_info(state: ViewerState) -> None:
 
 
 def quit_viewer(state: ViewerState) -> None:
-    state.quit = True
+    """While a shot is being denoised, the first time only asks."""
+    if state.shot.is_running and not state.window.asks_to_quit:
+        state.window.asks_to_quit = True
+    else:
+        state.quit = True

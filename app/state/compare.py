@@ -13,11 +13,13 @@ class Against:
     """Side B, once the user has chosen one. Side A is always the selected image."""
 
     image: OpenImage
-    quality: str | None = None  # None: as side A
+    quality: str | None = None  # or AUTO; None: as side A
     a_is_denoised: bool = True
     b_is_denoised: bool = True
     result: Result | None = None
     absence: str | None = None  # why it has no frame to set beside A's
+    follows_a: bool = False  # two qualities are compared, on whichever image is selected
+    is_busy: bool = False  # its picture is about to be replaced by one with other settings
 
     def with_image(self, image: OpenImage) -> "Against":
         return replace(self, image=image, result=None, absence=None)
@@ -66,7 +68,8 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    subject: tuple[object, ...]  # the images and the reference that it belongs to
+    subject: tuple[object, ...]  # the images, settings and reference that it belongs to
+    has_hdr_flip: bool  # that was asked for
     sides: tuple[Scores | None, Scores | None]  # with no reference, A against B and None
 
 

@@ -1,12 +1,13 @@
 """What each pane of a layout shows, and the pictures that go into it."""
 
 from dataclasses import dataclass
-from enum import Enum, IntEnum, auto
+from enum import Enum, auto
 
 from ..frame import Frame
 from ..picture import Picture
 from .compare import Side
-from .view import Layout
+from .inspection import SIGNED_SPAN, Span
+from .view import Coloring, Layout
 from .viewer import ViewerState
 
 
@@ -24,22 +25,13 @@ class Content(Enum):
     FEATURES = auto()
 
 
-class Coloring(IntEnum):
-    """The numbers are those of shaders/display_tone.glsl."""
-
-    LIGHT = 0
-    DATA = 1
-    SIGNED = 2
-    DIFFERENCE = 3
-    HEAT = 4
-
-
 @dataclass(frozen=True)
 class Layers:
     coloring: Coloring
     picture: Picture | None
     frame: Frame | None = None  # says how the picture is encoded
     other: Side | None = None  # what a difference takes away
+    span: Span = SIGNED_SPAN  # the values that RANGE shows as black and white
 
 
 GUIDE_OF = {Content.ALBEDO: "albedo", Content.NORMAL: "normal"}
@@ -61,8 +53,10 @@ def shown_contents(state: ViewerState) -> tuple[Content, ...]:
     view, compare = state.view, state.compare
     if state.inspection.network_layer and state.inspection.features:
         return (Content.FEATURES,)
-    if view.layer is not None:
-        return (Content.LAYER,)
+    if (shown := state.shown_pass) and not shown.is_denoised:
+        # It has no second half of its own, so the picture is set beside it.
+        is_beside = view.layout in (Layout.SPLIT, Layout.SIDE_BY_SIDE) and not view.flipped
+        return (Content.LAYER, Content.B) if is_beside else (Content.LAYER,)
     contents = _CONTENTS[view.layout]
     if view.layout is Layout.HISTORY and compare.against:
         contents = (Content.A, Content.REJECTED)
@@ -92,7 +86,7 @@ def layers_of(state: ViewerState, content: Content) -> Layers:
         case Content.ALBEDO:
             return Layers(Coloring.DATA, result.frame.buffers.get("albedo"))
         case Content.NORMAL:
-            return Layers(Coloring.SIGNED, result.frame.buffers.get("normal"))
+            return Layers(Coloring.RANGE, result.frame.buffers.get("normal"))
         case Content.DIFFERENCE:
             return Layers(Coloring.DIFFERENCE, b.picture if a.is_ready and b.is_ready else None, b.frame, a)
         case Content.REFERENCE if reference:
@@ -104,5 +98,7 @@ def layers_of(state: ViewerState, content: Content) -> Layers:
             return Layers(Coloring.HEAT, result.rejected)
         case Content.FEATURES if features:
             return Layers(Coloring.HEAT, features.picture)
-    is_signed = state.view.layer in ("normal", "motion", result.frame.origin.roles.get("normal"))
-    return Layers(Coloring.SIGNED if is_signed else Coloring.DATA, state.layer_picture)
+    shown = state.shown_pass
+    assert shown is not None
+    frame = shown.result.frame if shown.result and shown.coloring is Coloring.LIGHT else None
+    return Layers(shown.coloring, state.layer_picture, frame, span=shown.span)

@@ -1,23 +1,24 @@
 """Where everything lies, in framebuffer pixels from the top left. The canvas, overlay and mouse share these sums."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..frame import Frame, Rect
-from ..sources.source import HasCamera, HasTimeline
+from ..sources.source import HasCamera, HasLayers, HasTimeline
 from .contents import Content, shown_contents
-from .view import Layout, Window
+from .view import PASS_LIST_WIDTHS_PX, SIDEBAR_WIDTHS_PX, Layout, Window
 from .viewer import ViewerState
 
 # At a UI scale of 1.
-SIDEBAR_PX = 348
-TOOLBAR_PX = 40
+MENU_PX = 25
+TOOLBAR_PX = 35
 STATUS_PX = 26
 CAMERA_HELP_PX = 22
 TIMELINE_PX = 80
 CAPTION_PX = 24
-NOTE_PX = 22
+NARROWEST_CANVAS_PX = 240
 GAP_PX = 6
+GRIP_PX = 6
 NARROWEST_WINDOW_PX = 700
 
 MIN_ZOOM, MAX_ZOOM = 1 / 64, 256.0
@@ -56,9 +57,10 @@ class Box:
 
 @dataclass(frozen=True)
 class Regions:
+    menu: Box
     toolbar: Box
+    pass_list: Box
     canvas: Box
-    notes: Box
     timeline: Box
     camera_help: Box
     status: Box
@@ -92,49 +94,55 @@ def scale_that_fits(wanted: float, width_px: int) -> float:
     return min(wanted, max(math.floor(4 * width_px / NARROWEST_WINDOW_PX) / 4, 1.0))
 
 
-def note_count(state: ViewerState) -> int:
-    frame = state.frame
-    # A sequence keeps the line for warnings, or the picture would jump as it plays.
-    has_warning_line = bool(frame and frame.diagnosis.warnings) or state.can(HasTimeline) is not None
-    return len(state.messages) + has_warning_line
+def has_pass_list(state: ViewerState) -> bool:
+    """A source with a camera has none, since its picture is rendered to fill the canvas."""
+    return bool(state.can(HasLayers) and state.frame and len(state.frame.origin.layers) > 1)
 
 
 def regions(state: ViewerState) -> Regions:
     timeline, camera_help = (state.can(protocol) is not None for protocol in (HasTimeline, HasCamera))
-    return _regions(state.window, note_count(state), has_timeline=timeline, has_camera=camera_help)
+    has_passes = state.window.show_passes and has_pass_list(state)
+    return _regions(state.window, has_passes=has_passes, has_timeline=timeline, has_camera=camera_help)
 
 
-def _regions(window: Window, note_count: int, *, has_timeline: bool, has_camera: bool) -> Regions:
+def _regions(window: Window, *, has_passes: bool, has_timeline: bool, has_camera: bool) -> Regions:
     width, height = window.size_px
     scale = window.ui_scale if window.show_overlay else 0
-    sidebar, toolbar, status = (round(size * scale) for size in (SIDEBAR_PX, TOOLBAR_PX, STATUS_PX))
+    menu, toolbar, status = (round(size * scale) for size in (MENU_PX, TOOLBAR_PX, STATUS_PX))
     timeline, camera_help = round(TIMELINE_PX * scale) * has_timeline, round(CAMERA_HELP_PX * scale) * has_camera
-    notes = round(NOTE_PX * scale) * note_count
-    left = max(width - sidebar, 1)
-    canvas = Box(0, toolbar, left, max(height - toolbar - notes - timeline - camera_help - status, 1))
+    # In a narrow window the panels give way to the picture, and the list of passes first.
+    spare = width - NARROWEST_CANVAS_PX * scale
+    sidebar = round(max(min(window.sidebar_px * scale, spare), SIDEBAR_WIDTHS_PX[0] * scale))
+    passes = round(min(window.pass_list_px * scale, spare - sidebar))
+    passes *= has_passes and passes >= int(PASS_LIST_WIDTHS_PX[0] * scale)
+    left, top = max(width - sidebar, 1), menu + toolbar
+    canvas = Box(passes, top, left - passes, max(height - top - timeline - camera_help - status, 1))
     return Regions(
-        toolbar=Box(0, 0, left, toolbar),
+        menu=Box(0, 0, left, menu),
+        toolbar=Box(0, menu, left, toolbar),
+        pass_list=Box(0, top, passes, canvas.height),
         canvas=canvas,
-        notes=Box(0, canvas.bottom, left, notes),
-        timeline=Box(0, canvas.bottom + notes, left, timeline),
-        camera_help=Box(0, canvas.bottom + notes + timeline, left, camera_help),
+        timeline=Box(0, canvas.bottom, left, timeline),
+        camera_help=Box(0, canvas.bottom + timeline, left, camera_help),
         status=Box(0, height - status, width, status),
         sidebar=Box(left, 0, sidebar, height - status),
     )
+
+
+def dialog_room(state: ViewerState, width: float) -> Box:
+    """A column of the window, over the middle of the canvas if it fits there. `width` is at a UI scale of 1."""
+    (window_width, window_height), middle = state.window.size_px, regions(state).canvas.middle[0]
+    width_px = min(round(width * state.window.ui_scale), window_width)
+    return Box(min(max(middle - width_px / 2, 0), window_width - width_px) // 1, 0, width_px, window_height)
 
 
 def _caption_px(window: Window) -> int:
     return round(CAPTION_PX * window.ui_scale) if window.show_overlay else 0
 
 
-def _viewport_canvas(window: Window) -> Box:
-    """Notes lie over a viewport's picture. If they made it smaller, each would throw its samples away."""
-    return _regions(window, 0, has_timeline=False, has_camera=True).canvas
-
-
 def viewport_size_px(window: Window) -> tuple[int, int]:
-    """Of a picture that fills the canvas. It is the same in every layout, for the same reason."""
-    canvas = _viewport_canvas(window)
+    """Of a picture that fills the canvas. It is the same in every layout, or each would throw its samples away."""
+    canvas = _regions(window, has_passes=False, has_timeline=False, has_camera=True).canvas
     return int(canvas.width), max(int(canvas.height) - _caption_px(window), 1)
 
 
@@ -147,11 +155,7 @@ def windows_of(frame: Frame) -> tuple[Rect, Rect]:
 
 def _areas(state: ViewerState, count: int, aspect: float) -> list[Box]:
     """Cells of the canvas, each under its caption. Fitted pictures are drawn together rather than spread out."""
-    is_viewport = state.frame is not None and state.frame.live.full_size is not None
-    canvas, caption = (
-        _viewport_canvas(state.window) if is_viewport else regions(state).canvas,
-        _caption_px(state.window),
-    )
+    canvas, caption = regions(state).canvas, _caption_px(state.window)
     gap = round(GAP_PX * state.window.ui_scale)
     columns, rows = min(count, 2), (count + 1) // 2
     width = max((canvas.width - gap * (columns - 1)) // columns, 1)
@@ -160,7 +164,7 @@ def _areas(state: ViewerState, count: int, aspect: float) -> list[Box]:
         height = min(height, math.ceil(width / aspect))
     top = canvas.y + (canvas.height - rows * (height + caption) - gap * (rows - 1)) // 2 + caption
     return [
-        Box(index % 2 * (width + gap), top + index // 2 * (height + caption + gap), width, height)
+        Box(canvas.x + index % 2 * (width + gap), top + index // 2 * (height + caption + gap), width, height)
         for index in range(count)
     ]
 
@@ -209,7 +213,7 @@ def panes(state: ViewerState) -> list[Pane]:
     clips = areas = _areas(state, 1, width / height) * 2 if is_split else _areas(state, len(contents), width / height)
     if is_split:
         area, wipe_px = areas[0], round(areas[0].width * view.wipe)
-        clips = [Box(area.x, area.y, wipe_px, area.height), Box(wipe_px, area.y, area.width - wipe_px, area.height)]
+        clips = [replace(area, width=wipe_px), replace(area, x=area.x + wipe_px, width=area.width - wipe_px)]
     zoom = view.zoom or min(areas[0].width / width, areas[0].height / height)
 
     def placed(window: Rect, area: Box) -> Box:

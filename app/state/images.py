@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..tracer.environment import Environment
 
 SAMPLE_RENDER = Path(__file__).resolve().parents[2] / "assets" / "sample.exr"
+MOST_RECENT = 10
 
 _Ability = TypeVar("_Ability")
 
@@ -34,6 +35,7 @@ class OpenImage:
     last_shown_s: float = 0.0
     has_had_motion: bool = False
     is_new: bool = True  # it has not been shown yet
+    shows_warnings: bool = True  # over the picture, until the user closes them
 
     def can(self, protocol: type[_Ability]) -> _Ability | None:
         return ability(self.source, protocol)
@@ -52,11 +54,15 @@ class Images:
     open: list[OpenImage] = field(default_factory=list)
     selected: OpenImage | None = None
     wanted: OpenImage | None = None  # becomes selected once it has a picture
+    recent: list[Path] = field(default_factory=list)  # the newest first
     scenes: tuple[str, ...] = ()
     sky: "Environment | None" = None  # the last that was opened
     progress: tuple[str, float] | None = None  # of a scene or a sky that is loading: the step, and the share done
     listen_address: str = "127.0.0.1:14158"
     listening_on: str | None = None
+
+    def note_opened(self, path: Path) -> None:
+        self.recent = list(dict.fromkeys([path.absolute(), *self.recent]))[:MOST_RECENT]
 
     def label(self, image: OpenImage) -> str:
         """Its name, after its folder's if another has the same."""

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from ...gpu.models import REALTIME
 from ...gpu.network import Network
+from ...weights.catalogue import CATALOGUE
 from ..frame import Frame
 from ..picture import Picture
 
@@ -43,6 +45,12 @@ class ModelInfo:
     notices: tuple[str, ...]
     notes: tuple[str, ...]
     missing_models: tuple[str, ...]  # Intel's files for want of which a lesser quality ran
+    missing_notice: str  # which says so on a terminal
+
+    @property
+    def title(self) -> str:
+        """The quality, or the name of the user's own weights."""
+        return self.quality.capitalize() if self.model in (REALTIME, *CATALOGUE) else self.model
 
 
 class LateTime(Protocol):

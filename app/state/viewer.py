@@ -11,9 +11,10 @@ from .actions import Action
 from .compare import Compare, Scores, Side
 from .denoising import Denoising, Playback
 from .images import Images, OpenImage
-from .inspection import Inspection
+from .inspection import Inspection, ShownPass
 from .messages import Message
 from .results import Result
+from .shot import Shot
 from .timing import Timing
 from .view import ColorChoices, Layout, View, Window
 
@@ -34,6 +35,7 @@ class ViewerState:
     playback: Playback = field(default_factory=Playback)
     inspection: Inspection = field(default_factory=Inspection)
     timing: Timing = field(default_factory=Timing)
+    shot: Shot = field(default_factory=Shot)
     color_choices: ColorChoices = field(default_factory=ColorChoices)
     messages: list[Message] = field(default_factory=list)
     requests: deque[tuple[Action, Any]] = field(default_factory=deque)
@@ -66,8 +68,26 @@ class ViewerState:
         return self.is_live and not (camera and camera.paused) and not (converging and converging.has_converged)
 
     @property
+    def shown_pass(self) -> ShownPass | None:
+        """Side A's."""
+        return self.inspection.passes[0] if self.view.layer and self.inspection.passes else None
+
+    @property
+    def shows_denoised_pass(self) -> bool:
+        return (shown := self.shown_pass) is not None and shown.is_denoised
+
+    @property
     def sides(self) -> tuple[Side, Side]:
-        """A and B. Unless the user has chosen a B, they are the selected image, noisy and denoised."""
+        """A and B as they are shown: the two pictures, or a pass of each."""
+        if not self.shows_denoised_pass:
+            return self.picture_sides
+        pairs = zip(self.picture_sides, self.inspection.passes, strict=True)
+        a, b = (side if side.problem else Side(shown.result, side.is_denoised, shown.problem) for side, shown in pairs)
+        return a, b
+
+    @property
+    def picture_sides(self) -> tuple[Side, Side]:
+        """Unless the user has chosen a B, they are the selected image, noisy and denoised."""
         a, against = self.result, self.compare.against
         if against is None:
             return Side(a, is_denoised=False), Side(a, is_denoised=True)
@@ -87,27 +107,36 @@ class ViewerState:
         return against.result is not None and (against.result.settings is not None or not against.b_is_denoised)
 
     @property
+    def is_busy(self) -> bool:
+        """A side is about to be replaced by one with other settings."""
+        return self.denoising.is_busy or bool(self.compare.against and self.compare.against.is_busy)
+
+    @property
     def is_complete(self) -> bool:
         """Nothing on the canvas stands in for a picture that is still to come."""
-        return bool(self.result and self.result.denoised) and not self.denoising.is_busy and self.has_side_b
+        has_pass = self.view.layer is None or self.inspection.passes_are_current
+        return bool(self.result and self.result.denoised) and not self.is_busy and self.has_side_b and has_pass
 
     @property
     def usable_reference(self) -> Frame | None:
-        """The reference, if it has the size of the picture."""
-        frame, reference = self.frame, self.compare.reference
+        """The reference, if it has the size of the picture. A pass has none."""
+        frame, reference = self.frame, None if self.shows_denoised_pass else self.compare.reference
         return reference if frame and reference and size_of(frame) == size_of(reference) else None
 
     @property
     def measured_subject(self) -> tuple[object, ...]:
-        against = self.compare.against
+        """Figures for anything else are not shown. While frames flow, those of an earlier frame will do."""
+        against, sides = self.compare.against, self.sides
         how = against and (against.image, against.a_is_denoised, against.b_is_denoised, against.absence)
-        return self.images.selected, self.usable_reference, how
+        shown = [(side.result and side.result.settings, side.frame and side.frame.origin.roles) for side in sides]
+        frames = None if self.is_live or self.frames_flow else [side.frame for side in sides]
+        return self.images.selected, self.usable_reference, how, shown, frames
 
     @property
     def scores(self) -> tuple[Scores | None, Scores | None]:
         """The newest figures for each side. On a live source they may be a few frames old."""
         found = self.compare.measurement
-        return found.sides if found and found.subject == self.measured_subject else (None, None)
+        return found.sides if found and not self.is_busy and found.subject == self.measured_subject else (None, None)
 
     def layer_names(self) -> list[str]:
         if self.frame is None:
@@ -118,14 +147,9 @@ class ViewerState:
 
     @property
     def layer_picture(self) -> Picture | None:
-        """The layer being looked at, once it has been read."""
-        frame, layer = self.frame, self.view.layer
-        if frame is None or layer is None:
-            return None
-        if not self.can(HasLayers):
-            return frame.extras.get(layer) or frame.buffers.get(layer)
-        name, picture = self.inspection.image_layer or (None, None)
-        return picture if name == layer and picture and picture.shape[:2] == (frame.height, frame.width) else None
+        """The pass being looked at, as stored, once it has been read."""
+        shown = self.shown_pass
+        return shown.result.frame.buffers["color"] if shown and shown.result else None
 
     def request(self, action: Action, argument: Any = None) -> None:
         self.requests.append((action, argument))
@@ -135,11 +159,17 @@ class ViewerState:
         if image.is_new:
             self.view.fit()
         self.images.selected, self.images.wanted, image.is_new = image, None, False
-        self.view.layer, self.changed = None, True
+        self.view.layer, self.inspection.passes, self.changed = None, (), True
+        if (against := self.compare.against) and against.follows_a:
+            self.compare.against = against.with_image(image)
         self.timing.frame_ms.clear()
 
     def choose_layout(self, layout: Layout) -> None:
-        self.view.layout, self.view.layer = layout, None
+        self.view.layout = layout
+        self.inspect(None)
+
+    def choose_pass(self, layer: str | None) -> None:
+        self.view.layer, self.inspection.passes_are_current = layer, False
         self.inspect(None)
 
     def inspect(self, layer: str | None) -> None:

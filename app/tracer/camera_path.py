@@ -82,6 +82,11 @@ def load_camera_path(name: str | Path, home: Camera) -> CameraPath:
     return _Keyframes(numbers, cameras)
 
 
+def toml_lines(values: dict[str, Any]) -> str:
+    """For numbers and vectors, which TOML writes as JSON does."""
+    return "".join(f"{key} = {json.dumps(value)}\n" for key, value in values.items())
+
+
 class CameraPathWriter:
     """Writes a flight as it happens, so that a crash loses none of it. It never replaces a file."""
 
@@ -102,7 +107,7 @@ class CameraPathWriter:
             raise GrainlessError(f"cannot write {self.path}: {error.strerror or error}") from None
 
     def _write_key(self, changes: dict[str, Any]) -> None:
-        lines = "".join(f"{key} = {json.dumps(value)}\n" for key, value in ({"frame": self.frames} | changes).items())
+        lines = toml_lines({"frame": self.frames} | changes)
         with self._writing():
             self._file.write(f"\n[[camera]]\n{lines}")
             self._file.flush()

@@ -2,6 +2,6 @@
 
 export/      saves frames, screenshots and movies
 display/     draws the window, and takes its input
-analysis/    error figures, histograms and feature maps
+analysis/    passes, error figures, histograms and feature maps
 scheduling/  takes frames from the sources through the denoiser
 """

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...weights.errors import GrainlessError
-from ..gl.surface import DEFAULT_WINDOW_PX, NoDisplayError, Surface
+from ..gl.surface import DEFAULT_WINDOW_PX, NoDisplayError, Placement, Surface
 from ..signals import on_stop_signals
 from ..state.images import OpenImage
 from ..state.viewer import ViewerState
+from .memory import Memory
 from .options import ViewOptions
 from .paths import check_paths
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-def open_surface(options: ViewOptions) -> Surface:
+def open_surface(options: ViewOptions, placement: Placement | None = None) -> Surface:
     """Raises NoDisplayError if a window is wanted and there is nowhere to put one."""
     if options.headless:
         from ..gl.headless import HeadlessSurface
@@ -35,7 +36,7 @@ def open_surface(options: ViewOptions) -> Surface:
         from ..gl.window import WindowSurface
     except ImportError as error:
         raise NoDisplayError(str(error)) from None
-    return WindowSurface(options.window, options.ui_scale)
+    return WindowSurface(options.window, options.ui_scale, placement)
 
 
 def _unused_name(stem: str, suffix: str) -> Path:
@@ -75,17 +76,18 @@ def _explaining_gl_memory() -> Iterator[None]:
 def opened(options: ViewOptions, first: OpenImage | None = None) -> Iterator["Loop"]:
     """With no display it goes headless, and the loop's options say so."""
     check_paths(options)
+    memory = Memory(options)
     try:
-        surface = open_surface(options)
+        surface = open_surface(options, memory.placement)
     except NoDisplayError:
         _log.warning("there is no display, so the viewer runs headless")
         options = replace(options, headless=True, screenshot=options.screenshot or _unused_name("grainless", ".png"))
-        surface = open_surface(options)
+        surface, memory = open_surface(options), Memory(options)
     with closing(surface), _explaining_gl_memory():
         # Only now is it known which API PyOpenGL must load.
         from .loop import Loop
 
-        with closing(Loop(surface, options, first)) as loop:
+        with closing(Loop(surface, options, first, memory)) as loop:
             yield loop
 
 

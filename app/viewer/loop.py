@@ -15,15 +15,18 @@ from ..images.formats.overwriting import CONFIRMED
 from ..jobs import Jobs
 from ..sources.source import Converges, HasTimeline, Renders
 from ..state.actions import Action
+from ..state.commands import quit_viewer
 from ..state.denoising import Denoising
 from ..state.images import OpenImage
+from ..state.messages import window_log
 from ..state.results import DenoiserSettings, Result
-from ..state.view import View, Window
+from ..state.view import Window
 from ..state.viewer import ViewerState
 from ..tracer.catalogue import is_scene_file, scene_names
 from .analysis.error_metrics import ErrorMetrics
 from .analysis.feature_maps import FeatureMaps
 from .analysis.inspector import Inspector, normalise
+from .analysis.passes import PassViewer
 from .display.frame_times import FrameClock
 from .display.messages import MessageBoard
 from .display.pacing import Pacer
@@ -32,11 +35,15 @@ from .display.view_transform import ViewSwitch
 from .export.frames import result_saver, save_pixels
 from .export.outputs import Outputs
 from .file_choice import confirm_path, list_folder
+from .memory import Memory
 from .open_images import OpenImages
 from .options import ViewOptions
 from .scheduling.model_choice import ModelChoice
 from .scheduling.scheduler import Scheduler
+from .scheduling.weight_supply import WeightSupply
 from .scheduling.worker import DenoiseWorker
+from .shot_form import choose_shot_input, choose_shot_output, plan_shot
+from .shot_runner import ShotRunner
 from .tev_port import TevPort
 from .tracing import Tracing
 
@@ -48,15 +55,18 @@ _log = logging.getLogger(__name__)
 
 
 class Loop:
-    def __init__(self, surface: Surface, options: ViewOptions, first: OpenImage | None = None) -> None:
+    def __init__(
+        self, surface: Surface, options: ViewOptions, first: OpenImage | None = None, memory: Memory | None = None
+    ) -> None:
         """`first` is shown in place of the path tracer. The surface stays open when the loop is closed."""
         self.surface, self.options = surface, options
         self.state = state = ViewerState(
-            View(options.layout),
-            Window(vsync=options.vsync and surface.vsync),
-            denoising=Denoising(options.backend, None, options.prefilter, options.temporal),
+            window=Window(vsync=options.vsync and surface.vsync),
+            denoising=Denoising(options.backend, options.quality, options.prefilter, options.temporal),
         )
-        state.denoising.choose_quality(options.quality)
+        memory = memory or Memory(options)
+        memory.restore(state, surface)
+        self._remember = partial(memory.save, state, surface)
         state.images.scenes = tuple(scene_names())
         self.repeats_stills = options.frames is not None
         self._was_visible, self._has_next_frame = True, False
@@ -75,19 +85,25 @@ class Loop:
             self._tracing: Tracing = own(Tracing(state, self.images, jobs, options))
             self._port: TevPort = own(TevPort(state, self.images, options.reading))
             timer: GlTimer = own(GlTimer())
-            self._models, worker = ModelChoice(state, settings, jobs), DenoiseWorker(settings, surface.wake)
+            asks_first = first is None and not options.is_unattended
+            self._weights = WeightSupply(state, jobs, options.weights, asks_first=asks_first)
+            self._models, worker = ModelChoice(state, settings, self._weights), DenoiseWorker(settings, surface.wake)
             own(worker)
             self.scheduler: Scheduler = own(Scheduler(state, worker, self._models, timer, cache_bytes))
             self._clock = FrameClock(state, timer, options)
             owned.callback(self._clock.record, None)
             self.screen: Screen = own(Screen(surface, state, self._clock, options.ui_scale))
             self._pacer = Pacer(state, options)
-            self._views = ViewSwitch(state, self.screen.canvas, jobs, options.view)
+            self._views = ViewSwitch(state, self.screen.canvas, jobs, options.view, memory.view)
+            self._weights.on_arrival.append(self._views.look_again)
             self.outputs: Outputs = own(Outputs(state, jobs, self.screen.canvas, self._views, options))
             self._errors = ErrorMetrics(state, jobs)
-            self._followers = self._errors, Inspector(state, jobs), FeatureMaps(state, worker), self._views
+            self._shot: ShotRunner = own(ShotRunner(state, surface.wake))
+            closer_looks = PassViewer(state, jobs, worker), Inspector(state, jobs), FeatureMaps(state, worker)
+            self._followers = *closer_looks, self._errors, self._views, self._shot
             self._open_first_images(first)
             self._clock.record(options.record, overwrite=options.overwrite)
+            owned.callback(self._remember)
             self._owned = owned.pop_all()
 
     def _open_first_images(self, first: OpenImage | None) -> None:
@@ -119,8 +135,10 @@ class Loop:
             self.images.open_paths(images)
         for path in scenes[:1]:
             self._tracing.open(path, waits=waits)
+            self.state.images.note_opened(path)
         for path in records[:1]:
             self._clock.load_baseline(path)
+        self._remember()
 
     @property
     def is_closing(self) -> bool:
@@ -139,6 +157,10 @@ class Loop:
         state = self.state
         self.surface.wait(self._idle_time_s() if sleep else 0.0)
         self.screen.take_input()
+        if state.shot.is_running and self.surface.should_close:
+            self.surface.stay_open()
+            quit_viewer(state)
+            state.changed = True
         while state.requests:
             self._guarded(self._perform, *state.requests.popleft())
         state.changed |= self._jobs.collect()
@@ -233,12 +255,25 @@ class Loop:
             Action.SAVE_RESULT: lambda path: outputs.save(result_saver(path, state.result, CONFIRMED)),
             Action.EXPORT: lambda path: outputs.export(path, CONFIRMED),
             Action.SCREENSHOT: lambda path: outputs.save(partial(save_pixels, path, screen.screenshot(), CONFIRMED)),
+            Action.COPY: self._copy,
+            Action.PLAN_SHOT: partial(plan_shot, state, self.options),
+            Action.SHOT_INPUT: partial(choose_shot_input, state, self.options),
+            Action.SHOT_OUTPUT: partial(choose_shot_output, state),
+            Action.START_SHOT: lambda _: self._shot.start(),
+            Action.CANCEL_SHOT: lambda _: self._shot.cancel(),
+            Action.OFFER_WEIGHTS: self._weights.offer,
+            Action.IMPORT_WEIGHTS: self._weights.import_from,
+            Action.DOWNLOAD_WEIGHTS: lambda _: self._weights.download(),
         }
         _log.debug("%s: %s", action.name, argument.name if isinstance(argument, OpenImage) else argument)
         state.changed = True
         if action is not Action.MARK:
             self._clock.rest()
         handlers[action](argument)
+
+    def _copy(self, text: str) -> None:
+        self.surface.set_clipboard(text)
+        window_log.info("Copied to the clipboard.")
 
     def _reload(self) -> None:
         self.images.reload(self.state.images.selected)

@@ -1,6 +1,7 @@
 """Opens, selects and closes images, and bounds the memory of those out of sight."""
 
 import logging
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from pathlib import Path
 from OpenGL import GL
 
 from ...weights.errors import GrainlessError
+from ..images.sequences.numbering import Pattern
 from ..sources.source import HasCamera, HasLayers, HasTimeline, ReadsFiles, Reloads
 from ..sources.viewport import Viewport, pace_of_device
 from ..state.compare import Against
@@ -50,7 +52,8 @@ class OpenImages:
             compare.against = None
             return
         self._load(image)
-        compare.against = Against(image) if compare.against is None else compare.against.with_image(image)
+        against = compare.against
+        compare.against = Against(image) if against is None or against.follows_a else against.with_image(image)
 
     def _load(self, image: OpenImage) -> None:
         if image.source is None:
@@ -83,6 +86,8 @@ class OpenImages:
     def open_paths(self, paths: Sequence[Path], *, focus: bool = True) -> None:
         for image in self.list_paths(paths)[:1]:
             self.add(image, focus=focus)
+            if focus and image.path and (os.path.lexists(image.path) or Pattern.parse(image.path)):
+                self._images.note_opened(image.path)
 
     def open_against(self, path: Path) -> None:
         if found := self.list_paths([path]):
@@ -109,6 +114,7 @@ class OpenImages:
     def reload(self, image: OpenImage | None) -> None:
         if image and (source := image.can(Reloads)):
             image.told_problems.clear()
+            image.shows_warnings = True
             source.reload()
 
     def close_image(self, image: OpenImage | None) -> None:

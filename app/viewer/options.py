@@ -33,9 +33,10 @@ class ViewOptions:
     window: tuple[int, int] | None = None
     headless: bool = False
     vsync: bool = True
-    layout: Layout = Layout.SPLIT
+    layout: Layout | None = None
     view: str | None = None
     ui_scale: float | None = None
+    remembers: bool = False  # the user's settings, unless it is unattended
 
     frames: int | None = None
     screenshot: Path | None = None

@@ -81,6 +81,19 @@ class ImageSequence:
         """The frames that are there now."""
         return [file for file in self.given if os.path.lexists(file.path)] if self.given else self.frames(self.images())
 
+    def names_for(self, files: Sequence[FrameFile]) -> tuple[str, ...]:
+        """A pattern or folder that holds these frames of it, and no other shot; or else each file."""
+        if self.pattern or not (self.given or self.shot or self.without):
+            return (str(self.pattern or self.folder),)
+        if self.shot or (self.given and not any(file.companions for file in files)):
+            shot = Pattern.parse(self.shot or self.given[0].sequence)
+            assert shot is not None
+            digits = min((len(file.path.name) - len(shot.head + shot.tail) for file in files), default=1)
+            pattern = replace(shot, digits=digits)
+            if all(pattern.number(file.path.name) == file.number for file in files):
+                return (str(pattern),)
+        return tuple(str(path) for file in files for path in (file.path, *file.companions))
+
 
 def is_folder(text: str | Path) -> bool:
     return str(text).endswith(("/", os.sep)) or os.path.isdir(text)  # noqa: PTH112  (never raises)

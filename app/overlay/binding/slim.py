@@ -123,6 +123,8 @@ _ADAPTED: dict[str, Callable[..., Any]] = {
         slim.end_child, slim.begin_child(name, (width, height), window_flags=flags)
     ),
     "begin_combo": lambda *given: _if_open(slim.begin_combo(*given), slim.end_combo),
+    "begin_menu_bar": lambda: _if_open(slim.begin_menu_bar(), slim.end_menu_bar),
+    "begin_menu": lambda *given: _if_open(slim.begin_menu(*given), slim.end_menu),
     "begin_tooltip": lambda: _if_open(slim.begin_tooltip(), slim.end_tooltip),
     "font": lambda font: _until(slim.pop_font, slim.push_font(*font)),
     "styled": lambda name, value: _until(slim.pop_style_var, slim.push_style_var(name, value)),
@@ -152,7 +154,9 @@ class _Names:
         if name.isupper():
             prefix, family = next(item for item in _FAMILIES.items() if name.startswith(item[0]))
             member = name.removeprefix(prefix)
-            value = family[member.replace("BACKGROUND", "BG") if family is slim.Col else member]
+            value = family[
+                member.replace("BACKGROUND", "BG").replace("MENUBAR", "MENU_BAR") if family is slim.Col else member
+            ]
         else:
             value = _ADAPTED.get(name) or getattr(slim, name)
         setattr(self, name, value)

@@ -5,6 +5,7 @@ from functools import cache
 
 from ...measure.quality.flip import flip_missing
 from ...sources.source import HasCamera, Renders
+from ...state import needs
 from ...state.actions import Action
 from ...state.compare import ErrorPoint, Scores
 from ...state.viewer import ViewerState, size_of
@@ -12,7 +13,7 @@ from .. import theme
 from ..binding import imgui
 from ..theme import packed
 from ..widgets import Ui
-from .captions import SIDE_COLORS, psnr_text, side_names
+from .captions import SIDE_COLORS, WORKING, psnr_text, side_names
 
 PLOT_PX = 120
 _MEASURES = ("PSNR", "rel. MSE", "FLIP", "HDR-FLIP")
@@ -29,10 +30,10 @@ def _reference(ui: Ui, state: ViewerState) -> None:
             "Load a clean render, or pin what is shown (another model, or the converged tracer), to measure against it."
         )
     width_px = ui.share_px(2)
-    if ui.button("Pin denoised", "P", width_px=width_px):
+    if ui.button("Pin denoised", "The result as it is now (P)", width_px=width_px, why_not=needs.result(state)):
         state.request(Action.PIN_REFERENCE, "denoised")
     imgui.same_line()
-    if ui.button("Pin noisy", "The source frame as it is (Shift+P)", width_px=width_px):
+    if ui.button("Pin noisy", "The source frame as it is (Shift+P)", width_px=width_px, why_not=needs.result(state)):
         state.request(Action.PIN_REFERENCE, "noisy")
     if ui.button("Load…", "Ctrl+Shift+O", width_px=width_px):
         state.window.dialog = Action.LOAD_REFERENCE
@@ -42,17 +43,17 @@ def _reference(ui: Ui, state: ViewerState) -> None:
             state.request(Action.CLEAR_REFERENCE)
 
 
-def _figures(scores: Scores | None) -> list[str]:
-    if scores is None:
-        return ["…"] * len(_MEASURES)
-    flips = ("" if value is None else f"{value:.4f}" for value in (scores.flip, scores.hdr_flip))
-    return [psnr_text(scores), f"{scores.rel_mse:.4g}", *flips]
+def _figures(state: ViewerState, scores: Scores | None) -> list[str]:
+    if scores is None or (measurement := state.compare.measurement) is None:
+        return [WORKING] * len(_MEASURES)
+    flip, hdr_flip = ("" if value is None else f"{value:.4f}" for value in (scores.flip, scores.hdr_flip))
+    return [psnr_text(scores), f"{scores.rel_mse:.4g}", flip, hdr_flip if measurement.has_hdr_flip else WORKING]
 
 
 def _scores(ui: Ui, state: ViewerState) -> None:
     ui.heading("Error")
     names = side_names(state) if state.usable_reference else ("A against B",)
-    columns = [[name, *_figures(scores)] for name, scores in zip(names, state.scores, strict=False)]
+    columns = [[name, *_figures(state, scores)] for name, scores in zip(names, state.scores, strict=False)]
     with ui.small():
         for row, measure in enumerate(("", *_MEASURES)):
             (x, y), room_px = imgui.get_cursor_screen_pos(), ui.room_px
@@ -105,7 +106,9 @@ def _plot(ui: Ui, curve: list[ErrorPoint]) -> None:
 def draw_compare(ui: Ui, state: ViewerState) -> None:
     _reference(ui, state)
     reference, frame, against = state.compare.reference, state.frame, state.compare.against
-    if reference and frame and state.usable_reference is None:
+    if reference and state.shows_denoised_pass:
+        ui.note("The reference is of the whole picture, so a pass is not measured against it.")
+    elif reference and frame and state.usable_reference is None:
         sizes = f"{size_of(reference)} and this picture {size_of(frame)}"
         ui.note(f"The reference is {sizes}, so they cannot be compared.", theme.WARNING)
     if state.usable_reference or (against and not state.sides[1].problem):

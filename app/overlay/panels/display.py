@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...images.formats.view_transforms import PLAIN_VIEW
+from ...images.formats.view_transforms import PLAIN_VIEW, ColorView
+from ...state import needs
 from ...state.actions import Action
-from ...state.commands import GAMMA_RANGE, reset_tone, set_tone
+from ...state.commands import GAMMA_RANGE, export_or_stop, reset_tone, set_tone
 from ...state.inspection import HISTOGRAM_BINS, HISTOGRAM_STOPS
 from ...state.view import Channel
 from ...state.viewer import ViewerState
@@ -29,25 +30,28 @@ def _view(ui: Ui, state: ViewerState) -> None:
         state.request(Action.LIST_VIEWS)
     ui.label("View")
     if (index := ui.choice("view", choice.view, views, choice.view)) is not None:
-        state.view.color_view = replace(choice, view=views[index])
-    if choice.view != PLAIN_VIEW:
+        old, new = (state.color_choices.of_view.get(view) for view in (choice.view, views[index]))
+        choice = replace(choice, view=views[index]) if old == new else ColorView(views[index])
+    if offered := state.color_choices.of_view.get(choice.view):
         ui.label("Input")
-        shown, tip = choice.input_space or state.color_choices.input_spaces[0], "The colour space that the render is in"
-        if (index := ui.choice("input space", shown, state.color_choices.input_spaces, tip)) is not None:
-            state.view.color_view = replace(choice, input_space=state.color_choices.input_spaces[index])
-        ui.label("Look")
-        if (
-            index := ui.choice("look", choice.look or "the view's own", ["the view's own", *state.color_choices.looks])
-        ) is not None:
-            state.view.color_view = replace(choice, look=["", *state.color_choices.looks][index])
+        spaces, looks = offered.input_spaces, ["the view's own", *offered.looks]
+        tip = "The colour space that the render is in"
+        if (index := ui.choice("input space", choice.input_space or spaces[0], spaces, tip)) is not None:
+            choice = replace(choice, input_space=spaces[index])
+        if offered.looks:
+            ui.label("Look")
+            if (index := ui.choice("look", choice.look or looks[0], looks)) is not None:
+                choice = replace(choice, look=looks[index] if index else "")
         if state.frame and state.frame.encoding.srgb:
             ui.note("This picture is already sRGB-encoded, so it is shown as it is.", theme.WARNING)
-    if state.color_choices.config:
-        ui.note(f"OpenColorIO config: {state.color_choices.config}")
+        ui.note(f"OpenColorIO config: {offered.config_name}")
+    if choice != state.view.color_view:
+        state.view.color_view = state.view.chosen_view = choice
 
 
 def _tone(ui: Ui, state: ViewerState) -> None:
     tone, labels = state.view.tone, list(_CHANNELS)
+    ui.label("Channel")
     if clicked := ui.segments(labels, labels[tone.channel], "One channel alone (Ctrl+1 to 6)", stretch=True):
         set_tone(state, channel=_CHANNELS[clicked])
     ui.label("Offset")
@@ -55,14 +59,18 @@ def _tone(ui: Ui, state: ViewerState) -> None:
     ui.label("Gamma")
     set_tone(state, gamma=ui.slider("gamma", tone.gamma, *GAMMA_RANGE, "%.2f"))
     width_px = ui.share_px(2)
-    if ui.button("Normalise", "Darkest to black, brightest to white (N)", width_px=width_px):
+    if ui.button(
+        "Normalise", "Darkest to black, brightest to white (N)", width_px=width_px, why_not=needs.picture(state)
+    ):
         state.request(Action.NORMALISE)
     imgui.same_line()
     if ui.button("Reset", "Exposure, offset, gamma and channel (R)", width_px=width_px):
         reset_tone(state)
     set_tone(state, false_color=ui.checkbox("False colour", state.view.tone.false_color, _FALSE_COLOR_TIP))
     imgui.same_line(spacing=ui.px(14))
-    state.view.checkerboard = ui.checkbox("Checkerboard", state.view.checkerboard, "Behind what is transparent")
+    state.view.checkerboard = ui.checkbox(
+        "Checkerboard", state.view.checkerboard, "Behind what is transparent", needs.alpha(state)
+    )
 
 
 def _histogram(ui: Ui, state: ViewerState) -> None:
@@ -105,14 +113,16 @@ def draw_display(ui: Ui, state: ViewerState) -> None:
         _histogram(ui, state)
     ui.heading("Save")
     width_px = ui.share_px(3)
-    if ui.button("Result…", "The denoised image (Ctrl+S)", width_px=width_px):
+    if ui.button("This frame…", "Its denoised values (Ctrl+S)", width_px=width_px, why_not=needs.result(state)):
         state.window.dialog = Action.SAVE_RESULT
     imgui.same_line()
-    if movie := state.playback.exporting_to:
-        if ui.button("● Stop", f"Writing {movie}", width_px=width_px, fill=theme.RECORDING, name="Export…"):
-            state.request(Action.EXPORT, None)
-    elif ui.button("Export…", "The layout as it is shown, as a picture or a movie (Ctrl+E)", width_px=width_px):
-        state.window.dialog = Action.EXPORT
+    movie = state.playback.exporting_to
+    label, tip = (
+        ("● Stop", f"Writing {movie}") if movie else ("The view…", "As shown, in a picture or a movie (Ctrl+E)")
+    )
+    fill, why_not = (theme.RECORDING, "") if movie else (None, needs.picture(state))
+    if ui.button(label, tip, width_px=width_px, fill=fill, name="Export…", why_not=why_not):
+        export_or_stop(state)
     imgui.same_line()
-    if ui.button("Window…", "A screenshot of the whole window (F12)", width_px=width_px):
+    if ui.button("Screenshot…", "Of the whole window (F12)", width_px=width_px):
         state.window.dialog = Action.SCREENSHOT

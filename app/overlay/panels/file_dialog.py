@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...sources.source import HasTimeline
 from ...state.actions import SAVING, Action
-from ...state.geometry import Box
+from ...state.geometry import Box, dialog_room
 from ...state.view import Browsing
 from ...state.viewer import ViewerState
 from .. import theme
@@ -18,84 +18,105 @@ _TITLES = {
     Action.OPEN_SKY: ("Open a sky: a panorama in .hdr or .exr", "Open"),
     Action.EXPORT: ("Export the layout, as .png, .jpg, .tif or .mp4", "Export"),
     Action.LOAD_REFERENCE: ("Load a reference", "Load"),
-    Action.SAVE_RESULT: ("Save the denoised image", "Save"),
+    Action.SAVE_RESULT: ("Save this frame, denoised", "Save"),
     Action.SCREENSHOT: ("Save a screenshot", "Save"),
+    Action.SHOT_INPUT: ("Choose a folder of frames, or one picture", "Choose"),
+    Action.SHOT_OUTPUT: ("Choose where the shot is saved", "Choose"),
+    Action.IMPORT_WEIGHTS: ("Choose Blender's folder, or another that holds Intel's weights", "Import"),
 }
-_SIZE_PX = (620, 420)
-_LONGEST_PATH_BYTES = 4096
+_TAKE_FOLDERS = (Action.OPEN, Action.OPEN_AGAINST, Action.SHOT_INPUT, Action.SHOT_OUTPUT, Action.IMPORT_WEIGHTS)
+_SIZE_PX = (620, 460)
 
 
-def _suggestion(state: ViewerState, action: Action) -> str:
-    source = state.result.frame.origin.path if state.result else None
-    folder, stem = (source.parent, source.stem) if source else (Path.cwd(), "grainless")
+def _suggestion(state: ViewerState, action: Action) -> tuple[Path, str]:
+    """A folder, and a name in it."""
+    source, form = state.result.frame.origin.path if state.result else None, state.shot.form
+    if action is Action.SHOT_OUTPUT and form:
+        return form.folder, form.output_path.name * form.is_movie
+    if action is Action.IMPORT_WEIGHTS:
+        return Path(os.path.expanduser("~")), ""  # noqa: PTH111
+    folder, stem = (source.parent, source.stem) if source else (state.window.last_folder or Path.cwd(), "grainless")
     if state.can(HasTimeline):
         folder = folder.parent  # anything saved among the frames would become one
-    if action is Action.SAVE_RESULT:
-        return str(folder / f"{stem}_denoised{source.suffix if source else '.exr'}")
-    if action is Action.EXPORT:
-        return str(folder / f"{stem}_view{'.mp4' if state.is_live or state.can(HasTimeline) is not None else '.png'}")
-    return str(folder / f"{stem}_screenshot.png") if action is Action.SCREENSHOT else f"{folder}{os.sep}"
+    names = {
+        Action.SAVE_RESULT: f"{stem}_denoised{source.suffix if source else '.exr'}",
+        Action.EXPORT: f"{stem}_view{'.mp4' if state.is_live or state.can(HasTimeline) is not None else '.png'}",
+        Action.SCREENSHOT: f"{stem}_screenshot.png",
+    }
+    return folder, names.get(action, "")
 
 
 class FileDialog:
+    """The field holds a name in the folder, or a path of its own. Typing replaces the name, and keeps the folder."""
+
     def __init__(self) -> None:
         self._action: Action | None = None
-        self._text = ""
+        self._folder, self._text = Path(), ""
         self._takes_focus = False
+        self._field_version = 0
 
     @property
     def _path(self) -> Path:
-        return Path(os.path.expanduser(self._text)).absolute()  # noqa: PTH111 (Path.expanduser raises on "~nobody")
+        return self._folder / os.path.expanduser(self._text)  # noqa: PTH111 (Path.expanduser raises on "~nobody")
 
-    def draw(self, ui: Ui, state: ViewerState, canvas: Box) -> None:
+    def _go_to(self, folder: Path, name: str) -> None:
+        self._folder, self._text, self._field_version = folder, name, self._field_version + 1
+
+    def draw(self, ui: Ui, state: ViewerState) -> None:
         action = state.window.dialog
         if action is not self._action:
-            self._action, state.window.browsing = action, Browsing()
-            self._text, self._takes_focus = _suggestion(state, action) if action else "", True
+            self._action, state.window.browsing, self._takes_focus = action, Browsing(), True
+            if action:
+                self._go_to(*_suggestion(state, action))
         if action is None:
             return
-        (title, verb), browsing = _TITLES[action], state.window.browsing
-        width, height = (
-            min(ui.px(_SIZE_PX[0]), state.window.size_px[0]),
-            min(ui.px(_SIZE_PX[1]), state.window.size_px[1]),
+        room, browsing = dialog_room(state, _SIZE_PX[0]), state.window.browsing
+        height = min(ui.px(_SIZE_PX[1]), room.height)
+        box = Box(room.x, (room.height - height) // 2, room.width, height)
+        folder, name = (
+            (self._path, "") if self._text[-1:] in ("", "/", os.sep) else (self._path.parent, self._path.name)
         )
-        box = Box(max(canvas.middle[0] - width / 2, 0) // 1, max(canvas.middle[1] - height / 2, 0) // 1, width, height)
         with imgui.styled(imgui.STYLE_WINDOW_PADDING, (ui.px(16), ui.px(14))), ui.panel("path", box, floating=True):
-            ui.text(title)
-            entered = self._path_field(ui, browsing)
-            with imgui.begin_child("entries", 0, -imgui.get_frame_height_with_spacing() - ui.px(4)):
-                entered |= self._list(ui, state)
+            ui.text(_TITLES[action][0], wrap=True)
+            entered = self._folder_and_name(ui, browsing, folder, name)
+            if browsing.problem:
+                ui.text(browsing.problem, theme.WARNING, wrap=True)
+            with imgui.begin_child(f"entries {hash(folder)}", 0, -imgui.get_frame_height_with_spacing() - ui.px(4)):
+                entered |= self._list(ui, state, folder, name)
             imgui.dummy(0, 0)
-            replaces = browsing.may_replace == self._path
-            fill = theme.RECORDING if replaces else theme.ACCENT_FILL
-            entered |= ui.button("Replace" if replaces else verb, width_px=ui.px(90), fill=fill, name="confirm")
-            imgui.same_line()
-            if ui.button("Cancel", width_px=ui.px(90)) or imgui.is_key_pressed(imgui.KEY_ESCAPE):
-                state.window.dialog = None
-            imgui.same_line()
-            ui.text(browsing.problem, theme.WARNING)
+            entered |= self._buttons(ui, state, action, is_folder=not name)
         if entered:
             self._takes_focus = True  # in case the path is refused
             state.request(Action.CONFIRM_PATH, self._path)
 
-    def _path_field(self, ui: Ui, browsing: Browsing) -> bool:
-        imgui.set_next_item_width(-1)
+    def _folder_and_name(self, ui: Ui, browsing: Browsing, folder: Path, name: str) -> bool:
+        ui.label("Folder")
+        if ui.button("Home"):
+            self._go_to(Path(os.path.expanduser("~")), name * (self._action in SAVING))  # noqa: PTH111
+        imgui.same_line()
+        ui.text(str(folder), keep_end=True)
+        ui.label("Name")
         if self._takes_focus:
             self._takes_focus = False
             imgui.set_keyboard_focus_here()
-        # The field cannot hold bytes that are not UTF-8, so such a name survives only while it is not edited.
-        shown = self._text.encode(errors="replace").decode()
-        ui.fonts.printable(shown)
-        entered, text = imgui.input_text("##path", shown, _LONGEST_PATH_BYTES, imgui.INPUT_TEXT_ENTER_RETURNS_TRUE)
-        ui.mark("path")
-        if text != shown:
+        entered, text = ui.field("path", self._text, version=self._field_version, selects_all=True)
+        if text != self._text:
             self._text, browsing.problem = text, ""
-        return bool(entered)
+        return entered
 
-    def _list(self, ui: Ui, state: ViewerState) -> bool:
+    def _buttons(self, ui: Ui, state: ViewerState, action: Action, *, is_folder: bool) -> bool:
+        """True if the user has confirmed."""
+        replaces = state.window.browsing.may_replace == self._path
+        verb = "Replace" if replaces else _TITLES[action][1] + " this folder" * (is_folder and action in _TAKE_FOLDERS)
+        fill = theme.RECORDING if replaces else theme.ACCENT_FILL
+        is_confirmed = ui.button(verb, width_px=ui.px(150), fill=fill, name="confirm")
+        imgui.same_line()
+        if ui.button("Cancel", width_px=ui.px(90)) or imgui.is_key_pressed(imgui.KEY_ESCAPE):
+            state.window.dialog = None
+        return is_confirmed
+
+    def _list(self, ui: Ui, state: ViewerState, folder: Path, name: str) -> bool:
         """True if a file was double-clicked."""
-        names_folder = self._text.endswith(("/", os.sep))
-        folder, name = (self._path, "") if names_folder else (self._path.parent, self._path.name)
         if (browsing := state.window.browsing).folder != folder:
             browsing.folder, browsing.entries = folder, ()
             state.request(Action.LIST_FOLDER, folder)
@@ -106,9 +127,12 @@ class FileDialog:
                 continue
             color = theme.ACCENT if is_folder else theme.TEXT
             if ui.row(f"entry {entry}", entry + "/" * is_folder, selected=entry == name, color=color):
-                target = folder.parent if entry == ".." else folder / entry
-                kept_name = name if self._action in SAVING else ""
-                self._text, browsing.problem = os.path.join(target, kept_name) if is_folder else str(target), ""  # noqa: PTH118
+                browsing.problem = ""
+                if is_folder:
+                    self._go_to(folder.parent if entry == ".." else folder / entry, name * (self._action in SAVING))
+                else:
+                    # With the dot, a name that begins with a tilde is not taken for someone's home.
+                    self._go_to(folder, f"./{entry}" if entry.startswith("~") else entry)
             if entry == name and not is_folder and imgui.is_item_hovered() and imgui.is_mouse_double_clicked(0):
                 return True
         return False

@@ -1,10 +1,9 @@
 """The frame-time graph, the counters and the record button."""
 
-import time
-from pathlib import Path
-
 from ...measure.records.stats import percentiles
+from ...state import needs
 from ...state.actions import Action
+from ...state.commands import toggle_record
 from ...state.geometry import Box
 from ...state.timing import Baseline
 from ...state.viewer import ViewerState
@@ -12,11 +11,7 @@ from .. import theme
 from ..binding import imgui
 from ..widgets import Ui
 
-GRAPH_PX = 56
-
-
-def dated_name(suffix: str) -> Path:
-    return Path(time.strftime("grainless-%Y%m%d-%H%M%S") + suffix).absolute()
+GRAPH_PX = 46
 
 
 def _graph(ui: Ui, times_ms: list[float], baseline: Baseline | None, box: Box) -> None:
@@ -46,12 +41,11 @@ def _marker(ui: Ui, state: ViewerState) -> None:
     if ui.button("Mark", "Drop a marker of this name in the record (Shift+M)", width_px=ui.px(86)):
         state.request(Action.MARK)
     imgui.same_line()
-    imgui.set_next_item_width(-1)
-    state.timing.marker_name = imgui.input_text("##marker", state.timing.marker_name, 256)[1]
-    ui.mark("marker")
+    ui.label("Name", is_tight=True)
+    state.timing.marker_name = ui.field("marker", state.timing.marker_name)[1]
 
 
-def draw_frame_times(ui: Ui, state: ViewerState) -> None:
+def _plot(ui: Ui, state: ViewerState) -> None:
     with ui.small():
         box = ui.well("frame times", ui.px(GRAPH_PX))
         stages = [
@@ -66,7 +60,14 @@ def draw_frame_times(ui: Ui, state: ViewerState) -> None:
             ui.write(box.middle[0], y, "Frame times appear while frames flow.", theme.MUTED, align=0.5)
         if baseline:
             _baseline(ui, state, baseline)
-    is_on = state.timing.recording_to is not None
+
+
+def draw_frame_times(ui: Ui, state: ViewerState) -> None:
+    timing = state.timing
+    # A still has none, and the layers need the room.
+    if not needs.neighbours(state) or timing.recording_to or timing.baseline or timing.frame_ms:
+        _plot(ui, state)
+    is_on, right = timing.recording_to is not None, imgui.get_cursor_screen_pos()[0] + ui.room_px
     tip = (
         f"Recording to {state.timing.recording_to}"
         if is_on
@@ -74,10 +75,10 @@ def draw_frame_times(ui: Ui, state: ViewerState) -> None:
     )
     fill = theme.RECORDING if is_on else None
     if ui.button("● Stop" if is_on else "● Record", tip, width_px=ui.px(86), fill=fill, name="Record"):
-        state.request(Action.RECORD, None if is_on else dated_name(".csv"))
+        toggle_record(state)
     button = ui.controls["Record"]
     with ui.small():
-        column_px = (box.right - button.right) / 4
+        column_px = (right - button.right) / 4
         for index, (name, count) in enumerate(vars(state.timing.counters).items(), 1):
             x = button.right + (index - 0.45) * column_px
             ui.write(x, button.middle[1] - imgui.get_font_size(), str(count), align=0.5)

@@ -1,20 +1,21 @@
 """The table of keys."""
 
-from ...state.geometry import Box
+from ...state.geometry import Box, dialog_room
 from ...state.keys import SECTIONS
 from ...state.viewer import ViewerState
 from .. import theme
 from ..binding import imgui
 from ..widgets import Ui
 
-_SIZE_PX = (860, 640)
+_SIZE_PX = (880, 680)
 _FIRST_COLUMN = ("Picture", "Compare")
 _KEY_COLUMN_PX = 140
 
 
-def draw_help(ui: Ui, state: ViewerState, canvas: Box) -> None:
-    width, height = (min(ui.px(wanted), room) for wanted, room in zip(_SIZE_PX, state.window.size_px, strict=True))
-    x, y = max((canvas.width - width) // 2, 0), (state.window.size_px[1] - height) // 2
+def draw_help(ui: Ui, state: ViewerState) -> None:
+    room = dialog_room(state, _SIZE_PX[0])
+    x, width, height = room.x, room.width, min(ui.px(_SIZE_PX[1]), room.height)
+    y = (room.height - height) // 2
     padding = imgui.styled(imgui.STYLE_WINDOW_PADDING, (ui.px(20), ui.px(16)))
     with padding, ui.panel("help", Box(x, y, width, height), scrolls=True, floating=True):
         with imgui.font(ui.fonts.title):
@@ -27,8 +28,8 @@ def draw_help(ui: Ui, state: ViewerState, canvas: Box) -> None:
             if section not in _FIRST_COLUMN and imgui.get_column_index() == 0:
                 imgui.next_column()
             ui.heading(section)
-            for row in rows:
+            for row in (row for row in rows if row.keys):
                 ui.text(row.keys, theme.ACCENT)
                 imgui.same_line(ui.px(_KEY_COLUMN_PX + 20))
-                ui.text(row.meaning)
+                ui.text(row.meaning, wrap=True)
         imgui.columns(1)

@@ -6,7 +6,7 @@ from ...state.images import SAMPLE_RENDER, OpenImage
 from ...state.viewer import ViewerState
 from .. import theme
 from ..binding import imgui
-from ..widgets import Ui
+from ..widgets import CLOSE_PX, Ui
 
 MOST_ROWS = 4
 
@@ -17,11 +17,17 @@ def _remark(state: ViewerState, image: OpenImage) -> str:
         return "pending"
     if not image.is_usable:
         return "failed"
-    return "loading…" if image is state.images.wanted else "B" if against and against.image is image else image.remark
+    return (
+        "loading…"
+        if image is state.images.wanted
+        else "B"
+        if against and against.image is image and not against.follows_a
+        else image.remark
+    )
 
 
 def _row(ui: Ui, state: ViewerState, number: int, image: OpenImage) -> None:
-    close_px = ui.px(20)
+    close_px = ui.px(CLOSE_PX)
     remark = _remark(state, image)
     (x, y), width_px = imgui.get_cursor_screen_pos(), ui.room_px - close_px - ui.px(6)
     if ui.row(f"image {number}", "", selected=image is state.images.selected, width_px=width_px):
@@ -39,9 +45,8 @@ def _row(ui: Ui, state: ViewerState, number: int, image: OpenImage) -> None:
     if not image.is_closable:
         return
     imgui.same_line()
-    with imgui.styled(imgui.STYLE_FRAME_PADDING, (0, 0)):
-        if ui.button("×", "Close (Ctrl+W)", width_px=close_px, fill=theme.CLEAR, name=f"close {number}"):  # noqa: RUF001
-            state.request(Action.CLOSE, image)
+    if ui.close_button(f"close {number}", "Close (Ctrl+W)"):
+        state.request(Action.CLOSE, image)
 
 
 def draw_images(ui: Ui, state: ViewerState) -> None:
@@ -69,8 +74,8 @@ def draw_images(ui: Ui, state: ViewerState) -> None:
     with imgui.begin_child("images", 0, min(len(state.images.open), MOST_ROWS + 0.5) * row_px + margin_px):
         imgui.set_cursor_pos_y(margin_px)
         for number, image in enumerate(state.images.open, 1):
-            if image is state.images.selected and ui.scrolled_to is not image:
-                ui.scrolled_to = image
+            if image is state.images.selected and ui.scrolled_to.get("images") is not image:
+                ui.scrolled_to["images"] = image
                 imgui.set_scroll_y(max(number - MOST_ROWS / 2 - 0.5, 0) * row_px)
             if imgui.is_rect_visible(1, row_px):
                 _row(ui, state, number, image)

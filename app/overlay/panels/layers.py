@@ -1,16 +1,18 @@
-"""The network's layers with their times. Clicking one shows its feature maps."""
+"""The network's layers with their times, under a picture of it. Clicking one shows its feature maps."""
 
 from ....gpu.models import BEST
 from ....gpu.network import Layer, padded_px
-from ...state.results import Result
+from ...state.layer_times import TEMPORAL, WHOLE_CALL, TypicalTime
+from ...state.results import ModelInfo, Result
 from ...state.viewer import ViewerState
 from .. import theme
 from ..binding import imgui
 from ..theme import packed
 from ..widgets import Ui
+from .unet import draw_unet, time_color
 
 # Each column's right edge, as a share of the width.
-_COLUMNS = {"output": 0.53, "ms": 0.68, "share": 0.815, "GFLOP/s": 0.995}
+_COLUMNS = {"output": 0.49, "ms": 0.61, "±": 0.72, "share": 0.835, "GFLOP/s": 0.997}
 _ROW_GAP_PX = 2
 _KERNEL_NAMES = {"own": "Run by grainless's own kernel", "cudnn": "Run by cuDNN"}
 _TIMES_TO_COME = "The layers' times come with the next frames."
@@ -44,55 +46,75 @@ def _details(ui: Ui, state: ViewerState, layer: Layer) -> None:
     state.inspection.network_channel = channel if channel >= 0 else None
 
 
-def _rows(ui: Ui, state: ViewerState, result: Result, layers: tuple[Layer, ...]) -> None:
-    width, height = padded_px(result.frame.width), padded_px(result.frame.height)
-    total_ms, slowest_ms = sum(result.layer_ms.values()), max(result.layer_ms.values(), default=0)
+def _shape(layer: Layer, result: Result) -> str:
+    width, height = (padded_px(side) >> layer.out_level for side in (result.frame.width, result.frame.height))
+    return f"{width}×{height}×{layer.out_channels}"  # noqa: RUF001
+
+
+def _time_cells(time: TypicalTime) -> list[str]:
+    has_spread = time.spread_ms is not None and time.median_ms > 0
+    return [_milliseconds(time.median_ms), f"{(time.spread_ms or 0) / time.median_ms:.0%}" if has_spread else ""]
+
+
+def _toggle(state: ViewerState, layer: Layer) -> None:
+    state.inspect(None if layer.name == state.inspection.network_layer else layer.name)
+
+
+def _rows(ui: Ui, state: ViewerState, result: Result, info: ModelInfo, times: dict[str, TypicalTime]) -> None:
+    pixels, layers = padded_px(result.frame.width) * padded_px(result.frame.height), info.network.layers
+    medians_ms = [times[layer.name].median_ms for layer in layers if layer.name in times]
+    total_ms, slowest_ms = sum(medians_ms), max(medians_ms, default=0)
     room_px, canvas = ui.room_px, imgui.get_window_draw_list()
     for layer in layers:
-        (x, y), time_ms = imgui.get_cursor_screen_pos(), result.layer_ms.get(layer.name)
-        cells = [f"{width >> layer.out_level}×{height >> layer.out_level}×{layer.out_channels}"]  # noqa: RUF001
-        if time_ms is not None and total_ms > 0:
-            bar_px = room_px * time_ms / slowest_ms
-            canvas.add_rect_filled(x, y, x + bar_px, y + imgui.get_font_size() + 1, packed(theme.ACCENT_FAINT))
-            rate = _rate(layer.multiply_adds_per_px * width * height, time_ms)
-            cells += [_milliseconds(time_ms), f"{time_ms / total_ms:.0%}", rate]
-        is_open = layer.name == state.inspection.network_layer
-        kernel = result.info.layer_kernels.get(layer.name) if result.info else None
+        (x, y), time, cells = imgui.get_cursor_screen_pos(), times.get(layer.name), [_shape(layer, result)]
+        if time and total_ms > 0:
+            share = time.median_ms / slowest_ms
+            canvas.add_rect_filled(x, y, x + room_px * share, y + imgui.get_font_size(), packed(time_color(share), 0.2))
+            rate = _rate(layer.multiply_adds_per_px * pixels, time.median_ms)
+            cells += [*_time_cells(time), f"{time.median_ms / total_ms:.0%}", rate]
+        is_open, kernel = layer.name == state.inspection.network_layer, info.layer_kernels.get(layer.name)
         if ui.row(layer.name, layer.name, selected=is_open, color=theme.GOOD if kernel == "own" else theme.TEXT):
-            state.inspect(None if is_open else layer.name)
+            _toggle(state, layer)
         ui.tip(_KERNEL_NAMES.get(kernel or "", ""))
         _cells(ui, (x, y), room_px, cells)
         if is_open:
             _details(ui, state, layer)
 
 
+def _totals(ui: Ui, result: Result, info: ModelInfo, times: dict[str, TypicalTime]) -> None:
+    if time := times.get(TEMPORAL):
+        _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, ["", *_time_cells(time)])
+        ui.text(TEMPORAL)
+    if not (time := times.get(WHOLE_CALL)):
+        return
+    multiply_adds = info.network.multiply_adds_per_px * padded_px(result.frame.width) * padded_px(result.frame.height)
+    rate = "" if info.quality == BEST else _rate(multiply_adds, time.median_ms)  # its call runs more networks than this
+    _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, ["", *_time_cells(time), "", rate], theme.ACCENT)
+    ui.text(WHOLE_CALL, theme.ACCENT)
+    ui.tip("With exposure, input and output. GFLOP/s counts the operations of a direct convolution.")
+    if kernels := list(info.layer_kernels.values()):
+        own = kernels.count("own")
+        ui.text(f"Kernels: {own} own (green), {len(kernels) - own} cuDNN", theme.MUTED)
+    if info.network.layers[0].name not in times:
+        ui.text(_TIMES_TO_COME if kernels else _NO_TIMES, theme.MUTED, wrap=True)
+
+
 def draw_layers(ui: Ui, state: ViewerState) -> None:
     result = state.result
-    if result is None or result.info is None:
+    if result is None or (info := result.info) is None:
         return
-    network = result.info.network
-    imgui.dummy(0, 0)
-    with ui.small(), imgui.styled(imgui.STYLE_ITEM_SPACING, (0, ui.px(_ROW_GAP_PX))):
-        _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, list(_COLUMNS), theme.MUTED)
-        ui.text("layer (click one)", theme.MUTED)
-        _rows(ui, state, result, network.layers)
-        if result.temporal_ms is not None:
-            _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, ["", _milliseconds(result.temporal_ms)])
-            ui.text("temporal")
-        if result.denoise_ms is not None:
-            pixels = padded_px(result.frame.width) * padded_px(result.frame.height)
-            is_best = result.info.quality == BEST  # its call runs more networks than this one
-            cells = [
-                "",
-                _milliseconds(result.denoise_ms),
-                "",
-                "" if is_best else _rate(network.multiply_adds_per_px * pixels, result.denoise_ms),
-            ]
-            _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, cells, theme.ACCENT)
-            ui.text("whole call", theme.ACCENT)
-            ui.tip("With exposure, input and output. GFLOP/s counts the operations of a direct convolution.")
-            if kernels := list(result.info.layer_kernels.values()):
-                own = kernels.count("own")
-                ui.text(f"Kernels: {own} own (green), {len(kernels) - own} cuDNN", theme.MUTED)
-            if not result.layer_ms:
-                ui.text(_TIMES_TO_COME if kernels else _NO_TIMES, theme.MUTED, wrap=True)
+    rolling = state.timing.layer_times(result)
+    times = rolling.typical()
+    with ui.small():
+        pointed, is_clicked = draw_unet(ui, info.network, times, state.inspection.network_layer)
+        if pointed:
+            took = f", {_milliseconds(times[pointed.name].median_ms)} ms" if pointed.name in times else ""
+            ui.tooltip(f"{pointed.name}: {_shape(pointed, result)}{took}\nClick for its feature maps.")
+            if is_clicked:
+                _toggle(state, pointed)
+        with imgui.styled(imgui.STYLE_ITEM_SPACING, (0, ui.px(_ROW_GAP_PX))):
+            _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, list(_COLUMNS), theme.MUTED)
+            ui.text(f"median of {rolling.frames}" if rolling.frames > 1 else "layer", theme.MUTED)
+            ui.tip("Each time is the median of the last frames, and ± is half the range of their middle half.")
+            _rows(ui, state, result, info, times)
+            _totals(ui, result, info, times)

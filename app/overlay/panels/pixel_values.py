@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from ....gpu.transfer import LUMINANCE, Image
-from ...state.contents import Coloring, Layers, layers_of
+from ...state.contents import Layers, layers_of
 from ...state.geometry import Pane, panes
-from ...state.view import Channel
+from ...state.view import Channel, Coloring
 from ...state.viewer import ViewerState
 from ..binding import imgui
 from ..theme import TEXT, WELL, Color, packed

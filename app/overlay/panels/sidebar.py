@@ -1,6 +1,9 @@
 """Beside the canvas: the open images, a program's controls, then one tab of settings."""
 
-from ...state.geometry import Box
+from dataclasses import replace
+
+from ...state.geometry import GRIP_PX, Box
+from ...state.view import TABS
 from ...state.viewer import ViewerState
 from ..binding import imgui
 from ..widgets import Ui
@@ -14,16 +17,17 @@ from .program_controls import draw_program_controls
 from .sides import draw_sides
 from .source import draw_source
 
-_TABS = {
-    "Denoise": (draw_denoiser, draw_frame_times, draw_layers),
-    "Source": (draw_source,),
-    "Compare": (draw_sides, draw_compare),
-    "Display": (draw_display,),
-}
+_PANELS = (
+    (draw_denoiser, draw_frame_times, draw_layers),
+    (draw_source,),
+    (draw_sides, draw_compare),
+    (draw_display,),
+)
+_TABS = dict(zip(TABS, _PANELS, strict=True))
 
 
 def draw_sidebar(ui: Ui, state: ViewerState, box: Box) -> None:
-    with ui.panel("sidebar", box):
+    with ui.panel("sidebar", replace(box, x=box.x + ui.px(GRIP_PX), width=box.width - ui.px(GRIP_PX))):
         draw_images(ui, state)
         draw_program_controls(ui, state)
         state.window.tab = ui.segments(list(_TABS), state.window.tab, stretch=True) or state.window.tab

@@ -1,41 +1,38 @@
 """Chooses what stands on the two sides of every layout."""
 
 from ...state.actions import Action
+from ...state.commands import choose_side, side_choices
+from ...state.keys import SIDE_CHOICES
 from ...state.viewer import ViewerState
 from .. import theme
-from ..binding import imgui
 from ..widgets import Ui
-from .denoiser import QUALITIES, choose_quality
 
-_NO_B = "A, denoised"
-_NOISY = "noisy"
+_SAME_IMAGE = "the same image"
+_LABELS = [choice.capitalize() for choice in SIDE_CHOICES]
 
 
 def draw_sides(ui: Ui, state: ViewerState) -> None:
     images, against = state.images, state.compare.against
+    if images.selected is None:
+        return
     ui.heading("Sides")
-    ui.label("B")
-    labels = [_NO_B, *(f"{number}  {images.label(image)}" for number, image in enumerate(images.open, 1)), "Open…"]
-    shown = labels[images.open.index(against.image) + 1] if against else _NO_B
+    for side, (name, chosen) in enumerate(zip("AB", side_choices(state), strict=True)):
+        ui.label(f"Side {name}")
+        if (
+            index := ui.choice(f"side {name}", chosen.capitalize(), _LABELS, "Noisy, or denoised at a quality")
+        ) is not None:
+            choose_side(state, side, SIDE_CHOICES[index])
+    ui.label("B is of")
+    labels = [
+        _SAME_IMAGE,
+        *(f"{number}  {images.label(image)}" for number, image in enumerate(images.open, 1)),
+        "Open…",
+    ]
+    shown = labels[images.open.index(against.image) + 1] if against and not against.follows_a else _SAME_IMAGE
     index = ui.choice("against", shown, labels, "A is the selected image. Shift+1 to 9 put an image on side B.")
     if index == len(labels) - 1:
         state.window.dialog = Action.OPEN_AGAINST
-    elif index is not None:
+    elif index is not None and labels[index] != shown:
         state.request(Action.SET_AGAINST, [None, *images.open][index])
-    if against is None:
-        return
-    ui.label("Show")
-    width_px, quality = ui.share_px(2), state.denoising.quality or "auto"
-    imgui.set_next_item_width(width_px)
-    options, chosen = [_NOISY, *QUALITIES], quality if against.a_is_denoised else _NOISY
-    if (index := ui.choice("side A", f"A: {chosen}", options, "Noisy, or denoised at a quality", chosen)) is not None:
-        against.a_is_denoised = index > 0
-        if index:
-            choose_quality(state, options[index])
-    imgui.same_line()
-    imgui.set_next_item_width(width_px)
-    options, chosen = [_NOISY, "as A", *QUALITIES[1:]], against.quality or "as A" if against.b_is_denoised else _NOISY
-    if (index := ui.choice("side B", f"B: {chosen}", options, "Noisy, or denoised at a quality", chosen)) is not None:
-        against.b_is_denoised, against.quality = index > 0, options[index] if index > 1 else None
-    if (problem := state.sides[1].problem) and against.result:
+    if against and against.result and (problem := state.sides[1].problem):
         ui.note(problem, theme.WARNING)

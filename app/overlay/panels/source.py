@@ -6,11 +6,12 @@ from ...sources.source import Converges, HasCamera, HasLayers, HasScene, Renders
 from ...sources.viewport import Viewport
 from ...state.actions import Action
 from ...state.commands import frame_scene, reset_camera
+from ...state.geometry import regions
+from ...state.timing import dated_name
 from ...state.viewer import ViewerState
 from .. import theme
 from ..binding import imgui
 from ..widgets import Ui
-from .frame_times import dated_name
 from .lighting import draw_lighting
 
 RENDER_SIZES = ((320, 180), (480, 270), (640, 360), (960, 540), (1280, 720), (1920, 1080), (2560, 1440), (3840, 2160))
@@ -99,24 +100,19 @@ def _diagnosis(ui: Ui, state: ViewerState, frame: Frame) -> None:
         state.view.mark_faults = ui.checkbox("Mark the pixels", state.view.mark_faults, "X")
 
 
-def _layers(ui: Ui, state: ViewerState) -> None:
-    if names := state.layer_names():
-        ui.heading("Look at a layer")
-        imgui.set_next_item_width(-1)
-        index = ui.choice(
-            "layer", state.view.layer or "the colour", ["the colour", *names], "Left and Right step through them"
-        )
-        if index is not None:
-            state.view.layer = [None, *names][index]
+def _passes(ui: Ui, state: ViewerState) -> None:
+    """For a source that has no list of them beside the picture."""
+    if (names := state.layer_names()) and regions(state).pass_list.is_empty:
+        ui.label("Pass")
+        labels, tip = ["the picture", *names], "Left and Right step through them"
+        if (index := ui.choice("pass", state.view.layer or labels[0], labels, tip)) is not None:
+            state.choose_pass([None, *names][index])
 
 
 def _port(ui: Ui, state: ViewerState) -> None:
     ui.heading("Live port")
     ui.label("Address")
-    entered, state.images.listen_address = imgui.input_text(
-        "##address", state.images.listen_address, 256, imgui.INPUT_TEXT_ENTER_RETURNS_TRUE
-    )
-    ui.mark("address")
+    entered, state.images.listen_address = ui.field("address", state.images.listen_address)
     if entered:
         state.request(Action.LISTEN, state.images.listen_address)
     if state.images.listening_on:
@@ -140,5 +136,5 @@ def draw_source(ui: Ui, state: ViewerState) -> None:
         _roles(ui, state, frame, layered.options)
     if frame and not tracer:
         _diagnosis(ui, state, frame)
-    _layers(ui, state)
+    _passes(ui, state)
     _port(ui, state)

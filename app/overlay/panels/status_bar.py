@@ -1,19 +1,17 @@
-"""Below the canvas: warnings and messages, then the pixel probe and what is shown."""
-
-import logging
+"""Below the canvas: how to work the camera, the pixel probe, and what is shown."""
 
 from ...sources.source import HasCamera, HasTimeline
-from ...state.geometry import NOTE_PX, Box, panes
+from ...state.geometry import Box, panes
 from ...state.inspection import Probe
 from ...state.viewer import ViewerState
 from .. import theme
 from ..binding import imgui
-from ..theme import Color, packed
+from ..theme import packed
 from ..widgets import Ui
+from .denoiser import BACKEND_NAMES
 
 _PROBE_COLORS = {"noisy": theme.NOISY, "denoised": theme.ACCENT, "reference": theme.GOOD}
 _PROBE_COLORS |= {"A": theme.NOISY, "B": theme.ACCENT}
-_MESSAGE_COLORS = {logging.ERROR: theme.ERROR, logging.WARNING: theme.WARNING}
 _HINTS: dict[type, str] = {
     HasCamera: "Drop a render to open it · hold B for before · ? for help",
     HasTimeline: "Space plays · , and . step · ? for help",
@@ -28,36 +26,6 @@ _CAMERA_HELP = {
     "Home": "frame",
     "Ctrl+wheel": "zoom",
 }
-
-
-def _note(ui: Ui, box: Box, line: int, text: str, color: Color, tip: str) -> bool:
-    top, height_px, canvas = box.y + line * ui.px(NOTE_PX), ui.px(NOTE_PX), imgui.get_window_draw_list()
-    imgui.set_cursor_screen_pos((box.x, top))
-    clicked = imgui.invisible_button(f"note {line}", box.width, height_px)
-    ui.mark(f"note {line}")
-    ui.tip(tip)
-    canvas.add_rect_filled(box.x, top, box.right, top + height_px - 1, packed(color, 0.12))
-    y = top + (height_px - imgui.get_font_size()) / 2
-    ui.write(box.x + ui.px(10), y, ui.fitted(text, box.width - ui.px(20)), color)
-    return bool(clicked)
-
-
-def draw_notes(ui: Ui, state: ViewerState, box: Box) -> None:
-    if box.is_empty:
-        return
-    with imgui.styled(imgui.STYLE_WINDOW_PADDING, (0, 0)), ui.panel("notes", box):
-        imgui.push_style_var(imgui.STYLE_WINDOW_PADDING, (ui.px(10), ui.px(8)))
-        with ui.small():
-            messages, frame = list(state.messages), state.frame
-            for line, message in enumerate(messages):
-                color = _MESSAGE_COLORS.get(message.level, theme.TEXT)
-                if _note(ui, box, line, message.text, color, f"{message.text}\nClick to dismiss."):
-                    state.messages.remove(message)
-            if frame and (warnings := frame.diagnosis.warnings):
-                count = f"{len(warnings)} warnings: " if len(warnings) > 1 else ""
-                if _note(ui, box, len(messages), count + warnings[0], theme.WARNING, "\n".join(warnings)):
-                    state.window.tab = "Source"
-        imgui.pop_style_var()
 
 
 def draw_camera_help(ui: Ui, box: Box) -> None:
@@ -91,7 +59,7 @@ def draw_status(ui: Ui, state: ViewerState, box: Box) -> None:
         result, shown = state.result, panes(state)
         summary = ""
         if result and shown:
-            model = f"{result.info.model} on {result.info.backend} · " if result.info else ""
+            model = f"{result.info.title} on {BACKEND_NAMES[result.info.backend]} · " if result.info else ""
             summary = f"{model}{result.frame.width}x{result.frame.height} · {shown[0].view_zoom:.0%}"
         tone, is_recording = state.view.tone, state.timing.recording_to or state.playback.exporting_to
         looks = [tone.channel.name.lower() * bool(tone.channel), "false colour" * tone.false_color]
@@ -103,6 +71,8 @@ def draw_status(ui: Ui, state: ViewerState, box: Box) -> None:
         else:
             hint = next((text for protocol, text in _HINTS.items() if state.can(protocol)), _HINT)
             hint = hint if state.images.selected else "? for help"
-            ui.write(x, y, ui.fitted(hint, summary_x - x - ui.px(12)), theme.MUTED)
+            while hint and x + ui.width_of(hint) + ui.px(12) > summary_x:
+                hint = hint.rpartition(" · ")[0]
+            ui.write(x, y, hint, theme.MUTED)
         if x < summary_x:
             ui.write(summary_x, y, summary, theme.ERROR if is_recording else theme.MUTED)

@@ -41,7 +41,7 @@ def _transport(ui: Ui, state: ViewerState, timeline: HasTimeline) -> None:
     imgui.same_line(spacing=ui.px(12))
     shown, current, files = state.frame and state.frame.origin.path, timeline.path, state.can(ReadsFiles)
     if current and shown and files and files.pending:
-        ui.text(f"{current.name} is pending; showing {shown.name}", theme.WARNING)
+        ui.text(f"{current.name} is pending; showing {shown.name}", theme.WARNING, keep_end=True)
     else:
         is_behind = current not in (None, shown) and not timeline.playing
         ui.text(f"{'showing ' * is_behind}{shown.name}" if shown else "", theme.MUTED, keep_end=True)

@@ -6,15 +6,15 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
 
-from ....gpu.transfer import Image
 from ....weights.errors import GrainlessError
 from ... import jobs
 from ...failures import describe
 from ...frame import Frame
 from ...images.aovs.missing_guides import with_what_it_has
+from ...images.aovs.passes import PassKind
 from ...images.diagnosis.checks import diagnose
 from ...images.errors import ImageError
-from ...images.from_arrays import frame_from_channels, layer_from_channels
+from ...images.from_arrays import frame_from_channels, pass_from_channels
 from ...images.options import ReadOptions
 from ...temporal.dropped_frames import MOST_CHAINED_FRAMES
 from ..occasional_diagnosis import OccasionalDiagnosis
@@ -92,11 +92,11 @@ class LiveImage(Source, Reloads, HasLayers, DropsFrames):
             return at_rest(revised)
         return frame
 
-    def read_layer(self, frame: Frame, layer: str) -> Image:
+    def read_pass(self, frame: Frame, layer: str) -> tuple[Frame, PassKind]:
         """From the newest channels, which may be later than `frame`."""
         if (newest := self._newest) is None:
             raise ImageError(f"{self.name} has no pixels yet")
-        return layer_from_channels(self.name, newest[1], layer)
+        return pass_from_channels(newest[1], frame, layer)
 
     def close(self) -> None:
         """Tiles are ignored from now on; the next Create of this name opens a new image."""

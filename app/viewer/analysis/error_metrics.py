@@ -66,7 +66,7 @@ class ErrorMetrics:
         if result is None or result.denoised is None:
             raise GrainlessError("there is no denoised picture to pin yet")
         frame = Side(result, is_denoised=half == "denoised").as_frame()
-        made_by = result.model if half == "denoised" else "as rendered"
+        made_by = "as rendered" if half == "noisy" else result.info.title if result.info else "denoised"
         samples = f", {frame.live.samples} samples" if frame.live.samples else ""
         self.set_reference(replace(frame, name=f"{frame.name} ({made_by}{samples})"))
 
@@ -98,6 +98,8 @@ class ErrorMetrics:
         state = self._state
         if not (state.usable_reference or self._compare.against) or not all(side.is_ready for side in state.sides):
             return None
+        if state.is_busy:
+            return None
         return state.measured_subject, [side.picture for side in state.sides], self._is_table_shown
 
     def _measure(self) -> None:
@@ -107,12 +109,11 @@ class ErrorMetrics:
             return
         self._measured, started_s = question, time.monotonic()
         subject, reference, (a, b) = state.measured_subject, state.usable_reference, map(Side.as_frame, state.sides)
-        score = partial(_scores, hdr_flip=self._is_table_shown)
+        score = partial(_scores, hdr_flip=(hdr_flip := self._is_table_shown))
 
         def measure() -> Measurement:
-            return Measurement(
-                subject, (score(a, reference), score(b, reference)) if reference else (score(a, b), None)
-            )
+            scores = (score(a, reference), score(b, reference)) if reference else (score(a, b), None)
+            return Measurement(subject, hdr_flip, scores)
 
         def deliver(measurement: Measurement) -> None:
             self._compare.measurement = measurement

@@ -1,4 +1,4 @@
-"""What a closer look needs from the pixels: another layer, the histogram, the range, the values under the pointer."""
+"""What a closer look needs from the pixels: the histogram, the range, the values under the pointer."""
 
 import math
 import time
@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from ....gpu.transfer import LUMINANCE, Image, srgb_decode
 from ...frame import Frame
 from ...jobs import Jobs
-from ...picture import Picture, picture_of
-from ...sources.source import HasLayers
+from ...picture import Picture
 from ...state import geometry
 from ...state.commands import set_tone
 from ...state.contents import GUIDE_OF, Content, layers_of
 from ...state.inspection import HISTOGRAM_BINS, HISTOGRAM_STOPS, Probe
+from ...state.view import Coloring
 from ...state.viewer import ViewerState
 
 HISTOGRAM_SAMPLES = 200_000
@@ -60,10 +60,14 @@ def _probed(state: ViewerState, frame: Frame, content: Content) -> dict[str, Pic
 
 def normalise(state: ViewerState) -> None:
     """Maps the darkest value to black and the brightest to white."""
-    if (result := state.result) is None:
+    shown = state.shown_pass
+    if shown and shown.coloring is Coloring.RANGE:
+        set_tone(state, exposure_stops=0.0, offset=0.0)  # its range is fitted already
         return
-    values = (state.layer_picture or result.denoised or result.frame.buffers["color"]).array()
-    values = srgb_decode(values) if result.frame.encoding.srgb and not state.layer_picture else values
+    if (result := shown.result if shown else state.result) is None:
+        return
+    values = (result.denoised or result.frame.buffers["color"]).array()
+    values = srgb_decode(values) if result.frame.encoding.srgb else values
     finite = values[np.isfinite(values)]
     if finite.size and (span := float(finite.max()) - float(finite.min())) > 1e-12:
         set_tone(state, exposure_stops=-math.log2(span), offset=-float(finite.min()) / span)
@@ -72,23 +76,12 @@ def normalise(state: ViewerState) -> None:
 class Inspector:
     def __init__(self, state: ViewerState, jobs: Jobs) -> None:
         self._state, self._jobs = state, jobs
-        self._layer_of: tuple[Frame, str] | None = None
         self._histograms_of: object = None
         self._histogram_due_s = 0.0
 
     def update(self) -> None:
-        self._load_layer()
         if self._state.window.tab == "Display" and self._state.window.show_overlay:
             self._count_histograms()
-
-    def _load_layer(self) -> None:
-        state, inspection = self._state, self._state.inspection
-        frame, layer, source = state.frame, state.view.layer, state.can(HasLayers)
-        if frame is None or layer is None or source is None:
-            self._layer_of = inspection.image_layer = None
-        elif self._layer_of != (frame, layer) and not self._jobs.is_running("layer"):
-            self._layer_of, deliver = (frame, layer), partial(setattr, inspection, "image_layer")
-            self._jobs.start("layer", lambda: (layer, picture_of(source.read_layer(frame, layer))), deliver)
 
     def _count_histograms(self) -> None:
         sides = [side for side in self._state.sides if side.is_ready]

@@ -10,8 +10,9 @@ from ...gl.objects import Target
 from ...gl.pictures import Slot
 from ...picture import Picture, picture_of
 from ...sources.source import HasCamera
-from ...state.contents import SIDES, Coloring, Content, Layers, layers_of
+from ...state.contents import SIDES, Content, Layers, layers_of
 from ...state.geometry import Box, Pane, panes, regions
+from ...state.view import Coloring
 from ...state.viewer import ViewerState
 from .placing import Placement, Placer, uncovered
 from .tone_shader import Switches, ToneShader
@@ -114,7 +115,7 @@ class Canvas:
         is_srgb = bool(frame and frame.encoding.srgb)
         # An 8-bit picture has had its view applied already.
         program = self._view if self._view and layers.coloring is Coloring.LIGHT and not is_srgb else self._plain
-        if (made_from := (program, layers.coloring, toned.inputs, tone, self.stored)) == toned.made_from:
+        if (made_from := (program, layers.coloring, layers.span, toned.inputs, tone, self.stored)) == toned.made_from:
             return
         textures = {name: toned.slots[name].texture_of(picture) for name, picture in toned.inputs.items()}
         toned.target.bind(toned.slots["picture"].size_of(toned.inputs["picture"]), self.stored)
@@ -130,6 +131,8 @@ class Canvas:
                 has_alpha="alpha" in textures,
                 has_faults="faults" in textures,
                 gamma=float(tone.gamma),
+                middle=sum(layers.span) / 2,
+                extent=layers.span[1] - layers.span[0],
             ),
             primaries=_primaries(frame if program.takes_rec709 else None),
             other_primaries=_primaries(other),

@@ -9,8 +9,8 @@ from ...gl.events import LEFT, MIDDLE, RIGHT, Button, Dropped, Event, Key, Moved
 from ...sources.source import HasCamera
 from ...state import geometry
 from ...state.actions import Action
-from ...state.commands import focus_at, move_camera
-from ...state.keys import CHARACTERS, CHORDS, DOLLY_STEP
+from ...state.commands import copy_pixel, focus_at, move_camera
+from ...state.keys import CHARACTERS, CHORDS, DOLLY_STEP, QUIT
 from ...state.viewer import ViewerState
 from .flight import Flight
 
@@ -18,6 +18,10 @@ WHEEL_ZOOM_STEP = 2**0.25
 WIPE_GRIP_PX = 12
 ORBIT_RAD_PER_PX, LOOK_RAD_PER_PX = 0.006, 0.0025
 DOUBLE_CLICK_S, DOUBLE_CLICK_PX = 0.4, 5
+
+
+def _chord(key: Key) -> str:
+    return "ctrl+" * key.ctrl + "shift+" * key.shift + key.name
 
 
 class Controls:
@@ -34,6 +38,8 @@ class Controls:
         match event:
             case Dropped(paths):
                 state.request(Action.OPEN, list(paths))
+            case Key() if event.down and not event.repeat and _chord(event) == QUIT:
+                CHORDS[QUIT](state)
             case Key() if not (overlay_has_keys and event.down) and not self.flight.takes(event):
                 self._key(event)
             case Typed(character) if not (overlay_has_keys or self._key_named_an_image) and character in CHARACTERS:
@@ -75,12 +81,15 @@ class Controls:
         elif key.down:
             # Shift is now part of a chord, and the picture it acts on should be seen.
             state.compare.peek_reference = False
-            if command := CHORDS.get("ctrl+" * key.ctrl + "shift+" * key.shift + key.name):
+            if (chord := _chord(key)) != QUIT and (command := CHORDS.get(chord)):
                 command(state)
 
     def _drag_of(self, press: Button) -> Callable[[float, float], None] | None:
         assert self._position is not None
         state, wipe_px = self.state, geometry.wipe_x(geometry.panes(self.state))
+        if press.button == LEFT and state.window.picks_pixel:
+            copy_pixel(state)
+            return None
         is_on_wipe = wipe_px is not None and abs(self._position[0] - wipe_px) <= WIPE_GRIP_PX * state.window.ui_scale
         moves_camera = state.can(HasCamera) is not None and self._shows_the_scene and not press.ctrl
         if press.button == LEFT and moves_camera and self._is_double_click(press.at_s, self._position):
@@ -107,7 +116,8 @@ class Controls:
 
     def _move_wipe(self, dx_px: float, _dy_px: float) -> None:
         assert self._position is not None
-        share = (self._position[0] + dx_px) / geometry.regions(self.state).canvas.width
+        canvas = geometry.regions(self.state).canvas
+        share = (self._position[0] + dx_px - canvas.x) / canvas.width
         self.state.view.wipe = min(max(share, 0.0), 1.0)
 
     def _slide(self, dx_px: float, dy_px: float) -> None:

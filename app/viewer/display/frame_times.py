@@ -14,6 +14,7 @@ from OpenGL import GL
 from ...gl.timer import GlTimer
 from ...measure.records.writer import FrameTimes, Recorder, Setup
 from ...sources.source import Renders
+from ...state.layer_times import TEMPORAL, WHOLE_CALL
 from ...state.messages import window_log
 from ...state.results import LateTime, Result
 from ...state.timing import GRAPH_FRAMES, Baseline, Counters
@@ -106,6 +107,7 @@ class FrameClock:
             self._graphed_size = size
         timing.counters.denoised += 1
         work = Result(arrival) if result.is_replay else result
+        self._note_layers(result, is_warm=not warm_up)
         starts = {"source": arrival.at_s - arrival.lead_s, "denoise": work.started_s}
         starts |= {"upload": upload.start_s, "display": display.start_s} if upload and display else {}
         times = FrameTimes(
@@ -131,6 +133,12 @@ class FrameClock:
             on_gpu |= {"upload": upload.on_gpu, "display": display.on_gpu} if upload and display else {}
             times, self._marker = replace(times, marker=self._marker, card_memory_mb=_card_memory_mb(result)), ""
             self._rows.append(_Row(times, self._setup(result), {name: late for name, late in on_gpu.items() if late}))
+
+    def _note_layers(self, result: Result, *, is_warm: bool) -> None:
+        times = self._timing.layer_times(result)
+        if not (result.is_replay and times.typical()):
+            rows = result.layer_ms | {TEMPORAL: result.temporal_ms, WHOLE_CALL: result.denoise_ms}
+            times.add({name: time_ms for name, time_ms in rows.items() if time_ms is not None}, is_warm=is_warm)
 
     def _warm_up(self, result: Result) -> str:
         modules, self._modules = self._modules, len(sys.modules)

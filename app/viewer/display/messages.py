@@ -1,14 +1,15 @@
-"""Shows under the picture all that grainless logs, from any thread."""
+"""Shows over the picture all that grainless logs, from any thread."""
 
 import logging
 import time
 from collections import deque
 from collections.abc import Callable
 
-from ...state.messages import Message, window_log
+from ...state.messages import TERMINAL_ONLY, Message, window_log
 from ...state.viewer import ViewerState
 
-LIFETIME_S = 12.0
+LIFETIME_S = 8.0
+LETTERS_PER_S = 15  # a long message stays until it can have been read
 MOST_MESSAGES = 3
 
 
@@ -27,7 +28,10 @@ class MessageBoard(logging.Handler):
         window_log.addHandler(self)
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._arrived.append(Message(record.getMessage(), record.levelno, time.monotonic() + LIFETIME_S))
+        if TERMINAL_ONLY.keys() <= vars(record).keys():
+            return
+        text = record.getMessage()
+        self._arrived.append(Message(text, record.levelno, time.monotonic() + LIFETIME_S + len(text) / LETTERS_PER_S))
         self._wake()
 
     def update(self) -> None:

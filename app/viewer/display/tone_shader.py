@@ -35,6 +35,8 @@ class Switches(NamedTuple):
     has_alpha: bool = False
     has_faults: bool = False
     gamma: float = 1.0
+    middle: float = 0.0
+    extent: float = 2.0
 
 
 class ToneShader:

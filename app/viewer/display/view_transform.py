@@ -2,6 +2,8 @@
 
 import logging
 import os
+from collections.abc import Callable
+from functools import partial
 
 from ....weights.errors import GrainlessError
 from ...images.formats.view_transforms import PLAIN_VIEW, ColorConfig, ColorView
@@ -15,7 +17,10 @@ _log = logging.getLogger(__name__)
 
 
 class ViewSwitch:
-    def __init__(self, state: ViewerState, canvas: Canvas, jobs: Jobs, named_view: str | None) -> None:
+    def __init__(
+        self, state: ViewerState, canvas: Canvas, jobs: Jobs, named_view: str | None, remembered: ColorView | None
+    ) -> None:
+        """It starts on the named view, or on the remembered one if that is still there, or else on $OCIO's default."""
         self._state, self._canvas, self._jobs = state, canvas, jobs
         self._config: ColorConfig | None = None
         self._was_asked = False
@@ -24,30 +29,39 @@ class ViewSwitch:
             config = ColorConfig()
             self._adopt(config)
             state.view.color_view = ColorView(config.find_view(named_view or ""))
-        elif named_view is None and os.environ.get("OCIO"):
-            self._load(use_default_view=True)
+        elif named_view is None and (os.environ.get("OCIO") or remembered not in (None, ColorView())):
+            self._load(partial(self._start_on, remembered))
 
     @property
     def is_settled(self) -> bool:
         return not self._jobs.is_running("views")
 
     def list_views(self) -> None:
-        self._load(use_default_view=False)
+        self._load(self._adopt)
 
-    def _load(self, *, use_default_view: bool) -> None:
-        def deliver(config: ColorConfig) -> None:
-            self._adopt(config)
-            if use_default_view:
-                self._state.view.color_view = ColorView(config.default_view)
+    def look_again(self) -> None:
+        """A Blender may have been named since, which brings views."""
+        if self._was_asked and self.is_settled:
+            self._was_asked = False
+            self.list_views()
 
+    def _load(self, deliver: Callable[[ColorConfig], None]) -> None:
         if not self._was_asked:
             self._was_asked = True
             self._jobs.start("views", ColorConfig, deliver)
 
+    def _start_on(self, remembered: ColorView | None, config: ColorConfig) -> None:
+        self._adopt(config)
+        if remembered and config.offers(remembered):
+            self._state.view.color_view = remembered
+        elif config.is_users:
+            self._state.view.color_view = ColorView(config.default_view)
+
     def _adopt(self, config: ColorConfig) -> None:
         self._config, self._was_asked = config, True
-        input_spaces = tuple(dict.fromkeys((config.default_input, *config.input_spaces)))
-        self._state.color_choices = ColorChoices(config.name, config.views, config.looks, input_spaces)
+        self._state.color_choices = ColorChoices(config.views, config.choices)
+        if not config.offers(self._state.view.color_view):
+            self._state.view.color_view = ColorView()
 
     @property
     def display(self) -> str:

@@ -20,8 +20,9 @@ def recipe_of(settings: Settings) -> Recipe:
 
 def model_info(denoiser: Denoiser, done: Denoised) -> ModelInfo:
     assert done.network is not None
+    notices = denoiser.noted()
     # The notice of a fall-back outlives it, once Intel's weights have arrived.
-    outdated = None if denoiser.missing_models else DenoiserNotice.MISSING_WEIGHTS
+    missing = [each.text for each in notices if each.kind is DenoiserNotice.MISSING_WEIGHTS and denoiser.missing_models]
     return ModelInfo(
         model=done.model,
         quality=denoiser.quality,
@@ -30,9 +31,10 @@ def model_info(denoiser: Denoiser, done: Denoised) -> ModelInfo:
         network=done.network,
         layer_kernels=done.layer_kernels,
         is_tuning=denoiser.engine.is_tuning,
-        notices=tuple(notice.text for notice in denoiser.noted() if notice.kind is not outdated),
+        notices=tuple(notice.text for notice in notices if notice.kind is not DenoiserNotice.MISSING_WEIGHTS),
         notes=done.notes,
         missing_models=denoiser.missing_models,
+        missing_notice=missing[-1] if missing else "",
     )
 
 

@@ -122,6 +122,10 @@ class Scheduler:
         state, result = self._state, stream.image.result
         is_busy = result is not None and result.settings != stream.sides[0] and not stream.failure
         state.changed |= is_busy != state.denoising.is_busy
+        if (against := state.compare.against) and against.image.source:
+            b = self.stream(against.image)
+            b_is_busy = bool(b.sides and against.result and against.result.settings != b.sides[-1] and not b.failure)
+            state.changed, against.is_busy = state.changed or b_is_busy != against.is_busy, b_is_busy
         state.denoising.is_busy, state.playback.cached = is_busy, stream.cached
 
     def close(self) -> None:

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import re
 import subprocess
 import time
 from contextlib import contextmanager
+from itertools import accumulate
 from unittest import mock
 
 import numpy as np
@@ -123,6 +125,13 @@ class Driver:
     def choose(self, name, option):
         self.click(name)
         self.click(f"{name}: {option}")
+
+    def pick(self, path):
+        """An entry of the menus, such as "View/Tone/Reset"."""
+        menu = re.match(r"File/Open recent(?=/)|.*(?=/)", path)[0]
+        for parent in accumulate(menu.split("/"), "{}/{}".format):
+            self.click(f"menu {parent}")
+        self.click(path)
 
     def drag(self, start, end, button=1):
         self.xdotool("mousemove", *map(int, start), "mousedown", button, "mousemove", *map(int, end), "mouseup", button)
