@@ -51,7 +51,7 @@ class Overlay:
     def is_animating(self, drawn_s: float) -> bool:
         """It would look different if drawn again, with nothing else changed."""
         is_blinking = self.has_keys and time.perf_counter() - drawn_s > _BLINK_INTERVAL_S
-        return is_blinking or self.ui.is_tip_due or self.ui.is_resizing or self.ui.fonts.lacks_characters
+        return is_blinking or self.ui.is_tip_due or self.ui.fonts.lacks_characters
 
     def feed(self, event: Event) -> bool:
         """True if the event has been used up."""

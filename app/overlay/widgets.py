@@ -171,9 +171,10 @@ class Ui:
 
     def label(self, text: str, width_px: float = -1, *, is_tight: bool = False) -> None:
         """For the next control, which fills the rest of the row unless it is given a width."""
+        column_px = imgui.get_cursor_pos_x() + self.px(LABEL_COLUMN_PX)
         imgui.align_text_to_frame_padding()
         self.text(text, theme.MUTED)
-        imgui.same_line(0 if is_tight else self.px(LABEL_COLUMN_PX))
+        imgui.same_line(0 if is_tight else column_px)
         imgui.set_next_item_width(width_px)
 
     def button(

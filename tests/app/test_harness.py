@@ -25,7 +25,7 @@ from tests.support.oracle import psnr_db
 from .viewer.driver import Driver, flat
 
 FULL, SMALL = (96, 64), (48, 32)
-QUICK = {"backend": "cpu", "quality": "realtime", "headless": True, "window": (FULL[0] + 348, FULL[1] + 112)}
+QUICK = {"backend": "cpu", "quality": "realtime", "headless": True, "window": (FULL[0] + 360, FULL[1] + 132)}
 
 
 @pytest.fixture(autouse=True)
@@ -126,7 +126,8 @@ def test_layers_are_averaged_and_never_taken_for_a_role():
             found = viewer.show(flat(0.8), flat(0.8), depth=flat(1)[..., 0], layers=layers, still=True, wait=True)
         state = viewer._loop.state
         assert found.mean() == pytest.approx(0.8, abs=0.05) and state.layer_names() == ["albedo", "depth", *layers]
-        state.view.layer = "50%##"
+        state.choose_pass("50%##")
+        viewer._loop.step()
         assert state.layer_picture.pixel(3, 3) == pytest.approx((0.3,) * 3)
 
 

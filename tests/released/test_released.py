@@ -32,8 +32,9 @@ CHOICES = [
 @pytest.mark.parametrize("command", SURFACE["commands"])
 def test_a_command_keeps_its_flags_and_asks_for_no_more(command):
     released, now = SURFACE["commands"][command], parameters_of(find_command(command))
-    assert {name: now.get(name) for name in released} == released
-    assert not [name for name in now.keys() - released.keys() if now[name]["required"]]
+    # What was required may now be left out.
+    assert {name: now[name] | {"required": old["required"]} for name, old in released.items()} == released
+    assert not [name for name in now if now[name]["required"] and not released.get(name, {}).get("required")]
 
 
 def test_a_flag_keeps_its_choices():

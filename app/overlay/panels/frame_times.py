@@ -1,7 +1,6 @@
 """The frame-time graph, the counters and the record button."""
 
 from ...measure.records.stats import percentiles
-from ...state import needs
 from ...state.actions import Action
 from ...state.commands import toggle_record
 from ...state.geometry import Box
@@ -64,8 +63,8 @@ def _plot(ui: Ui, state: ViewerState) -> None:
 
 def draw_frame_times(ui: Ui, state: ViewerState) -> None:
     timing = state.timing
-    # A still has none, and the layers need the room.
-    if not needs.neighbours(state) or timing.recording_to or timing.baseline or timing.frame_ms:
+    # Until frames flow there are none, and the layers need the room.
+    if state.is_live or state.frames_flow or timing.recording_to or timing.baseline or timing.frame_ms:
         _plot(ui, state)
     is_on, right = timing.recording_to is not None, imgui.get_cursor_screen_pos()[0] + ui.room_px
     tip = (

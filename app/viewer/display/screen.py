@@ -101,6 +101,7 @@ class Screen:
         upload = self._clock.timed(partial(self.canvas.upload, state))
         display = self._clock.timed(self._draw, self._surface.present)
         self._drawn_s = time.perf_counter()
+        self._frames_to_settle = max(self._frames_to_settle, self.overlay.ui.is_resizing)
         state.timing.counters.window += 1
         return upload, display
 

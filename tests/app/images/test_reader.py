@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from grainless.app.frame import Rect
 from grainless.app.images.errors import ImageError, IncompleteImageError
 from grainless.app.images.options import ReadOptions
-from grainless.app.images.reader import read_frame, read_layer, read_picture
+from grainless.app.images.reader import read_frame, read_pass, read_picture
 from grainless.gpu.transfer import srgb_decode
 from tests.app.images.files import named, part, speckle, unit_vectors, write_exr, write_image, write_parts
 
@@ -108,7 +108,7 @@ def test_guides_are_found_in_any_part(tmp_path, prefixed):
     assert frame.origin.layers == tuple(layers)
     assert_array_equal(frame.color, layers["V.Combined"])
     assert_array_equal(frame.albedo, layers["V.albedo"])
-    assert_array_equal(read_layer(path, "V.Gloss"), layers["V.Gloss"])
+    assert_array_equal(read_pass(path, read_frame(path), "V.Gloss")[0].color, layers["V.Gloss"])
 
 
 def test_each_eye_of_a_stereo_pair_has_its_own_guides(tmp_path):
@@ -127,7 +127,7 @@ def test_a_cropped_guide_part_is_put_in_place(tmp_path):
     expected = np.zeros((12, 16, 3), np.float32)
     expected[2:6, 3:8] = speckle(4, 5)
     assert_array_equal(read_frame(path).albedo, expected)
-    assert_array_equal(read_layer(path, "albedo"), expected)
+    assert_array_equal(read_pass(path, read_frame(path), "albedo")[0].color, expected)
 
 
 def test_windows_are_reported(tmp_path):

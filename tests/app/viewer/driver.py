@@ -116,7 +116,8 @@ class Driver:
         self.xdotool("mousemove", int(x), int(y))
 
     def control(self, name):
-        return self.until(lambda: self.loop.screen.overlay.ui.controls.get(name))
+        ui = self.loop.screen.overlay.ui
+        return self.until(lambda: not ui.is_resizing and ui.controls.get(name))
 
     def click(self, name, across=0.5):
         box = self.control(name)

@@ -123,13 +123,14 @@ def test_f5_reads_the_weights_again(start, room, tmp_path):
 def test_choosing_high_turns_the_prefilter_on_and_the_batch_agrees(start, room, tmp_path):
     app = start(room)
     app.denoised()
-    app.choose("quality", "high")
+    app.choose("quality", "High")
     result = app.denoised()
-    assert app.state.denoising.prefilter and result.model.endswith("_large")
+    assert result.settings.prefilter and result.model.endswith("_large")
     assert run(["denoise", str(room), "-o", "out.exr", "--quality", "high", "--prefilter", "--backend", "cpu"]) == 0
     np.testing.assert_array_equal(read_picture(tmp_path / "out.exr").color, result.denoised.array())
-    app.click("Prefilter")
-    assert app.denoised() and "equals balanced" in app.text
+    app.pick("Compare/Side A/Balanced")
+    a, b = app.until(lambda: app.denoised() and app.state.sides[1].result.info and app.state.sides)
+    assert (a.result.model, b.result.model) == ("rt_hdr_alb_nrm", result.model) and not a.result.settings.prefilter
 
 
 def shown_frames(app, count):
@@ -143,7 +144,7 @@ def shown_frames(app, count):
 def test_at_rest_the_picture_converges_until_temporal_is_turned_off(start):
     app = start(quality="realtime")
     steady = shown_frames(app, 32)[-6:]
-    assert "realtime · temporal" in app.text
+    assert "Realtime · temporal" in app.text
     app.key("t")
     app.denoised()
     boiling = shown_frames(app, 6)

@@ -47,7 +47,7 @@ def test_the_overlay_switches_scene_size_and_quality(start):
     app = start()
     app.denoised()
     app.key("space")
-    app.choose("quality", "balanced")
+    app.choose("quality", "Balanced")
     assert app.denoised().info.model == "rt_hdr_alb_nrm"
     app.choose("scene", app.state.images.scenes[1])
     app.until(lambda: app.state.result.frame.name == app.state.images.scenes[1])
@@ -67,7 +67,7 @@ def test_a_quality_that_cannot_be_had_is_reported_and_the_last_comes_back(start,
         return real(**options | ({"weights": tmp_path / "absent"} if options["quality"] == "balanced" else {}))
 
     monkeypatch.setattr(worker, "Denoiser", without_balanced)
-    app.choose("quality", "balanced")
+    app.choose("quality", "Balanced")
     app.until(lambda: app.state.messages)
     assert "absent" in app.text
     assert app.state.denoising.quality == app.denoised().info.quality == "fast"
@@ -98,7 +98,7 @@ def test_the_list_follows_tevs_keys_and_names_stay_text(start, tmp_path):
         assert_shows(app.pixel(3, 3), bytes_of(np.float32(0.2 * number)))
     app.click("close 1")
     app.key("ctrl+w")
-    app.click("Help")
+    app.pick("Help/Keys and mouse")
     app.key("ctrl+w", "Escape")
     assert not app.state.images.open and "Drop a render here" in app.text
 

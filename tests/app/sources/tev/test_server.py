@@ -35,7 +35,7 @@ def test_tevclient_streams_tiles_with_guides(server, client, logged):
     frame = until(source.poll)
     np.testing.assert_array_equal(np.dstack([frame.color, frame.albedo, frame.normal]), pixels)
     assert source.live and frame.name == source.name == "über" and logged() == []
-    np.testing.assert_array_equal(source.read_layer(frame, "albedo"), pixels[..., 3:6])
+    np.testing.assert_array_equal(source.read_pass(frame, "albedo")[0].color, pixels[..., 3:6])
 
     source.set_options(ReadOptions(albedo="none", normal="absent"))
     frame = until(source.poll)

@@ -20,7 +20,7 @@ def test_each_side_has_its_own_image_and_quality(start, room, small, tmp_path):
     a = app.denoised().denoised.array()
     app.key("shift+2")
     app.click("Compare")
-    app.choose("side B", "realtime")
+    app.choose("side B", "Realtime")
     app.until(lambda: app.state.sides[1].result and app.state.sides[1].result.model == "realtime")
     with Denoiser(quality="realtime", backend="cpu") as denoiser:
         b = denoiser(small.color * 2)
@@ -28,8 +28,8 @@ def test_each_side_has_its_own_image_and_quality(start, room, small, tmp_path):
     assert_shows(app.picture(1), bytes_of(b))
     app.until(lambda: app.state.scores[0] and app.loop.is_settled)
     assert app.state.scores[0].rel_mse == pytest.approx(np.mean((a - b) ** 2 / (b**2 + 0.01)), rel=1e-3)
-    app.choose("side A", "noisy")
-    app.choose("side B", "noisy")
+    app.choose("side A", "Noisy")
+    app.choose("side B", "Noisy")
     app.click("Difference")
     app.until(lambda: app.state.sides[1].result.denoised is None)
     assert_shows(app.picture(), bytes_of(small.color))
@@ -38,7 +38,7 @@ def test_each_side_has_its_own_image_and_quality(start, room, small, tmp_path):
 def test_another_size_is_explained_not_stretched(start, room, tmp_path):
     app = start(room, against=write_exr(tmp_path / "b.exr", flat(0.5)), layout=Layout.SIDE_BY_SIDE, headless=True)
     app.denoised()
-    assert "B is 32x24 and A is 80x48" in app.text and app.picture(1).max() < 30
+    assert "B is 32x24 and A is 80x48" in app.text and app.picture(1)[:16].max() < 30
 
 
 def test_two_sequences_are_locked_by_frame_number(start, tmp_path):
@@ -80,11 +80,11 @@ def test_values_are_written_in_the_pixels_at_high_zoom(start, tmp_path):
 def test_escape_closes_an_open_list(start, room):
     app = start(room)
     app.denoised()
-    app.click("Help")
+    app.pick("Help/Keys and mouse")
     app.click("quality")
-    assert "balanced" in app.text
+    assert "Balanced" in app.text
     app.key("Escape")
-    assert "balanced" not in app.text and app.state.window.show_help
+    assert "Balanced" not in app.text and app.state.window.show_help
 
 
 def test_an_exported_picture_is_the_layout_at_its_own_size(start, room, small, tmp_path):

@@ -57,7 +57,9 @@ def test_a_pinned_result_is_held_against_another_model(start, room, tmp_path):
     app.key("p")
     assert app.until(lambda: app.state.scores[1]).identical
     app.state.denoising.quality = "balanced"
-    assert 25 < app.until(lambda: app.state.scores[1].psnr_db) < 60
+    app.loop.step()
+    assert "working out" in app.text and "identical" not in app.text
+    assert 25 < app.until(lambda: app.state.scores[1]).psnr_db < 60
     app.xdotool("mousemove", *map(int, app.control("image 1").middle), "click", 3)
     assert app.until(lambda: app.state.compare.reference.name == "room.exr" and app.state.scores[0]).identical
     app.drop(write_exr(tmp_path / "other.exr", flat(0.5)))
@@ -149,7 +151,7 @@ def test_saving_asks_before_replacing_and_typing_is_not_taken_for_keys(start, ro
     assert app.state.window.dialog is None and room.read_bytes() == stored and app.state.view.tone.exposure_stops == 0
     app.key("F12")
     app.key("ctrl+a", "ctrl+x")
-    assert app.surface.get_clipboard() == str(tmp_path / "room_screenshot.png")
+    assert app.surface.get_clipboard() == "room_screenshot.png"
     app.surface.set_clipboard("seen.png")
     app.key("ctrl+v", "Return")
     app.until(lambda: "Saved" in app.text)

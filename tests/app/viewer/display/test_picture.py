@@ -23,7 +23,10 @@ def test_a_dropped_render_shows_noisy_beside_denoised_in_every_layout(start, roo
     split = app.picture()
     assert_shows(split[:, :37], bytes_of(small.color)[:, :37])
     assert_shows(split[:, 43:], bytes_of(clean)[:, 43:])
-    assert "Albedo: albedo" in app.text and "dec_conv1a" in app.text and "rt_hdr_alb_nrm_small" in app.text
+    assert "albedo and normal" in app.text and "dec_conv1a" in app.text and "Denoised\nFast\n" in app.text
+    assert "rt_hdr" not in app.text
+    app.move(*app.control("caption B").middle)
+    app.until(lambda: "Weights: rt_hdr_alb_nrm_small" in app.text)
 
     for button, pictures in {
         "Side by side": [bytes_of(small.color), bytes_of(clean)],
@@ -204,7 +207,7 @@ def test_keys_step_through_layers(start, tmp_path, small):
     app.key("Right")
     app.until(lambda: app.state.layer_picture)
     assert app.state.view.layer == "mist"
-    assert_shows(app.picture(), bytes_of(np.float32(0.25)))
+    assert_shows(app.picture()[:, :37], 0.25 * 255)
     app.key("Left")
     assert [pane.content for pane in app.panes] == [Content.A, Content.B]
 
@@ -212,10 +215,10 @@ def test_keys_step_through_layers(start, tmp_path, small):
 def test_text_wipe_and_probe_follow_a_change_of_scale(start, room, small, monkeypatch):
     app = start(room, window=(1400, 900))
     app.denoised()
-    button = app.control("Help")
+    button = app.control("Fit")
     monkeypatch.setattr(type(app.surface), "content_scale", 2.0)
     app.settle()
-    assert app.control("Help").height == pytest.approx(2 * button.height, abs=1)
+    assert app.control("Fit").height == pytest.approx(2 * button.height, abs=1)
     app.drag(app.control("wipe").middle, app.place(60, 30))
     assert (app.state.inspection.probe.x, app.state.inspection.probe.y) == (60, 30)
     assert app.control("wipe").middle[0] == pytest.approx(app.place(60, 30)[0], abs=1)
@@ -229,7 +232,8 @@ def test_no_control_is_clipped_overlaps_another_or_covers_the_picture(start, roo
     canvas = regions(app.state).canvas
     for app.state.window.tab in ("Denoise", "Source", "Compare", "Display"):
         app.loop.screen.screenshot()
-        controls = {name: box for name, box in app.loop.screen.overlay.ui.controls.items() if name != "wipe"}
+        drawn = app.loop.screen.overlay.ui.controls
+        controls = {name: box for name, box in drawn.items() if not name.startswith(("wipe", "caption", "block"))}
         assert len(controls) > 12
         for name, box in controls.items():
             assert box.right <= window[0] and box.bottom <= regions(app.state).status.y, name

@@ -16,7 +16,7 @@ from grainless.app.viewer.scheduling import live
 from tests.app.viewer.driver import assert_shows, bytes_of, write_shot
 
 FULL, SMALL = (120, 90), (40, 30)
-WINDOW = FULL[0] + 348, FULL[1] + 112
+WINDOW = FULL[0] + 360, FULL[1] + 132
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_it_stops_at_the_limit_and_no_message_or_layout_restarts_it(open_small, 
         app.state.choose_layout(layout)
         app.loop.step()
     assert app.state.timing.counters.source == before and app.state.messages
-    assert app.panes[0].zoom == 1 and app.panes[0].clip.bottom == geometry.regions(app.state).notes.y
+    assert app.panes[0].zoom == 1 and app.panes[0].clip.bottom == geometry.regions(app.state).canvas.bottom
     app.state.request(Action.RECORD, tmp_path / "run.csv")
     app.until(lambda: app.state.frame.live.samples == 19)
 

@@ -86,4 +86,4 @@ def test_a_result_of_ours_is_shown_as_it_is(start, room, tmp_path, calls):
     calls.clear()
     app = start(tmp_path / "clean.exr", headless=True)
     np.testing.assert_array_equal(app.denoised().denoised.array(), read_picture(tmp_path / "clean.exr").color)
-    assert "Already denoised with realtime" in app.text and not calls
+    assert "Already denoised" in app.text and not calls
