@@ -84,6 +84,8 @@ def _share(text: str) -> float:
 @click.option("--keep-noisy", is_flag=True, help="Keep the original beauty as the layer Noisy Image.")
 @click.option("--mix", metavar="X", default="0", callback=_parsed(_share), help="Blend this share of the noise back.")
 @click.option("--view", "view_name", metavar="NAME", help="Bake this OpenColorIO view into a picture or a movie.")
+@click.option("--look", metavar="NAME", default="", help="A look for that view, such as 'AgX - Punchy'.")
+@click.option("--input-space", metavar="NAME", default="", help="The colour space that the view takes the render in.")
 @click.option("--exposure", "stops", metavar="STOPS", type=float, help="Brighten such a picture or movie first.")
 @click.option("--fps", metavar="N", callback=_parsed(parse_rate), help="A movie's rate. Default: the header's, or 24.")
 @prefilter_option
@@ -121,6 +123,8 @@ def command(
     watch: bool,
     idle_timeout: float | None,
     view_name: str | None,
+    look: str,
+    input_space: str,
     stops: float | None,
     fps: Fraction | None,
     tell_progress: bool,
@@ -149,7 +153,7 @@ def command(
     elif fps:
         raise click.UsageError("--fps needs a movie as the output, such as -o shot.mp4")
     plan = make_plan(request)
-    view, guard = _view_for(request, plan, view_name, stops), Guard(overwrite=overwrite)
+    view, guard = _view_for(request, plan, view_name, stops, look, input_space), Guard(overwrite=overwrite)
     if not skip_existing:
         guard.check(*dict.fromkeys(task.output for task in plan.tasks))
 
@@ -190,16 +194,18 @@ def command(
         return report.finish()
 
 
-def _view_for(request: Request, plan: Plan, name: str | None, stops: float | None) -> ViewTransform | None:
+def _view_for(
+    request: Request, plan: Plan, name: str | None, stops: float | None, look: str, input_space: str
+) -> ViewTransform | None:
     if not request.is_movie:
-        if name is None and stops is None:
+        if name is None and stops is None and not (look or input_space):
             return None
         if other := next((task for task in plan.tasks if task.output.suffix.lower() not in PICTURE_SUFFIXES), None):
             raise click.UsageError(
                 f"--view and --exposure are baked into PNG, JPEG, TIFF or a movie, not into {other.output}; "
                 "give an output such as -o 'shot.####.png'"
             )
-    return ViewTransform.named(name, stops or 0.0)
+    return ViewTransform.named(name, stops or 0.0, look, input_space)
 
 
 def _fitted_to(recipe: Recipe, options: ReadOptions) -> ReadOptions:

@@ -13,7 +13,7 @@ from .panels.captions import draw_captions
 from .panels.file_dialog import FileDialog
 from .panels.grips import draw_grips
 from .panels.help import draw_help
-from .panels.menu_bar import draw_menu_bar
+from .panels.menu_bar import draw_menu_bar, draw_way_back
 from .panels.notes import draw_notes
 from .panels.pass_list import draw_pass_list
 from .panels.pixel_values import draw_pixel_values
@@ -97,6 +97,8 @@ class Overlay:
             draw_status(ui, state, areas.status)
             if window.show_help:
                 draw_help(ui, state)
+        else:
+            draw_way_back(ui, state)
         draw_shot(ui, state, areas.canvas)
         self._dialog.draw(ui, state)
         self.shown_dialog, ui.closes_lists = window.dialog, False

@@ -261,7 +261,9 @@ class Ui:
         x, y = imgui.get_cursor_screen_pos()
         shown = self.fitted(text, width_px or self.room_px, keep_end=True)
         imgui.push_id(self.fonts.printable(name).replace("#", "_#_"))
+        imgui.push_style_color(imgui.COLOR_HEADER_HOVERED, *(theme.ACCENT_FILL if selected else theme.HOVERED))
         clicked = imgui.selectable("##row", selected, width=width_px or max(self.room_px, 0))[0]
+        imgui.pop_style_color()
         imgui.pop_id()
         self.mark(name)
         self.write(x, y, shown, color)

@@ -9,9 +9,7 @@ from ..sources.source import HasCamera, HasTimeline, Renders
 from ..tracer.camera_path import toml_lines
 from . import geometry
 from .actions import Action
-from .compare import Against
 from .contents import Content
-from .denoising import AUTO
 from .messages import window_log
 from .timing import dated_name
 from .view import Layout, Tone
@@ -20,7 +18,6 @@ from .viewer import ViewerState
 EXPOSURE_LIMIT_STOPS = 40.0
 GAMMA_RANGE = (0.1, 5.0)
 PAN_STEP_PX = 48
-NOISY = "noisy"
 
 _Choice = TypeVar("_Choice")
 
@@ -97,31 +94,6 @@ def toggle_flip(state: ViewerState) -> None:
 
 def toggle_peek(state: ViewerState) -> None:
     state.compare.peek_reference = not state.compare.peek_reference
-
-
-def side_choices(state: ViewerState) -> tuple[str, str]:
-    """For A and B: a quality, NOISY or AUTO."""
-    against, quality = state.compare.against, state.denoising.quality or AUTO
-    if against is None:
-        return NOISY, quality
-    return quality if against.a_is_denoised else NOISY, against.quality or quality if against.b_is_denoised else NOISY
-
-
-def choose_side(state: ViewerState, index: int, choice: str) -> None:
-    """The other side keeps what it shows, unless it is another image that has had no choice of its own."""
-    compare, image = state.compare, state.images.selected
-    if image is None:
-        return
-    a, b = (choice if side == index else was for side, was in enumerate(side_choices(state)))
-    against = compare.against or Against(image, follows_a=True)
-    if against.follows_a and a == NOISY and b != NOISY:
-        compare.against, state.denoising.quality = None, None if b == AUTO else b
-        return
-    compare.against, against.a_is_denoised, against.b_is_denoised = against, a != NOISY, b != NOISY
-    if b != NOISY and (index == 1 or against.follows_a):
-        against.quality = b
-    if a != NOISY:
-        state.denoising.quality = None if a == AUTO else a
 
 
 def copy_pixel(state: ViewerState) -> None:

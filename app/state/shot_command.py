@@ -33,7 +33,9 @@ def objection(form: ShotForm) -> str:
 
 
 def _movie_flags(state: ViewerState, form: ShotForm) -> Iterator[str]:
-    yield from ("--view", state.view.color_view.view)
+    view = state.view.color_view
+    for flag, name in (("--view", view.view), ("--look", view.look), ("--input-space", view.input_space)):
+        yield from (flag, name) if name else ()
     if stops := state.view.tone.exposure_stops:
         yield from ("--exposure", f"{stops:.3g}")
     if form.fps:

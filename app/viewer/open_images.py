@@ -130,6 +130,7 @@ class OpenImages:
             images.wanted = None
         if images.selected is image:
             images.selected = None
+            self._state.timing.frame_ms.clear()
             nearest_first = images.open[index:] + images.open[:index][::-1]
             if neighbour := next((other for other in nearest_first if other.is_usable), None):
                 self.select(images.wanted or neighbour)

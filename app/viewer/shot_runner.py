@@ -40,6 +40,7 @@ class ShotRunner:
         self._child: subprocess.Popen[str] | None = None
         self._lines: queue.SimpleQueue[tuple[float, str | None]] = queue.SimpleQueue()  # None once it has ended
         self._first_done_s = 0.0
+        self._last_line = ""
         self._skipped = self._failed = 0
 
     def start(self) -> None:
@@ -92,7 +93,9 @@ class ShotRunner:
                 run.left_s = (at_s - self._first_done_s) / (run.done - 1) * (run.total - run.done)
         elif found := _TOTALS.fullmatch(line):
             self._skipped, self._failed = int(found[2]), int(found[3])
-        elif kind in _LEVELS and not run.is_cancelled:
+        elif kind not in _LEVELS:
+            self._last_line = line
+        elif not run.is_cancelled:
             remarks = [*run.remarks, Message(text, _LEVELS[kind])]
             run.remarks = sorted(remarks, key=lambda remark: -remark.level)[:MOST_REMARKS]
 
@@ -106,9 +109,8 @@ class ShotRunner:
             )
             return Message(f"Cancelled after {_frames(run.done)}. {kept}", logging.WARNING)
         if not any(remark.level == logging.ERROR for remark in run.remarks):
-            return Message(
-                f"The denoiser ended unexpectedly (status {status}); memory may have run out.", logging.ERROR
-            )
+            why = "memory may have run out" if status < 0 else self._last_line
+            return Message(f"The denoiser ended unexpectedly, with status {status}: {why}", logging.ERROR)
         failed = f"{_frames(self._failed)} of {run.total} failed" if self._failed else "The shot is not complete"
         return Message(f"{failed}{'' if self._state.shot.is_shown else ': see Denoise shot'}.", logging.ERROR)
 

@@ -5,7 +5,7 @@ import pytest
 from grainless.weights import blender
 
 MODELS = ("rt_hdr_alb_nrm", "rt_hdr_calb_cnrm_large", "rt_hdr", "rt_alb", "rt_nrm")
-# Its AgX halves the light, and its Filmic quarters it.
+# Its AgX halves the light, as does its look Punchy, and its Filmic quarters it.
 CONFIG = """ocio_profile_version: 2
 roles: {default: Linear Rec.709, scene_linear: Linear Rec.709}
 displays:
@@ -14,7 +14,7 @@ displays:
     - !<View> {name: AgX, colorspace: Half}
     - !<View> {name: Filmic, colorspace: Quarter}
 looks:
-  - !<Look> {name: AgX - Punchy, process_space: Linear Rec.709}
+  - !<Look> {name: AgX - Punchy, process_space: Linear Rec.709, transform: !<CDLTransform> {slope: [0.5, 0.5, 0.5]}}
   - !<Look> {name: High Contrast, process_space: Linear Rec.709}
 colorspaces:
   - !<ColorSpace> {name: Linear Rec.709}

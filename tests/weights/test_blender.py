@@ -71,6 +71,9 @@ def test_a_blender_that_was_named_once_brings_its_views(tmp_path, weights_cache)
     grey = np.full((1, 1, 3), 0.8, np.float32)
     np.testing.assert_allclose(ViewTransform.named("agx")(grey), 0.4, atol=1e-6)
     np.testing.assert_allclose(ViewTransform.named("Filmic")(grey), 0.2, atol=1e-6)
+    np.testing.assert_allclose(ViewTransform.named("AgX", 0, "AgX - Punchy", "Half")(grey / 4), 0.1, atol=1e-6)
+    with pytest.raises(GrainlessError, match="has no look 'AgX - Punchy'; it has High Contrast"):
+        ViewTransform.named("Filmic", look="AgX - Punchy")
 
 
 def test_the_users_own_config_stands_alone(tmp_path, weights_cache, monkeypatch):

@@ -192,12 +192,23 @@ class ViewTransform:
             self.takes_rec709 = config.takes_rec709(choice)
 
     @classmethod
-    def named(cls, name: str | None, exposure_stops: float = 0.0) -> Self:
-        """With no name, the view that the viewer opens with: the default of $OCIO, or else plain sRGB."""
+    def named(cls, name: str | None, exposure_stops: float = 0.0, look: str = "", input_space: str = "") -> Self:
+        """With no name, the default of $OCIO, or else plain sRGB."""
         if name == PLAIN_VIEW or (name is None and not os.environ.get("OCIO")):
-            return cls(ColorView(), None, exposure_stops)
-        config = ColorConfig()
-        return cls(ColorView(config.default_view if name is None else config.find_view(name)), config, exposure_stops)
+            choice, config = ColorView(), None
+        else:
+            config = ColorConfig()
+            choice = ColorView(config.default_view if name is None else config.find_view(name), look, input_space)
+        offered = config.choices.get(choice.view) if config else None
+        for what, given, known in (
+            ("look", look, offered.looks if offered else ()),
+            ("input space", input_space, offered.input_spaces if offered else ()),
+        ):
+            if given and given not in known:
+                raise GrainlessError(
+                    f"the view {choice.view} has no {what} {given!r}; it has {', '.join(known) or 'none'}"
+                )
+        return cls(choice, config, exposure_stops)
 
     @property
     def signature(self) -> str:

@@ -7,7 +7,7 @@ from .. import theme
 from ..binding import imgui
 from ..widgets import Ui
 
-_SIZE_PX = (880, 680)
+_SIZE_PX = (860, 650)
 _FIRST_COLUMN = ("Picture", "Compare")
 _KEY_COLUMN_PX = 140
 

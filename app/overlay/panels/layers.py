@@ -1,5 +1,7 @@
 """The network's layers with their times, under a picture of it. Clicking one shows its feature maps."""
 
+from itertools import accumulate
+
 from ....gpu.models import BEST
 from ....gpu.network import Layer, padded_px
 from ...state.layer_times import TEMPORAL, WHOLE_CALL, TypicalTime
@@ -11,8 +13,10 @@ from ..theme import packed
 from ..widgets import Ui
 from .unet import draw_unet, time_color
 
-# Each column's right edge, as a share of the width.
-_COLUMNS = {"output": 0.49, "ms": 0.61, "±": 0.72, "share": 0.835, "GFLOP/s": 0.997}
+_WIDTHS_PX = {"ms": 42, "±": 37, "share": 40, "GFLOP/s": 56}  # the output's column has the rest
+_HEADINGS = ["output", *_WIDTHS_PX]
+_Times = dict[str, TypicalTime]
+_Edges = list[float | None]
 _ROW_GAP_PX = 2
 _KERNEL_NAMES = {"own": "Run by grainless's own kernel", "cudnn": "Run by cuDNN"}
 _TIMES_TO_COME = "The layers' times come with the next frames."
@@ -27,10 +31,22 @@ def _rate(multiply_adds: float, time_ms: float) -> str:
     return f"{2 * multiply_adds / time_ms / 1e6:.0f}" if time_ms > 0 else ""
 
 
-def _cells(ui: Ui, at: tuple[float, float], width_px: float, cells: list[str], color: theme.Color = theme.TEXT) -> None:
-    x, y = at
-    for share, cell in zip(_COLUMNS.values(), cells, strict=False):
-        ui.write(x + share * width_px, y, cell, color, align=1)
+def _edges(ui: Ui, result: Result, layers: tuple[Layer, ...]) -> _Edges:
+    """Each column's right edge. In a narrow panel the share has none, since the bars show it too."""
+    names_px = max(ui.width_of(f"{layer.name} {_shape(layer, result)}") for layer in layers if not layer.out_level)
+    has_share = names_px + ui.px(sum(_WIDTHS_PX.values())) <= ui.room_px
+    widths_px = [ui.px(width) * (has_share or name != "share") for name, width in _WIDTHS_PX.items()]
+    first = imgui.get_cursor_screen_pos()[0] + ui.room_px - sum(widths_px) - 1
+    return [
+        first,
+        *(first + end if width else None for end, width in zip(accumulate(widths_px), widths_px, strict=True)),
+    ]
+
+
+def _cells(ui: Ui, y: float, edges: _Edges, cells: list[str], color: theme.Color = theme.TEXT) -> None:
+    for edge, cell in zip(edges, cells, strict=False):
+        if edge is not None:
+            ui.write(edge, y, cell, color, align=1)
 
 
 def _details(ui: Ui, state: ViewerState, layer: Layer) -> None:
@@ -60,7 +76,7 @@ def _toggle(state: ViewerState, layer: Layer) -> None:
     state.inspect(None if layer.name == state.inspection.network_layer else layer.name)
 
 
-def _rows(ui: Ui, state: ViewerState, result: Result, info: ModelInfo, times: dict[str, TypicalTime]) -> None:
+def _rows(ui: Ui, state: ViewerState, result: Result, info: ModelInfo, times: _Times, edges: _Edges) -> None:
     pixels, layers = padded_px(result.frame.width) * padded_px(result.frame.height), info.network.layers
     medians_ms = [times[layer.name].median_ms for layer in layers if layer.name in times]
     total_ms, slowest_ms = sum(medians_ms), max(medians_ms, default=0)
@@ -76,20 +92,20 @@ def _rows(ui: Ui, state: ViewerState, result: Result, info: ModelInfo, times: di
         if ui.row(layer.name, layer.name, selected=is_open, color=theme.GOOD if kernel == "own" else theme.TEXT):
             _toggle(state, layer)
         ui.tip(_KERNEL_NAMES.get(kernel or "", ""))
-        _cells(ui, (x, y), room_px, cells)
+        _cells(ui, y, edges, cells)
         if is_open:
             _details(ui, state, layer)
 
 
-def _totals(ui: Ui, result: Result, info: ModelInfo, times: dict[str, TypicalTime]) -> None:
+def _totals(ui: Ui, result: Result, info: ModelInfo, times: _Times, edges: _Edges) -> None:
     if time := times.get(TEMPORAL):
-        _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, ["", *_time_cells(time)])
+        _cells(ui, imgui.get_cursor_screen_pos()[1], edges, ["", *_time_cells(time)])
         ui.text(TEMPORAL)
     if not (time := times.get(WHOLE_CALL)):
         return
     multiply_adds = info.network.multiply_adds_per_px * padded_px(result.frame.width) * padded_px(result.frame.height)
     rate = "" if info.quality == BEST else _rate(multiply_adds, time.median_ms)  # its call runs more networks than this
-    _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, ["", *_time_cells(time), "", rate], theme.ACCENT)
+    _cells(ui, imgui.get_cursor_screen_pos()[1], edges, ["", *_time_cells(time), "", rate], theme.ACCENT)
     ui.text(WHOLE_CALL, theme.ACCENT)
     ui.tip("With exposure, input and output. GFLOP/s counts the operations of a direct convolution.")
     if kernels := list(info.layer_kernels.values()):
@@ -112,9 +128,10 @@ def draw_layers(ui: Ui, state: ViewerState) -> None:
             ui.tooltip(f"{pointed.name}: {_shape(pointed, result)}{took}\nClick for its feature maps.")
             if is_clicked:
                 _toggle(state, pointed)
+        edges = _edges(ui, result, info.network.layers)
         with imgui.styled(imgui.STYLE_ITEM_SPACING, (0, ui.px(_ROW_GAP_PX))):
-            _cells(ui, imgui.get_cursor_screen_pos(), ui.room_px, list(_COLUMNS), theme.MUTED)
+            _cells(ui, imgui.get_cursor_screen_pos()[1], edges, _HEADINGS, theme.MUTED)
             ui.text(f"median of {rolling.frames}" if rolling.frames > 1 else "layer", theme.MUTED)
             ui.tip("Each time is the median of the last frames, and ± is half the range of their middle half.")
-            _rows(ui, state, result, info, times)
-            _totals(ui, result, info, times)
+            _rows(ui, state, result, info, times, edges)
+            _totals(ui, result, info, times, edges)

@@ -1,7 +1,8 @@
 """The menus, which are made from the key table."""
 
 from ...state.geometry import Box
-from ...state.keys import MENUS, ROWS, Command, Row
+from ...state.key_rows import Command, Row
+from ...state.keys import MENUS, ROWS
 from ...state.viewer import ViewerState
 from .. import theme
 from ..binding import imgui
@@ -67,6 +68,14 @@ def _menu(ui: Ui, state: ViewerState, path: str, *, has_entries: bool = True) ->
             if ui.closes_lists:
                 imgui.close_current_popup()
             _entries(ui, state, path)
+
+
+def draw_way_back(ui: Ui, state: ViewerState) -> None:
+    """While the overlay is hidden, for a pointer that goes to where the menus were."""
+    box = Box(0, 0, ui.px(220), ui.px(40))
+    if box.contains(*imgui.get_mouse_pos()):
+        with ui.panel("way back", box):
+            state.window.show_overlay = ui.button("Show the overlay (Ctrl+B)", name="show overlay")
 
 
 def draw_menu_bar(ui: Ui, state: ViewerState, box: Box) -> None:

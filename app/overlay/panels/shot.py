@@ -55,7 +55,7 @@ def _paths(ui: Ui, state: ViewerState, form: ShotForm) -> None:
     ui.label("Range", ui.px(170))
     form.frames = ui.field("range", form.frames)[1]
     imgui.same_line()
-    ui.text("such as 1-100, 1-99x2 or 1,5-8; empty for all", theme.MUTED)
+    ui.text("such as 1-100, 1-99x2 or 1,5-8; empty for all", theme.MUTED, wrap=True)
     ui.label("Make")
     if clicked := ui.segments(("A folder of frames", "A movie"), "A movie" if form.is_movie else "A folder of frames"):
         form.choose_output(movie=clicked == "A movie")
@@ -82,11 +82,7 @@ def _switches(ui: Ui, state: ViewerState, form: ShotForm) -> None:
     if ui.checkbox("Alpha", has_alpha, "Denoise the alpha too, as for fur or smoke", why_not) != has_alpha:
         form.alpha = not has_alpha
     if form.is_movie:
-        view, stops = state.view.color_view, state.view.tone.exposure_stops
-        without = ", without its look or input space" * bool(view.look or view.input_space)
-        ui.note(
-            f"The movie gets the view {view.view}{without}, at {stops:+.1f} stops. A movie made earlier is replaced."
-        )
+        ui.note("The movie gets the view and the exposure that you see. One made earlier is replaced.")
     else:
         ui.note("Frames made earlier with these settings are kept, and others are replaced. A render never is.")
 

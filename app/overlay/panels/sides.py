@@ -1,8 +1,7 @@
 """Chooses what stands on the two sides of every layout."""
 
 from ...state.actions import Action
-from ...state.commands import choose_side, side_choices
-from ...state.keys import SIDE_CHOICES
+from ...state.side_choice import SIDE_CHOICES, choose_side, side_choices
 from ...state.viewer import ViewerState
 from .. import theme
 from ..widgets import Ui
@@ -22,7 +21,7 @@ def draw_sides(ui: Ui, state: ViewerState) -> None:
             index := ui.choice(f"side {name}", chosen.capitalize(), _LABELS, "Noisy, or denoised at a quality")
         ) is not None:
             choose_side(state, side, SIDE_CHOICES[index])
-    ui.label("B is of")
+    ui.label("Image B")
     labels = [
         _SAME_IMAGE,
         *(f"{number}  {images.label(image)}" for number, image in enumerate(images.open, 1)),

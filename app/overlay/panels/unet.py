@@ -12,7 +12,7 @@ from ..binding import imgui
 from ..theme import Color, packed
 from ..widgets import Ui
 
-HEIGHT_PX = 84
+HEIGHT_PX = 80
 _TALLEST, _SHRINKING = 0.44, 0.72  # of the height; and from one level to the next, since halving would leave specks
 _BLOCKS_SHARE = 0.68  # of the width, with the gaps between them in the rest
 _RAMP = ((0.20, 0.33, 0.55), (0.33, 0.68, 1.0), (0.98, 0.85, 0.45), (1.0, 0.5, 0.25))

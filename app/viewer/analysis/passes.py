@@ -39,6 +39,9 @@ class _Read:
     kind: PassKind = PassKind.LIGHT
 
 
+_Passes = dict[_Wanted, ShownPass]
+
+
 def _bare(frame: Frame) -> Result:
     """The beauty's alpha and faults are not the pass's."""
     return Result(Arrival(frame.with_arrays(alpha=None).with_diagnosis(faults=None)))
@@ -63,8 +66,13 @@ def _read(source: HasLayers | None, beauty: Frame, name: str, last_span: Span | 
     return _Read(replace(shown, is_denoised=True), frame, kind)
 
 
-def _denoised(read: _Read, settings: Settings, denoiser_for: DenoiserFor) -> ShownPass:
-    assert read.frame is not None and read.shown.result is not None
+def _all_denoised(reads: dict[_Wanted, _Read], denoiser_for: DenoiserFor) -> _Passes:
+    return {wanted: _denoised(read, wanted.settings, denoiser_for) for wanted, read in reads.items()}
+
+
+def _denoised(read: _Read, settings: Settings | None, denoiser_for: DenoiserFor) -> ShownPass:
+    if read.frame is None or read.shown.result is None or settings is None:
+        return read.shown
     denoiser = denoiser_for(settings.denoiser)
     done = denoise_pass(denoiser, read.frame, read.kind, recipe_of(settings))
     color = done.color if read.frame.color.any() else read.frame.buffers["color"]
@@ -81,7 +89,7 @@ class PassViewer:
 
     def update(self) -> None:
         state, inspection = self._state, self._inspection
-        frames = [side.frame for side in state.picture_sides]
+        frames = [side.frame for side in state.picture_sides] if self._done else []
         self._done = {wanted: shown for wanted, shown in self._done.items() if wanted.beauty in frames}
         if state.view.layer is None or state.frame is None:
             inspection.passes = ()
@@ -133,31 +141,28 @@ class PassViewer:
         self._inspection.passes = tuple(passes)
 
     def _start(self, wanted: list[_Wanted], sources: tuple[HasLayers | None, ...]) -> None:
-        name, image = wanted[0].name, self._state.images.selected
-        source_of = {each.beauty: source for each, source in reversed(list(zip(wanted, sources, strict=True)))}
-        last_span = self._last_span(name)
+        """Reads what is not done on one thread, and then denoises it on the worker's."""
+        name, image, last_span = wanted[0].name, self._state.images.selected, self._last_span(wanted[0].name)
+        known = {each: self._done[each] for each in wanted if each in self._done}
+        lacking = [each for each in dict.fromkeys(wanted) if each not in known]
+        source_of = {each.beauty: sources[wanted.index(each)] for each in lacking}
 
-        def show(passes: list[ShownPass]) -> None:
+        def read() -> dict[_Wanted, _Read]:
+            reads = {frame: _read(source, frame, name, last_span) for frame, source in source_of.items()}
+            return {each: reads[each.beauty] for each in lacking}
+
+        def show(new: _Passes) -> None:
             if self._state.images.selected is image and self._state.view.layer == name:
-                self._show(passes)
+                self._show([(known | new)[each] for each in wanted])
 
-        def finish(passes: list[ShownPass]) -> None:
-            self._is_working = False
-            self._done |= zip(wanted, passes, strict=True)
+        def finish(new: _Passes) -> None:
             most = max(KEPT_BYTES // (_BYTES_PER_PX * wanted[0].beauty.width * wanted[0].beauty.height), 2)
-            self._done = dict(list(self._done.items())[-most:])
-            show(passes)
+            older = [(each, shown) for each, shown in self._done.items() if each not in wanted]
+            self._is_working, self._done = False, dict([*older, *(known | new).items()][-most:])
+            show(new)
 
-        def denoise_all(reads: dict[Frame, _Read], denoiser_for: DenoiserFor) -> list[ShownPass]:
-            done = {
-                each: _denoised(read, each.settings, denoiser_for) if read.frame and each.settings else read.shown
-                for each in dict.fromkeys(wanted)
-                for read in [reads[each.beauty]]
-            }
-            return [done[each] for each in wanted]
-
-        def take_reads(reads: dict[Frame, _Read]) -> None:
-            noisy = [reads[each.beauty].shown for each in wanted]
+        def denoise(reads: dict[_Wanted, _Read]) -> None:
+            noisy = {each: read.shown for each, read in reads.items()}
             if not any(read.frame for read in reads.values()):
                 finish(noisy)
                 return
@@ -166,13 +171,9 @@ class PassViewer:
                 show(noisy)
 
             def fail(error: Exception) -> None:
-                finish([replace(each, problem=describe(error)) for each in noisy])
+                finish({each: replace(shown, problem=describe(error)) for each, shown in noisy.items()})
 
-            self._worker.submit(self, Task(partial(denoise_all, reads), finish, fail))
+            self._worker.submit(self, Task(partial(_all_denoised, reads), finish, fail))
 
         self._is_working = True
-        self._jobs.start(
-            _JOB,
-            lambda: {frame: _read(source, frame, name, last_span) for frame, source in source_of.items()},
-            take_reads,
-        )
+        self._jobs.start(_JOB, read, denoise)

@@ -36,6 +36,10 @@ def test_an_entry_acts_and_one_with_nothing_to_do_says_why(start, room):
     app.denoised()
     app.pick("View/Tone/Exposure up")
     assert app.state.view.tone.exposure_stops == 0.5 and not app.loop.screen.overlay.ui.has_open_list
+    app.pick("View/Hide the overlay")
+    assert not app.state.window.show_overlay
+    app.move(9, 9)
+    app.click("show overlay")
     app.click("Temporal")
     app.pick("View/Temporal stability")
     app.until(lambda: "no other frames" in app.text)
