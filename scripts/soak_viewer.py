@@ -21,6 +21,7 @@ from grainless.app.sources.source import Renders
 from grainless.app.sources.tev.address import parse_address
 from grainless.app.state.actions import Action
 from grainless.app.state.commands import toggle_temporal
+from grainless.app.state.side_choice import NOISY, choose_side
 from grainless.app.state.view import Layout
 from grainless.app.state.viewer import ViewerState
 from grainless.app.viewer.loop import Loop
@@ -128,6 +129,8 @@ class Soak:
             lambda: setattr(state.view, "color_view", ColorView(pick(state.color_choices.views[:3] or (PLAIN_VIEW,)))),
             lambda: state.inspect(pick(["enc_conv1", "dec_conv2a", None])),
             lambda: _pin(state),
+            lambda: state.choose_pass(pick([None, *state.layer_names()])),
+            lambda: choose_side(state, pick((0, 1)), pick([NOISY, *self._qualities])),
             lambda: toggle_temporal(state),
             lambda: state.request(Action.SET_AGAINST, pick([None, *state.images.open])),
             lambda: surface.resize(pick(WINDOW_SIZES)),

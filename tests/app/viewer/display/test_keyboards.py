@@ -80,7 +80,7 @@ def test_a_malformed_drop_leaves_the_viewer_working(start, display, room, tmp_pa
 
 
 def test_the_manual_lists_every_row_of_the_key_table():
-    manual = (Path(__file__).parents[4] / "docs" / "viewer.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[4] / "docs" / "keys.md").read_text(encoding="utf-8")
     listed = set(re.findall(r"^\| (.+?) \| (.+?) \|$", manual, re.MULTILINE))
     assert {(row.keys, row.meaning) for rows in SECTIONS.values() for row in rows if row.keys} <= listed
 
