@@ -249,10 +249,13 @@ class Ui:
             (on or imgui.get_window_draw_list()).add_rect_filled(box.x, box.y, box.x + width_px, box.bottom, color)
 
     def slider(self, name: str, value: float, low: float, high: float, text: str) -> float:
-        """`text` is a printf format."""
-        moved, new = imgui.slider_float(f"##{name}", value, low, high, text)
-        self.mark(name)
-        return min(max(float(new), low), high) if moved else value
+        """`text` is a printf format. It stands at the right end, clear of a grab that rests in the middle."""
+        moved, new = imgui.slider_float(f"##{name}", value, low, high, "")
+        box, value = self.mark(name), min(max(float(new), low), high) if moved else value
+        if text:
+            inset_x, inset_y = imgui.get_style().frame_padding
+            self.write(box.right - inset_x, box.y + inset_y, text % value, align=1)
+        return value
 
     def row(
         self, name: str, text: str, *, selected: bool = False, width_px: float = 0, color: Color = theme.TEXT

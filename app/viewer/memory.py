@@ -57,7 +57,7 @@ class Memory:
             "pass_list_width": window.pass_list_px,
             "show_passes": window.show_passes,
             "tab": window.tab,
-            "layout": view.layout.value,
+            "layout": None if view.layout is Layout.HISTORY else view.layout.value,  # a file has no history
             "view": view.chosen_view and asdict(view.chosen_view) | {"ocio": os.environ.get("OCIO", "")},
             "last_folder": window.last_folder and str(window.last_folder),
             "recent": list(map(str, state.images.recent)),

@@ -100,6 +100,8 @@ class ShotRunner:
             run.remarks = sorted(remarks, key=lambda remark: -remark.level)[:MOST_REMARKS]
 
     def _outcome(self, run: ShotRun, status: int) -> Message:
+        if status == 0 and not run.done:
+            return Message(f"The frames in {run.output} were up to date.", logging.INFO)
         if status == 0:
             earlier = f" {_frames(self._skipped)} needed no work." * bool(self._skipped)
             return Message(f"Denoised {_frames(run.done)} into {run.output}.{earlier}", logging.INFO)

@@ -36,10 +36,9 @@ def _layouts(ui: Ui, state: ViewerState, room_px: float) -> None:
 
 def _exposure(ui: Ui, state: ViewerState, width_px: float) -> None:
     imgui.set_next_item_width(width_px)
-    stops = ui.slider("exposure", state.view.tone.exposure_stops, -SLIDER_STOPS, SLIDER_STOPS, "")
+    stops = ui.slider("exposure", state.view.tone.exposure_stops, -SLIDER_STOPS, SLIDER_STOPS, "%+.1f")
     set_tone(state, exposure_stops=stops)
     slider, (inset_x, inset_y) = ui.controls["exposure"], imgui.get_style().frame_padding
-    ui.write(slider.right - inset_x, slider.y + inset_y, f"{stops:+.1f}", align=1)
     ui.write(
         slider.x + inset_x, slider.y + inset_y, "Exposure" if width_px >= ui.px(_SLIDER_PX[0]) else "EV", theme.MUTED
     )
