@@ -43,6 +43,7 @@ def live_tracer(size, quality="realtime", temporal=None, scene="studio"):
     from grainless.app.state.viewer import ViewerState
     from grainless.app.viewer.scheduling.model_choice import ModelChoice
     from grainless.app.viewer.scheduling.scheduler import Scheduler
+    from grainless.app.viewer.scheduling.weight_supply import WeightSupply
     from grainless.app.viewer.scheduling.worker import DenoiseWorker
 
     state = ViewerState(View(Layout.SPLIT), Window(), denoising=Denoising("cuda", quality, False, temporal))
@@ -50,7 +51,10 @@ def live_tracer(size, quality="realtime", temporal=None, scene="studio"):
     with ExitStack() as owned:
         source = owned.enter_context(closing(TracerSource(scene, Viewport(pace_of_device(""), size))))
         worker = owned.enter_context(closing(DenoiseWorker(settings, lambda: None)))
-        models, timer = ModelChoice(state, settings, Jobs(lambda: None)), owned.enter_context(closing(GlTimer()))
+        models, timer = (
+            ModelChoice(state, settings, WeightSupply(state, Jobs(lambda: None), None, asks_first=False)),
+            owned.enter_context(closing(GlTimer())),
+        )
         scheduler = owned.enter_context(closing(Scheduler(state, worker, models, timer, None)))
         state.images.selected = OpenImage("tracer", lambda _: source, source=source)
         state.images.open.append(state.images.selected)
