@@ -128,7 +128,7 @@ class ViewerState:
         """Figures for anything else are not shown. While frames flow, those of an earlier frame will do."""
         against, sides = self.compare.against, self.sides
         how = against and (against.image, against.a_is_denoised, against.b_is_denoised, against.absence)
-        shown = [(side.result and side.result.settings, side.frame and side.frame.origin.roles) for side in sides]
+        shown = [side.result and (side.result.settings, side.result.frame.origin.roles.get("color")) for side in sides]
         frames = None if self.is_live or self.frames_flow else [side.frame for side in sides]
         return self.images.selected, self.usable_reference, how, shown, frames
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from grainless.app.frame import Rect
 from grainless.app.images.errors import ImageError
 from grainless.app.images.formats.layers import Part, find_layers
-from grainless.app.images.from_arrays import frame_from_channels, layer_from_channels
+from grainless.app.images.from_arrays import frame_from_channels, pass_from_channels
 from grainless.app.images.options import ReadOptions
 from tests.app.images.files import named, speckle, unit_vectors
 
@@ -148,7 +148,8 @@ def test_alpha_is_found_beside_rendermans_colour_and_in_mitsubas_copy():
 
 def test_any_layer_can_be_browsed():
     channels = channels_of("", ("Depth", "Z"))
-    np.testing.assert_array_equal(layer_from_channels("shot", channels, "Depth"), np.dstack([channels["Depth.Z"]] * 3))
+    depth, _ = pass_from_channels(channels, frame_from_channels("shot", channels), "Depth")
+    np.testing.assert_array_equal(depth.color, np.dstack([channels["Depth.Z"]] * 3))
 
 
 @pytest.mark.parametrize("channels", [{}, {"R": np.zeros((2, 2)), "G": np.zeros((2, 3))}])
