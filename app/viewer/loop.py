@@ -138,6 +138,7 @@ class Loop:
             self.state.images.note_opened(path)
         for path in records[:1]:
             self._clock.load_baseline(path)
+        self.state.window.last_folder = paths[0].absolute().parent if paths else self.state.window.last_folder
         self._remember()
 
     @property

@@ -131,7 +131,7 @@ def draw_layers(ui: Ui, state: ViewerState) -> None:
         edges = _edges(ui, result, info.network.layers)
         with imgui.styled(imgui.STYLE_ITEM_SPACING, (0, ui.px(_ROW_GAP_PX))):
             _cells(ui, imgui.get_cursor_screen_pos()[1], edges, _HEADINGS, theme.MUTED)
-            ui.text(f"median of {rolling.frames}" if rolling.frames > 1 else "layer", theme.MUTED)
+            ui.text(f"median of {rolling.frames}" if rolling.frames > 1 else "one frame", theme.MUTED)
             ui.tip("Each time is the median of the last frames, and ± is half the range of their middle half.")
             _rows(ui, state, result, info, times, edges)
             _totals(ui, result, info, times, edges)

@@ -64,6 +64,7 @@ def test_the_next_launch_is_as_the_last_was_left(launch, room):
         window = app.state.window
         assert (window.size_px, window.sidebar_px, window.pass_list_px) == ((1100, 640), 480, 200)
         assert (app.state.view.layout, window.tab) == (Layout.SIDE_BY_SIDE, "Display")
+        assert window.last_folder == room.parent
         app.pick(f"File/Open recent/{room}")
         assert app.denoised("room.exr")
 
