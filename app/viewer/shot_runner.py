@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from ...gpu.neighbours import REACH
 from .. import jobs
 from ..images.formats.movie import is_movie
 from ..state.messages import Message, window_log
@@ -41,7 +42,7 @@ class ShotRunner:
         self._lines: queue.SimpleQueue[tuple[float, str | None]] = queue.SimpleQueue()  # None once it has ended
         self._first_done_s = 0.0
         self._last_line = ""
-        self._skipped = self._failed = 0
+        self._skipped = self._failed = self._frames_ahead = 0
 
     def start(self) -> None:
         shot = self._state.shot
@@ -61,6 +62,8 @@ class ShotRunner:
             **apart,
         )
         shot.run, self._skipped, self._failed = ShotRun(command_line(arguments), shot.form.output_path), 0, 0
+        # A frame is reported once the next is ready, and a blend has denoised that one's neighbours too.
+        self._frames_ahead = 1 + REACH * shot.form.temporal
         jobs.start(lambda: self._listen(child), "shot", abandonable=True)
 
     def _listen(self, child: subprocess.Popen[str]) -> None:
@@ -90,7 +93,9 @@ class ShotRunner:
             if run.done <= 1:
                 self._first_done_s = at_s
             else:
-                run.left_s = (at_s - self._first_done_s) / (run.done - 1) * (run.total - run.done)
+                run.left_s = (
+                    (at_s - self._first_done_s) / (run.done - 1) * max(run.total - run.done - self._frames_ahead, 0)
+                )
         elif found := _TOTALS.fullmatch(line):
             self._skipped, self._failed = int(found[2]), int(found[3])
         elif kind not in _LEVELS:
