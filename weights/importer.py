@@ -64,7 +64,7 @@ def import_weights(path: Path | str) -> list[str]:
     if not path.is_dir() and not path.is_file():
         raise WeightsError(f"{path} is not a file or a folder")
     blender = blender_at(path)
-    imported, unreadable = _import_from([path, *(blender.weight_holders() if blender else ())])
+    imported, unreadable = _import_from(dict.fromkeys([path.resolve(), *(blender.weight_holders() if blender else ())]))
     if not imported:
         raise WeightsError(
             unreadable

@@ -6,7 +6,7 @@ from collections import deque
 from ...weights.errors import GrainlessError
 from .egl import HeadlessContext
 from .events import Event
-from .surface import Placement
+from .surface import WindowPlace
 
 
 class HeadlessSurface:
@@ -53,8 +53,8 @@ class HeadlessSurface:
         self._is_minimised = minimised
 
     @property
-    def placement(self) -> Placement:
-        return Placement()
+    def placement(self) -> WindowPlace:
+        return WindowPlace()
 
     def stay_open(self) -> None:
         """It has no close button."""

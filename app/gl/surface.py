@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Protocol
 
 from .events import Event
 
@@ -14,10 +14,8 @@ class NoDisplayError(Exception):
 
 
 @dataclass(frozen=True)
-class Placement:
+class WindowPlace:
     """Of a window, in the window system's units. None leaves it to the defaults."""
-
-    SIDES: ClassVar = (200, 16384)
 
     size: tuple[int, int] | None = None
     position: tuple[int, int] | None = None
@@ -39,7 +37,7 @@ class Surface(Protocol):
     def should_close(self) -> bool: ...
 
     @property
-    def placement(self) -> Placement: ...
+    def placement(self) -> WindowPlace: ...
 
     def stay_open(self) -> None:
         """Takes back the user's click on the window's close button."""

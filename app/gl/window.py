@@ -15,7 +15,7 @@ from . import wayland
 from .context import note_closing, note_current
 from .egl import NoOpenGLError
 from .events import Button, Dropped, Event, Exposed, Key, Moved, Scrolled, Typed
-from .surface import DEFAULT_WINDOW_PX, NoDisplayError, Placement
+from .surface import DEFAULT_WINDOW_PX, NoDisplayError, WindowPlace
 
 _NAMED_KEYS = "left right up down home end space tab enter escape backspace delete f1 f5 f12"
 _KEY_NAMES = {
@@ -68,19 +68,16 @@ def _default_size(ui_scale: float | None) -> tuple[int, int]:
     return round(width * scale), round(height * scale)
 
 
-def _on_the_screens(placement: Placement) -> Placement:
+def _on_the_screens(placement: WindowPlace) -> WindowPlace:
     """The monitor that it was on may be gone, or smaller."""
-    areas, size, position = (
-        list(map(glfw.get_monitor_workarea, glfw.get_monitors())),
-        placement.size,
-        placement.position,
-    )
+    areas = list(map(glfw.get_monitor_workarea, glfw.get_monitors()))
+    size, position = placement.size, placement.position
     for left, top, width, height in areas:
         if position and 0 <= position[0] - left < width - _GRIP and 0 <= position[1] - top < height - _GRIP:
             return placement
     if size and areas:
         size = min(size[0], areas[0][2]) or size[0], min(size[1], areas[0][3]) or size[1]
-    return Placement(size, None, placement.is_maximised)
+    return WindowPlace(size, None, placement.is_maximised)
 
 
 def _refresh_interval_s() -> float:
@@ -98,7 +95,7 @@ def _create_window(size: tuple[int, int]) -> Any:
 
 class WindowSurface:
     def __init__(
-        self, size: tuple[int, int] | None, ui_scale: float | None = None, placement: Placement | None = None
+        self, size: tuple[int, int] | None, ui_scale: float | None = None, placement: WindowPlace | None = None
     ) -> None:
         glfw.ERROR_REPORTING = "ignore"
         if not glfw.init():
@@ -118,7 +115,7 @@ class WindowSurface:
             (glfw.STENCIL_BITS, 0),
         ):
             glfw.window_hint(hint, value)
-        placement = _on_the_screens(placement) if placement else Placement()
+        placement = _on_the_screens(placement) if placement else WindowPlace()
         size = size or placement.size or _default_size(ui_scale)
         for hint, place in zip((glfw.POSITION_X, glfw.POSITION_Y), placement.position or (), strict=False):
             glfw.window_hint(hint, place)
@@ -185,14 +182,14 @@ class WindowSurface:
         return bool(glfw.window_should_close(self.handle))
 
     @property
-    def placement(self) -> Placement:
+    def placement(self) -> WindowPlace:
         """While it is maximised or minimised, its own size and place are not known."""
         if glfw.get_window_attrib(self.handle, glfw.ICONIFIED):
-            return Placement()
+            return WindowPlace()
         if glfw.get_window_attrib(self.handle, glfw.MAXIMIZED):
-            return Placement(is_maximised=True)
+            return WindowPlace(is_maximised=True)
         position = None if self._wayland else glfw.get_window_pos(self.handle)
-        return Placement(glfw.get_window_size(self.handle), position, is_maximised=False)
+        return WindowPlace(glfw.get_window_size(self.handle), position, is_maximised=False)
 
     def stay_open(self) -> None:
         glfw.set_window_should_close(self.handle, False)

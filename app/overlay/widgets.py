@@ -67,7 +67,7 @@ class Ui:
             yield
 
     @contextmanager
-    def card(self, name: str, room: Box, *, down: float, is_dialog: bool = False) -> Iterator[Box]:
+    def card(self, name: str, room: Box, *, down: float, is_dialog: bool = False) -> Iterator[None]:
         """As wide as `room`, and as tall as what it holds. `down` is 0 for the top of the room, and 1 for its foot."""
         height_px = min(wanted_px := self._card_heights_px.get(name, 1), room.height)
         box = Box(room.x // 1, (room.y + down * (room.height - height_px)) // 1, room.width, height_px)
@@ -78,7 +78,7 @@ class Ui:
             imgui.styled(imgui.STYLE_WINDOW_PADDING, padding),
             self.panel(name, box, scrolls=wanted_px > room.height, floating=True, flags=flags),
         ):
-            yield box
+            yield
             self._card_heights_px[name] = imgui.get_cursor_pos_y() - imgui.get_style().item_spacing[1] + padding[1]
         self.is_resizing |= self._card_heights_px[name] != wanted_px
 
@@ -207,13 +207,7 @@ class Ui:
         return float((self.room_px - (count - 1) * imgui.get_style().item_spacing[0]) // count)
 
     def segments(
-        self,
-        labels: Sequence[str],
-        chosen: str | None,
-        tip: str = "",
-        *,
-        stretch: bool = False,
-        why_not: Sequence[str] = (),
+        self, labels: Sequence[str], chosen: str | None, tip: str = "", *, stretch: bool = False
     ) -> str | None:
         """A row of buttons of which one is lit. Returns the one clicked."""
         gap_px, clicked = self.px(2), None
@@ -222,7 +216,7 @@ class Ui:
             if index:
                 imgui.same_line(spacing=gap_px)
             fill = theme.ACCENT_FILL if label == chosen else None
-            if self.button(label, tip, width_px=width_px, fill=fill, why_not=why_not[index] if why_not else ""):
+            if self.button(label, tip, width_px=width_px, fill=fill):
                 clicked = label
         return clicked
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from ..camera import Camera
 from ..sources.source import HasCamera, HasTimeline, Renders
 from ..tracer.camera_path import toml_lines
-from . import geometry
+from . import geometry, needs
 from .actions import Action
 from .contents import Content
 from .messages import window_log
@@ -123,7 +123,7 @@ def export_or_stop(state: ViewerState) -> None:
 
 
 def next_layout(state: ViewerState, step: int) -> None:
-    layouts = [layout for layout in Layout if layout is not Layout.HISTORY or state.is_live]
+    layouts = [layout for layout in Layout if layout is not Layout.HISTORY or not needs.history(state)]
     state.choose_layout(_after(state.view.layout, layouts, step))
 
 

@@ -34,7 +34,8 @@ class LayerTimes:
             return
         if is_warm and not self._is_warm:
             self._samples_ms, self._is_warm = {}, True
-        self._due_s *= times_ms.keys() <= self._typical.keys()
+        if not times_ms.keys() <= self._typical.keys():
+            self._due_s = 0.0  # a new row does not wait
         for name, time_ms in times_ms.items():
             self._samples_ms.setdefault(name, deque(maxlen=ROLLING_FRAMES)).append(time_ms)
         self._is_stale = True
@@ -49,6 +50,5 @@ class LayerTimes:
 
 
 def _typical(samples_ms: deque[float]) -> TypicalTime:
-    ordered = sorted(samples_ms)
-    low, median, high = np.interp(np.array([0.25, 0.5, 0.75]) * (len(ordered) - 1), range(len(ordered)), ordered)
-    return TypicalTime(float(median), float(high - low) / 2 if len(ordered) > 2 else None)
+    low, median, high = np.percentile(samples_ms, (25, 50, 75))
+    return TypicalTime(float(median), float(high - low) / 2 if len(samples_ms) > 2 else None)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...weights.errors import GrainlessError
-from ..gl.surface import DEFAULT_WINDOW_PX, NoDisplayError, Placement, Surface
+from ..gl.surface import DEFAULT_WINDOW_PX, NoDisplayError, Surface, WindowPlace
 from ..signals import on_stop_signals
 from ..state.images import OpenImage
 from ..state.viewer import ViewerState
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 
-def open_surface(options: ViewOptions, placement: Placement | None = None) -> Surface:
+def open_surface(options: ViewOptions, placement: WindowPlace | None = None) -> Surface:
     """Raises NoDisplayError if a window is wanted and there is nowhere to put one."""
     if options.headless:
         from ..gl.headless import HeadlessSurface

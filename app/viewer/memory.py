@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ..gl.surface import Placement, Surface
+from ..gl.surface import Surface, WindowPlace
 from ..images.formats.view_transforms import ColorView
 from ..state.view import Layout
 from ..state.viewer import ViewerState
@@ -23,12 +23,12 @@ class Memory:
         self._saved: dict[str, Any] = {}
 
     @property
-    def placement(self) -> Placement | None:
+    def placement(self) -> WindowPlace | None:
         stored = self._stored
         if self._options.window or not stored:
             return None
         size, position = (stored.get(name) for name in ("window_size", "window_position"))
-        return Placement(size and tuple(size), position and tuple(position), stored.get("window_maximised", False))
+        return WindowPlace(size and tuple(size), position and tuple(position), stored.get("window_maximised", False))
 
     @property
     def view(self) -> ColorView | None:

@@ -10,7 +10,6 @@ from typing import Any
 
 from ...weights.atomic import write_atomically
 from ...weights.errors import GrainlessError
-from ..gl.surface import Placement
 from ..images.formats.view_transforms import ColorView
 from ..state.images import MOST_RECENT
 from ..state.view import PASS_LIST_WIDTHS_PX, SIDEBAR_WIDTHS_PX, TABS, Layout
@@ -50,7 +49,7 @@ def _is_view(value: Any) -> bool:
 
 
 _IS_SOUND: dict[str, Callable[[Any], bool]] = {
-    "window_size": lambda value: _is_pair(value, *Placement.SIDES),
+    "window_size": lambda value: _is_pair(value, 200, 16384),
     "window_position": lambda value: _is_pair(value, -(2**15), 2**15),
     "window_maximised": lambda value: isinstance(value, bool),
     "sidebar_width": lambda value: _is_whole(value, *SIDEBAR_WIDTHS_PX),

@@ -17,13 +17,9 @@ def _remark(state: ViewerState, image: OpenImage) -> str:
         return "pending"
     if not image.is_usable:
         return "failed"
-    return (
-        "loading…"
-        if image is state.images.wanted
-        else "B"
-        if against and against.image is image and not against.follows_a
-        else image.remark
-    )
+    if image is state.images.wanted:
+        return "loading…"
+    return "B" if against and against.image is image and not against.follows_a else image.remark
 
 
 def _row(ui: Ui, state: ViewerState, number: int, image: OpenImage) -> None:

@@ -96,10 +96,8 @@ class PassViewer:
         elif state.can(HasLayers):
             self._follow_layers(state.view.layer)
         else:
-            inspection.passes, inspection.passes_are_current = (
-                (self._of_frame(state.frame, state.view.layer),) * 2,
-                True,
-            )
+            shown = self._of_frame(state.frame, state.view.layer)
+            inspection.passes, inspection.passes_are_current = (shown, shown), True
 
     def _last_span(self, name: str) -> Span | None:
         shown = self._state.shown_pass
