@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 
-from ...gpu.models import BEST
+from ...gpu.models import BEST, REALTIME
 from ..images.formats.precheck import is_image_name
 from ..images.sequences.numbering import FrameRange
 from .shot import ShotForm
@@ -60,7 +60,7 @@ def shot_arguments(state: ViewerState, form: ShotForm) -> list[str]:
     valued |= {name: getattr(form.reading, name) for name in _READING_FLAGS}
     arguments += [word for name, value in valued.items() if value for word in (f"--{name}", value)]
     arguments += ["--temporal"] * form.temporal
-    arguments += ["--prefilter"] * (chosen.prefilter and chosen.quality in ("fast", "balanced"))
+    arguments += ["--prefilter"] * (chosen.prefilter and chosen.quality != REALTIME)
     return [*arguments, *form.launch_flags, *(_movie_flags if form.is_movie else _file_flags)(state, form)]
 
 

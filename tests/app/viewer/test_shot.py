@@ -11,8 +11,11 @@ import pytest
 from grainless.app.cli.main import run
 from grainless.app.images.reader import read_picture
 from grainless.app.state.actions import Action
+from grainless.app.state.denoising import Denoising
+from grainless.app.state.shot import ShotForm
 from grainless.app.state.shot_command import command_line, shot_arguments
 from grainless.app.state.view import Tone
+from grainless.app.state.viewer import ViewerState
 from grainless.app.viewer import shot_runner
 from tests.app.viewer.driver import assert_shows, bytes_of, flat, write_exr, write_shot
 
@@ -138,6 +141,12 @@ def test_the_form_names_just_the_frames_that_are_shown(start, tmp_path):
         *("denoise", str(shot / "f.####.exr"), "-o", f"{shot}/denoised/", "--frames", "1-5x2", "--quality", "best"),
         *("--backend", "cpu", "--temporal", "--passes", "--no-denoise-alpha", "--skip-existing"),
     ]
+
+
+@pytest.mark.parametrize(("quality", "is_passed_on"), [(None, True), ("fast", True), ("realtime", False)])
+def test_the_prefilter_goes_to_the_batch_unless_the_model_has_none(quality, is_passed_on):
+    state = ViewerState(denoising=Denoising(quality=quality, prefilter=True))
+    assert ("--prefilter" in shot_arguments(state, ShotForm(("a.exr",), output="b"))) == is_passed_on
 
 
 @pytest.mark.parametrize(
