@@ -1,6 +1,7 @@
 """Cuts training examples from the stored scenes, and varies them far beyond what was rendered.
 
-An example is a stack of pictures, (3, H, W, 9): a noisy pair and then the clean one, each with its guides.
+An example is a stack of pictures, (3, 9, H, W): a noisy pair and then the clean one, each with its guides. Channels
+come before rows because NumPy is slow along a short last axis.
 """
 
 from collections.abc import Sequence
@@ -9,28 +10,45 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from ...gpu.transfer import Curve, Image, apply_curve
 from .noisy_pairs import PAIR, made_up_noise, mixed_passes, thinned
 from .patterns import log_uniform, texture
+from .stored import StoredArrays
 
 # Side and count. Small crops give variety; in large ones the coarsest layers see more than borders.
-_CROPS = ((64, 4), (48, 7), (96, 2), (64, 4), (80, 3))
+_CROPS = ((64, 6), (48, 11), (96, 3), (64, 6), (80, 4))
 _TEXTURE_PX = 128
+_HALVED_SHARE = 0.3  # of the crops that are small enough
+_CLEAN, _NEARLY_CLEAN, _MADE_UP, _THINNED = np.cumsum([0.09, 0.06, 0.08, 0.02])
+_GUIDE_SHARES = (0.26, 0.04, 0.7)  # none, the albedo, both
 
 
 class Batch(NamedTuple):
-    inputs: Image  # (N, TAKES, H, W, 9), encoded as the engines do it
-    targets: Image  # (N, H, W, 3), on the PU curve
+    inputs: Image  # (N, PAIR, 9, H, W), encoded as the engines do it
+    targets: Image  # (N, 3, H, W), on the PU curve
     whites: Image  # (N,): the exposed value that a display shows as white
 
 
 def _splat(images: Image, neighbour_weight: float) -> Image:
     """Shares each pixel's noise with its neighbours, as a splatting pixel filter does."""
-    padded = np.pad(images, ((0, 0), (1, 1), (1, 1), (0, 0)), "reflect")
-    rows = padded[:, 1:-1] + neighbour_weight * (padded[:, :-2] + padded[:, 2:])
-    both = rows[:, :, 1:-1] + neighbour_weight * (rows[:, :, :-2] + rows[:, :, 2:])
+    padded = np.pad(images, ((0, 0), (0, 0), (1, 1), (1, 1)), "reflect")
+    rows = padded[:, :, 1:-1] + neighbour_weight * (padded[:, :, :-2] + padded[:, :, 2:])
+    both = rows[..., 1:-1] + neighbour_weight * (rows[..., :-2] + rows[..., 2:])
     return np.asarray(both / (1 + 2 * neighbour_weight) ** 2, np.float32)
+
+
+def _halved(images: Image) -> Image:
+    """Four times the samples, and a target with finer detail than its teacher leaves."""
+    rows = images[:, :, ::2] + images[:, :, 1::2]
+    return np.asarray((rows[..., ::2] + rows[..., 1::2]) / 4)
+
+
+def _mixed(matrix: ArrayLike, images: Image) -> Image:
+    """Each row of the matrix makes a channel."""
+    flat = np.asarray(matrix, np.float32) @ images.reshape(*images.shape[:2], -1)
+    return np.asarray(flat.reshape(len(images), -1, *images.shape[2:]))
 
 
 def _normal_frame(rng: Generator) -> Image:
@@ -40,107 +58,116 @@ def _normal_frame(rng: Generator) -> Image:
     return np.asarray(np.linalg.qr(rng.normal(size=(3, 3)))[0] * rng.choice([-1, 1], 3), np.float32)
 
 
-def _crop(rng: Generator, path: Path, side_px: int) -> Image:
-    layers = np.load(path, mmap_mode="r")
-    top, left = rng.integers(layers.shape[1] - side_px + 1, size=2)
-    layers = np.asarray(layers[:, top : top + side_px, left : left + side_px])
-    pair, clean = mixed_passes(rng, layers), layers[-1].astype(np.float32)
-    choice = rng.random()
-    if choice < 0.12:
+def _crop(rng: Generator, layers: Image, side_px: int) -> Image:
+    is_halved = 2 * side_px <= layers.shape[1] and rng.random() < _HALVED_SHARE
+    cut_px = side_px * (1 + is_halved)
+    top, left = rng.integers(layers.shape[1] - cut_px + 1, size=2)
+    layers = layers[:, top : top + cut_px, left : left + cut_px]
+    stack = np.array([*mixed_passes(rng, layers), layers[-1]], np.float32).transpose(0, 3, 1, 2)
+    return np.ascontiguousarray(_halved(stack) if is_halved else stack)
+
+
+def _with_other_noise(rng: Generator, stack: Image) -> Image:
+    pair, clean, choice = stack[:PAIR], stack[-1], rng.random()
+    if choice < _CLEAN:
         pair[:] = clean
-    elif choice < 0.19:
-        pair = clean + (pair - clean) * np.float32(log_uniform(rng, 0.05, 0.7))
-    elif choice < 0.29:
-        pair = made_up_noise(rng, pair, clean)
-    elif choice < 0.31:
-        pair = thinned(rng, pair)
+    elif choice < _NEARLY_CLEAN:
+        pair[:] = clean + (pair - clean) * np.float32(log_uniform(rng, 0.05, 0.7))
+    elif choice < _MADE_UP:
+        pair[:, :3] = made_up_noise(rng, clean[:3])
+    elif choice < _THINNED:
+        pair[:, :3] = thinned(rng, pair[:, :3])
     if rng.random() < 0.08:
-        pair[..., 3:] = clean[..., 3:]
-    stack = np.concatenate([pair, clean[None]])
+        pair[:, 3:] = clean[3:]
     return _splat(stack, rng.uniform(0.1, 0.22)) if rng.random() < 0.07 else stack
+
+
+def _coverage(rng: Generator, side_px: int) -> Image:
+    """(3, 1, H, W): how much of each pixel is not black. The pair's edge is sampled, so it has noise."""
+    y, x = np.ogrid[:side_px, :side_px]
+    center, radius = rng.uniform(-0.3, 1.3, 2) * side_px, rng.uniform(0.2, 1) * side_px
+    inside_px = (radius - np.hypot(y - center[0], x - center[1])) * rng.choice([1, -1], p=[0.75, 0.25])
+    clean, samples = (0.5 + inside_px / rng.uniform(1, 1.6)).clip(0, 1), rng.choice([4, 16, 256])
+    return np.array([*rng.binomial(samples, clean, (PAIR, *clean.shape)) / samples, clean], np.float32)[:, None]
 
 
 def _towards_real_renders(rng: Generator, stack: Image) -> Image:
     """Random scenes are more garish than people's, and some of theirs stand against black."""
-    side_px = stack.shape[1]
-    if rng.random() < 0.04:
-        y, x = np.ogrid[:side_px, :side_px]
-        center, radius = rng.random(2) * side_px, rng.uniform(0.3, 0.9) * side_px
-        stack = stack * (radius - np.hypot(y - center[0], x - center[1])).clip(0, 1).astype(np.float32)[..., None]
-    mixing = np.eye(9, dtype=np.float32)
+    if rng.random() < 0.07:
+        # The guides still show a holdout, and what a light pass leaves out.
+        hidden = stack[:, :3] if rng.random() < 0.65 else stack
+        hidden *= _coverage(rng, stack.shape[-1])
     if rng.random() < 0.7:
         # Balancing the crop's white takes the tint out of its light; the rest fades its paint.
-        means = stack[-1, ..., :3].clip(0, 1).mean((0, 1)) + 0.01
+        means = stack[-1, :3].clip(0, 1).mean((1, 2)) + 0.01
         saturation = rng.uniform(0.4, 1)
         fade = saturation * np.eye(3) + (1 - saturation) / 3
-        mixing[:3, :3] = np.diag((means.mean() / means) ** rng.uniform(0, 0.7)) @ fade
-        mixing[3:6, 3:6] = fade
-    return np.asarray(stack.reshape(-1, 9) @ mixing).reshape(stack.shape)
+        stack[:, :3] = _mixed(fade * (means.mean() / means) ** rng.uniform(0, 0.7), stack[:, :3])
+        stack[:, 3:6] = _mixed(fade, stack[:, 3:6])
+    return stack
 
 
 def _shading(rng: Generator, normal: Image) -> Image:
     """A gain that turns with the surface, so that a crease shows in the light just where it does in the normals."""
-    gain = np.exp(normal @ rng.normal(0, 0.45, (3, 1)).astype(np.float32))
+    gain = np.exp(_mixed(rng.normal(0, 0.45, (1, 3)), normal))
     return np.asarray(gain / gain.mean())
 
 
 class Examples:
     def __init__(self, paths: Sequence[Path], seed: int) -> None:
         self._seed = seed
-        self._paths = list(paths)
-        self._sides_px = np.array([np.load(path, mmap_mode="r").shape[1] for path in paths])
+        self._scenes = StoredArrays(paths)
         rng = np.random.default_rng(seed)
-        textures = _splat(np.array([texture(rng, _TEXTURE_PX) for _ in range(96)]), 0.15)
+        textures = _splat(np.array([texture(rng, _TEXTURE_PX).T for _ in range(96)]), 0.15)
         self._textures = [image / image.max() for image in textures]
 
-    def batch(self, step: int, refining: bool = False) -> Batch:
-        """Depends on the seed and the step alone, so a resumed run sees what an unbroken one would."""
-        rng = np.random.default_rng([self._seed, step])
+    def batch(self, step: int, part: int = 0, refining: bool = False) -> Batch:
+        """Depends on the seed and its arguments alone, so a resumed run sees what an unbroken one would."""
+        rng = np.random.default_rng([self._seed, step, part])
         side_px, count = _CROPS[step % len(_CROPS)]
-        scenes = rng.choice(np.flatnonzero(self._sides_px >= side_px), count)
-        examples = [self._example(rng, self._paths[scene], side_px, refining) for scene in scenes]
-        return Batch(*(np.array(part, np.float32) for part in zip(*examples, strict=True)))
+        examples = [self._example(rng, scene, side_px, refining) for scene in self._scenes.choose(rng, count, side_px)]
+        return Batch(*(np.array(each, np.float32) for each in zip(*examples, strict=True)))
 
     def _overlay(self, rng: Generator, side_px: int) -> Image:
-        image = np.roll(self._textures[rng.integers(len(self._textures))], rng.integers(_TEXTURE_PX, size=2), (0, 1))
-        return np.asarray(image[:side_px, :side_px] ** np.float32(rng.uniform(0.3, 1)))
+        image = np.roll(self._textures[rng.integers(len(self._textures))], rng.integers(_TEXTURE_PX, size=2), (1, 2))
+        return np.asarray(image[:, :side_px, :side_px] ** np.float32(rng.uniform(0.3, 1)))
 
     def _restyled(self, rng: Generator, stack: Image) -> tuple[Image, Image, Image]:
-        color, albedo, normal = map(np.ascontiguousarray, np.split(stack, 3, axis=-1))
+        color, albedo, normal = np.split(stack, 3, axis=1)
         if rng.random() < 0.12:  # light that brings no noise of its own
             color = color + np.float32(log_uniform(rng, 0.05, 0.6)) * albedo
         if rng.random() < 0.25:
             color = color * _shading(rng, normal)
         if rng.random() < 0.25:  # fine texture, which the albedo usually shows
-            overlay = self._overlay(rng, stack.shape[1])
+            overlay = self._overlay(rng, stack.shape[-1])
             color = color * (overlay / overlay.mean())
             albedo = albedo * overlay if rng.random() < 0.85 else albedo
         if rng.random() < 0.2:  # some renderers give the background an albedo
-            background = np.clip(1 - np.linalg.norm(normal, axis=-1, keepdims=True), 0, 1) ** 2
+            background = np.clip(1 - np.linalg.norm(normal, axis=1, keepdims=True), 0, 1) ** 2
             albedo = albedo + background * (color[-1].clip(0, 1) if rng.random() < 0.7 else 1)
         return color, albedo, normal
 
-    def _example(self, rng: Generator, path: Path, side_px: int, refining: bool) -> tuple[Image, Image, float]:
-        stack = _crop(rng, path, side_px)
+    def _example(self, rng: Generator, layers: Image, side_px: int, refining: bool) -> tuple[Image, Image, float]:
+        stack = _with_other_noise(rng, _crop(rng, layers, side_px))
         color, albedo, normal = self._restyled(rng, _towards_real_renders(rng, stack) if refining else stack)
 
         # Auto exposure looks at the whole picture, of which a crop may be a dark or a very bright part.
-        exposure = np.exp(rng.normal(0, 0.6)) * (log_uniform(rng, 3, 60) if rng.random() < 0.06 else 1)
-        gain = np.asarray(exposure * np.exp(rng.normal(0, 0.15, 3)), np.float32)
-        white = exposure * log_uniform(rng, 0.8, 4)
-        is_sparse = (color[0] == 0).mean() > 0.3  # clipping would take most of its light
-        ceiling = white if rng.random() < 0.05 and not is_sparse else 65504.0  # LDR input
+        exposure = np.exp(rng.normal(0, 0.5)) * (log_uniform(rng, 3, 60) if rng.random() < 0.05 else 1)
+        gain = np.asarray(exposure * np.exp(rng.normal(0, 0.15, (3, 1, 1))), np.float32)
+        white = exposure * log_uniform(rng, 0.5, 3)
+        # Clipping would take most of a sparse picture's light.
+        is_ldr = rng.random() < 0.05 and (color[0] == 0).mean() <= 0.3
         channels = rng.permutation(3)
 
         stack = np.zeros_like(stack)
-        stack[..., :3] = apply_curve(Curve.PU, (color * gain).clip(0, np.float32(ceiling)))[..., channels]
-        guides = rng.choice(3, p=[0.3, 0.04, 0.66])
+        stack[:, channels] = apply_curve(Curve.PU, (color * gain).clip(0, np.float32(white if is_ldr else 65504)))
+        guides = rng.choice(3, p=_GUIDE_SHARES)
         if guides >= 1:
-            stack[..., 3:6] = albedo[..., channels].clip(0, 1)
+            stack[:PAIR, 3 + channels] = albedo[:PAIR].clip(0, 1)
         if guides == 2:
-            stack[..., 6:] = (normal @ _normal_frame(rng)).clip(-1, 1) / 2 + 0.5
-        stack = np.rot90(stack[:, :: rng.choice([-1, 1])], int(rng.integers(4)), (1, 2))
+            stack[:PAIR, 6:] = _mixed(_normal_frame(rng), normal[:PAIR]).clip(-1, 1) / 2 + 0.5
+        stack = np.rot90(stack[:, :, :: rng.choice([-1, 1])], int(rng.integers(4)), (2, 3))
         if rng.random() < 0.1:  # the engines pad with zeros, to a multiple of 16
             bottom, right = side_px - rng.integers(16, size=2)
-            stack[:, bottom:] = stack[:, :, right:] = 0
-        return stack[:PAIR], stack[-1, ..., :3], float(white)
+            stack[:, :, bottom:] = stack[..., right:] = 0
+        return stack[:PAIR], stack[-1, :3], float(white)

@@ -40,6 +40,12 @@ class SceneBuilder:
         if sun_direction is not None:
             self.light("SUN", (0, 0, 9), sun_direction, level * log_uniform(rng, 1, 10), log_uniform(rng, 0.01, 0.2))
 
+    def haze(self) -> None:
+        """Brightens part of the horizon, as a low sun does, so that things stand against a sky far above white."""
+        rng, (height, around) = self.rng, np.mgrid[-0.5:0.5:32j, 0:1:32j]
+        distance = np.hypot(height / 2, (around - rng.random() + 0.5) % 1 - 0.5) / rng.uniform(0.06, 0.25)
+        self.sky *= 1 + np.exp(-(distance**2))[..., None] * light_color(rng) ** 0.5 * log_uniform(rng, 2, 25)
+
     def glowing_ball(self, position: Any, power: float) -> None:
         radius = log_uniform(self.rng, 0.03, 0.18)
         emission = light_color(self.rng) * power / (40 * radius**2)
@@ -135,6 +141,8 @@ def _outdoors(scene: SceneBuilder) -> None:
     is_night = rng.random() < 0.2
     sun = (*rng.normal(size=2), -rng.uniform(0.1, 1.2)) if rng.random() < 0.75 else None
     scene.daylight(0.02 if is_night else 1, sun)
+    if rng.random() < 0.5:
+        scene.haze()
     for _ in range(rng.integers(3, 12) * is_night):
         scene.glowing_ball((*rng.normal(0, 3, 2), rng.uniform(0.3, 3)), log_uniform(rng, 3, 60))
     angle = rng.uniform(0, 6.3)
@@ -178,7 +186,7 @@ def _fur(scene: SceneBuilder) -> None:
 
 
 KINDS = {"room": _room, "outdoors": _outdoors, "studio": _studio, "fur": _fur}
-_KIND_SHARES = (0.66, 0.18, 0.16, 0)  # fur comes only when it is asked for
+_KIND_SHARES = (0.55, 0.22, 0.2, 0.03)
 
 
 def random_scene(rng: Generator, size_px: int, kind: str | None = None) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -23,21 +23,26 @@ def with_target(passes: Image, plan: SamplePlan, teacher: Denoiser) -> Image:
     passes = np.nan_to_num(passes, posinf=0, neginf=0)
     mean = np.average(passes, axis=0, weights=plan.pass_samples).astype(np.float32)
     color, albedo, normal = np.split(mean.copy(), 3, axis=-1)
-    filtered = teacher(albedo, kind="albedo"), teacher(normal, kind="normal")
-    # These are two networks, and one sees the picture upside down. Their errors differ, and partly cancel.
-    flipped = teacher(*(image[::-1] for image in (color, *filtered)), clean_aux=True)
-    mean[..., :3] = (teacher(color, albedo, normal) + flipped[::-1]) / 2
+    # On a turned picture the teacher makes other errors, and the two partly cancel.
+    turned = teacher(*(np.rot90(image) for image in (color, albedo, normal)))
+    mean[..., :3] = (teacher(color, albedo, normal) + np.rot90(turned, -1)) / 2
     layers = np.concatenate([passes, mean[None]])
     layers[..., :3] *= auto_exposure(color)
     return np.asarray(layers.clip(-_HALF_MAX, _HALF_MAX))
 
 
 def render_scenes(
-    folder: Path, name: str, render: Renderer, seed: int, count: int, plan_of: PlanOf = plan_of_scene
+    folder: Path,
+    name: str,
+    render: Renderer,
+    seed: int,
+    count: int,
+    plan_of: PlanOf = plan_of_scene,
+    quality: str = "best",
 ) -> Iterator[Path]:
-    """Yields each scene's file, rendering those that are missing."""
+    """Yields each scene's file, rendering those that are missing. `quality` is the teacher's."""
     folder.mkdir(parents=True, exist_ok=True)
-    with Denoiser(quality="high", backend="cpu", threads=1) as teacher:
+    with Denoiser(quality=quality, backend="cpu", threads=1) as teacher:
         for index in range(count):
             path = folder / f"{name}-{seed}-{index:05}.npy"
             if not path.exists():

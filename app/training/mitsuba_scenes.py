@@ -49,7 +49,7 @@ def _material(rng: Generator, repeats: float = 1.0, is_wall: bool = False) -> Pl
         {"type": "dielectric", "int_ior": rng.uniform(1.3, 1.8)},
         {"type": "roughdielectric", "alpha": alpha / 2, "distribution": "ggx"},
     ]
-    shares = [58, 27, 6, 4, 4, 1, 0, 0] if is_wall else [32, 19, 7, 8, 12, 6, 12, 4]
+    shares = [58, 27, 6, 4, 4, 1, 0, 0] if is_wall else [26, 14, 6, 7, 15, 8, 19, 5]
     chosen = kinds[rng.choice(len(kinds), p=np.divide(shares, 100))]
     if "dielectric" in chosen["type"]:
         return chosen
@@ -183,7 +183,7 @@ def render_passes(rng: Generator, plan: SamplePlan) -> Image:
     mi.set_log_level(mi.LogLevel.Error)
     parts = _surroundings(rng) + [part for _ in range(rng.integers(6, 18)) for part in _object(rng)]
     path = {"type": "path", "max_depth": int(rng.integers(4, 9)), "rr_depth": 4}
-    pixel_filter = str(rng.choice(["box", "gaussian", "tent"], p=[0.55, 0.4, 0.05]))
+    pixel_filter = str(rng.choice(["box", "gaussian", "tent"], p=[0.7, 0.27, 0.03]))
     description = {
         "type": "scene",
         "sensor": _sensor(rng, plan.size_px, pixel_filter),

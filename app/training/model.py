@@ -6,47 +6,61 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from ...gpu.network import INPUT, Network
+from ...gpu.architectures import INPUT, UNET
 from ...gpu.transfer import PU_B, PU_C, PU_D, PU_E, PU_F, PU_G, PU_RANGE, PU_X1
-from .parameters import ON_PU_CURVE, Normalisation, fold
+from .parameters import INPUT_CHANNELS, ON_PU_CURVE, Normalisation, input_normalisation, split
 
 # A power under 1 lets nearly clean crops count, as they do in PSNR. With 1, converged renders come out softer.
 _ERROR_POWER, _USUAL_ERROR = 0.7, 0.03
-_PU_LOSS_SHARE = 0.6
-_BLOTCH_LOSS_SHARE = 0.3
-_FLICKER_LOSS_SHARE = 0.4
+_PU_LOSS_SHARE = 0.35
+_BLOTCH_LOSS_SHARE = 0.2
+_FLICKER_LOSS_SHARE = 0.23
 _FLAT_CONTRAST = 0.015  # on a display; an area with this much counts half
 
+_SPREAD_ROW = torch.tensor([[0.0, 0, 1, 1], [0, 1, 1, 0], [1, 1, 0, 0]])
+_SPREAD = torch.kron(_SPREAD_ROW, _SPREAD_ROW)
 
-def _convolve(values: Any, weight: Any, bias: Any) -> Any:
-    return functional.conv2d(values, weight.contiguous(memory_format=torch.channels_last), bias, padding=1)
+
+def _filter(weight: Any, values: Any) -> Any:
+    return weight.to(values.dtype, memory_format=torch.channels_last)
+
+
+def _convolve(values: Any, weight: Any, bias: Any, is_padded: bool) -> Any:
+    return functional.conv2d(values, _filter(weight, values), bias.to(values.dtype), padding=int(not is_padded))
 
 
 def _convolve_upsampled(values: Any, weight: Any) -> Any:
     """Upsampling and a 3x3 convolution, as one transposed convolution: taps (a, b, c) become (c, b+c, a+b, a)."""
-    spread = torch.tensor([[0.0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]])
-    weight = (spread @ weight @ spread.T).transpose(0, 1).contiguous(memory_format=torch.channels_last)
-    return functional.conv_transpose2d(values, weight, stride=2, padding=1)
+    weight = (weight.flatten(2) @ _SPREAD).unflatten(2, (4, 4)).transpose(0, 1)
+    return functional.conv_transpose2d(values, _filter(weight, values), stride=2, padding=1)
 
 
 def forward(
-    network: Network, matrices: Mapping[str, Any], inputs: Any, leak: float = 0.0, norm: Normalisation = ON_PU_CURVE
+    matrices: Mapping[str, Any],
+    inputs: Any,
+    leak: float = 0.0,
+    norm: Normalisation = ON_PU_CURVE,
+    dtype: Any = torch.float32,
 ) -> Any:
-    """`network` gives only the wiring. The last ReLU is left out, so that a negative output still has a gradient."""
-    tensors = {INPUT: inputs}
-    for layer in network.layers:
-        weight, bias = fold(layer.name, matrices[layer.name], torch.from_numpy, norm)
-        own, joined = weight[:, : layer.source_channels], weight[:, layer.source_channels :]
+    """The last ReLU is left out, so that a negative output still has a gradient. `dtype` is that of the layers."""
+    mean, gain = (torch.from_numpy(part)[:, None, None] for part in input_normalisation(INPUT_CHANNELS, norm))
+    # The engines' border is zero before the normalisation.
+    values = ((functional.pad(inputs, (1, 1, 1, 1)) - mean) * gain).to(dtype, memory_format=torch.channels_last)
+    tensors = {INPUT: values}
+    for layer in UNET.layers:
+        weight, bias = split(matrices[layer.name])
         if layer.skip:
-            values = _convolve_upsampled(tensors[layer.source], own) + _convolve(tensors[layer.skip], joined, bias)
+            own, joined = weight.tensor_split([values.shape[1]], 1)
+            values = _convolve_upsampled(values, own)
+            values += _convolve(tensors[layer.skip], joined, bias, layer.skip == INPUT)
         else:
-            values = _convolve(tensors[layer.source], weight, bias)
+            values = _convolve(values, weight, bias, layer is UNET.layers[0])
         if layer.pool:
             values = functional.max_pool2d(values, 2)
-        if layer is not network.layers[-1]:
+        if layer is not UNET.layers[-1]:
             values = functional.leaky_relu_(values, leak) if leak else functional.relu_(values)
         tensors[layer.name] = values
-    return values
+    return values.to(torch.float32, memory_format=torch.contiguous_format) * norm.output_gain + norm.output_mean
 
 
 def _displayed(encoded: Any, whites: Any) -> Any:

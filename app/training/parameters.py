@@ -1,29 +1,24 @@
-"""The model's widths, and the form in which its parameters are trained. Works on NumPy arrays and torch tensors."""
+"""The models' widths, and the form in which their parameters are trained."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...gpu.architectures import INPUT, UNET
 from ...gpu.network import build_network
 from ...gpu.transfer import Image
 from ...weights.errors import GrainlessError
 from ...weights.tza import Tensors, read_tza
 
 INPUT_CHANNELS = 9
+Widths = Mapping[str, int]
+_NAMES = [layer.name for layer in UNET.layers]
 # Multiples of 16 fill the CPU kernel's vectors. A full-resolution layer costs 256 times one at the bottom.
-WIDTHS = {
-    **{"enc_conv0": 16, "enc_conv1": 16, "enc_conv2": 32, "enc_conv3": 32, "enc_conv4": 32},
-    **{"enc_conv5a": 32, "enc_conv5b": 32, "dec_conv4a": 32, "dec_conv4b": 32, "dec_conv3a": 32, "dec_conv3b": 32},
-    **{"dec_conv2a": 16, "dec_conv2b": 16, "dec_conv1a": 16, "dec_conv1b": 16, "dec_conv0": 3},
-}
-_SKIP_CHANNELS = {
-    "dec_conv4a": WIDTHS["enc_conv3"],
-    "dec_conv3a": WIDTHS["enc_conv2"],
-    "dec_conv2a": WIDTHS["enc_conv1"],
-    "dec_conv1a": INPUT_CHANNELS,
-}
+WIDTHS: Widths = dict(zip(_NAMES, (16, 16, 32, 32, 48, 48, 48, 48, 48, 32, 32, 16, 16, 32, 16, 3), strict=True))
+COMBINER_WIDTHS: Widths = dict(zip(_NAMES, (16, 16, *[32] * 9, 16, 16, 16, 16, 3), strict=True))
+_READERS_OF_INPUT = ("enc_conv0", "dec_conv1a")
 
 
 class Normalisation(NamedTuple):
@@ -39,32 +34,54 @@ class Normalisation(NamedTuple):
 ON_PU_CURVE = Normalisation((0.2, 0.3, 0.35), (8.0, 2.5, 2.5), 0.2, 0.1)
 
 
-def initial_matrices(seed: int) -> dict[str, Image]:
+def _arriving(widths: Widths) -> Iterator[tuple[str, int, int]]:
+    """Each layer's name, and the channels that it reads from the layer above and from its skip."""
+    channels, above = {INPUT: INPUT_CHANNELS, **widths}, INPUT
+    for layer in UNET.layers:
+        yield layer.name, channels[above], channels[layer.skip] if layer.skip else 0
+        above = layer.name
+
+
+def initial_matrices(seed: int, widths: Widths = WIDTHS) -> dict[str, Image]:
     """A matrix for each layer: a row holds one output's 3x3 taps, then its bias."""
     rng = np.random.default_rng(seed)
-    matrices, arriving = {}, INPUT_CHANNELS
-    for name, width in WIDTHS.items():
-        taps = 9 * (arriving + _SKIP_CHANNELS.get(name, 0))
+    matrices = {}
+    for name, own, joined in _arriving(widths):
+        taps = 9 * (own + joined)
         spread = (0.1 if name == "dec_conv0" else 1.0) / np.sqrt(taps)
-        matrices[name] = np.pad(rng.normal(0, spread, (width, taps)), ((0, 0), (0, 1))).astype(np.float32)
-        arriving = width
+        matrices[name] = np.pad(rng.normal(0, spread, (widths[name], taps)), ((0, 0), (0, 1))).astype(np.float32)
     return matrices
 
 
-def input_normalisation(name: str, norm: Normalisation = ON_PU_CURVE) -> tuple[Image, Image] | None:
-    """The mean and gain of each channel, for a layer that reads the network's input."""
-    if name not in ("enc_conv0", "dec_conv1a"):
-        return None
-    hidden = (0 if name == "enc_conv0" else WIDTHS["dec_conv2b"], 0)
+def widened(matrices: Mapping[str, Image], widths: Widths, seed: int) -> dict[str, Image]:
+    """Computes the same as before: new channels are random, and the old ones do not read them yet."""
+    wide = initial_matrices(seed, widths)
+    narrow = {name: len(matrix) for name, matrix in matrices.items()}
+    for (name, own, joined), (_, wide_own, _) in zip(_arriving(narrow), _arriving(widths), strict=True):
+        columns = np.r_[: 9 * own, 9 * wide_own : 9 * (wide_own + joined), -1]
+        old_rows = wide[name][: narrow[name]]
+        old_rows[:] = 0
+        old_rows[:, columns] = matrices[name]
+    return wide
+
+
+def input_normalisation(channels: int, norm: Normalisation = ON_PU_CURVE) -> tuple[Image, Image]:
+    """The mean and gain of each channel, for a layer whose last channels are the network's input."""
+    hidden = (channels - INPUT_CHANNELS, 0)
     means, gains = (np.repeat(np.array(part, np.float32), 3) for part in (norm.input_means, norm.input_gains))
     return np.pad(means, hidden), np.pad(gains, hidden, constant_values=1)
 
 
-def fold(name: str, matrix: Any, convert: Any = np.asarray, norm: Normalisation = ON_PU_CURVE) -> tuple[Any, Any]:
+def split(matrix: Any) -> tuple[Any, Any]:
+    """Its weight and bias."""
+    return matrix[:, :-1].reshape(len(matrix), -1, 3, 3), matrix[:, -1]
+
+
+def fold(name: str, matrix: Image, norm: Normalisation = ON_PU_CURVE) -> tuple[Image, Image]:
     """A plain convolution's weight and bias, with the normalisation of input and output folded in."""
-    weight, bias = matrix[:, :-1].reshape(len(matrix), -1, 3, 3), matrix[:, -1]
-    if normalisation := input_normalisation(name, norm):
-        mean, gain = (convert(part)[:, None, None] for part in normalisation)
+    weight, bias = split(matrix)
+    if name in _READERS_OF_INPUT:
+        mean, gain = (part[:, None, None] for part in input_normalisation(weight.shape[1], norm))
         weight = weight * gain
         bias = bias - (weight * mean).sum((1, 2, 3))
     if name == "dec_conv0":
@@ -76,18 +93,20 @@ def unfold(name: str, weight: Image, bias: Image, norm: Normalisation = ON_PU_CU
     """The matrix that `fold` turns into this weight and bias."""
     if name == "dec_conv0":
         weight, bias = weight / norm.output_gain, (bias - norm.output_mean) / norm.output_gain
-    if normalisation := input_normalisation(name, norm):
-        mean, gain = (part[:, None, None] for part in normalisation)
+    if name in _READERS_OF_INPUT:
+        mean, gain = (part[:, None, None] for part in input_normalisation(weight.shape[1], norm))
         weight, bias = weight / gain, bias + (weight * mean).sum((1, 2, 3))
     return np.column_stack([weight.reshape(len(weight), -1), bias]).astype(np.float32)
 
 
-def trained_matrices(path: Path, norm: Normalisation = ON_PU_CURVE) -> dict[str, Image]:
-    """Those of a model to go on from."""
+def trained_matrices(
+    path: Path, seed: int, widths: Widths = WIDTHS, norm: Normalisation = ON_PU_CURVE
+) -> dict[str, Image]:
+    """Those of a model to go on from. A narrower one is widened."""
     layers = build_network(read_tza(path), path.name).layers
-    if layers[0].in_channels != INPUT_CHANNELS or {layer.name: layer.out_channels for layer in layers} != WIDTHS:
-        raise GrainlessError(f"{path} does not have the built-in model's widths: start from one that `train` made")
-    return {layer.name: unfold(layer.name, layer.weight, layer.bias, norm) for layer in layers}
+    if layers[0].in_channels != INPUT_CHANNELS or any(each.out_channels > widths.get(each.name, 0) for each in layers):
+        raise GrainlessError(f"{path} does not fit the built-in model's widths: start from one that `train` made")
+    return widened({layer.name: unfold(layer.name, layer.weight, layer.bias, norm) for layer in layers}, widths, seed)
 
 
 def export(matrices: Mapping[str, Image], norm: Normalisation = ON_PU_CURVE) -> Tensors:
@@ -95,5 +114,5 @@ def export(matrices: Mapping[str, Image], norm: Normalisation = ON_PU_CURVE) -> 
     return {
         f"{name}.{part}": tensor.astype(np.float16)
         for name, matrix in matrices.items()
-        for part, tensor in zip(("weight", "bias"), fold(name, matrix, norm=norm), strict=True)
+        for part, tensor in zip(("weight", "bias"), fold(name, matrix, norm), strict=True)
     }

@@ -18,7 +18,7 @@ def surface_color(rng: Generator) -> Image:
 
 
 def light_color(rng: Generator) -> Image:
-    hue = rng.uniform(0.02, 1, 3) ** rng.choice([0.05, 0.2, 0.5, 1.8])
+    hue = rng.uniform(0.02, 1, 3) ** rng.choice([0.05, 0.2, 0.5, 1.8], p=[0.32, 0.35, 0.23, 0.1])
     return np.asarray(hue / hue.max(), np.float32)
 
 

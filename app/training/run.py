@@ -16,7 +16,7 @@ from .batches import Examples
 from .cycles import CyclesScenes
 from .dataset import PlanOf, Renderer, render_scenes
 from .parameters import initial_matrices, trained_matrices
-from .passes import plan_of_scene, shallow_plan
+from .passes import long_plan, plan_of_scene, shallow_plan
 from .schedule import Schedule
 from .tracer_scenes import TracerScenes
 
@@ -56,7 +56,7 @@ def make_scenes(config: TrainingConfig, folder: Path) -> list[Path]:
         with closing(CyclesScenes(config.bpy_python)) as cycles:
             add("cycles", cycles.render_passes, config.cycles_scenes, shallow_plan)
     with closing(TracerScenes()) as tracer:
-        add("tracer", tracer.render_passes, config.tracer_scenes)
+        add("tracer", tracer.render_passes, config.tracer_scenes, long_plan)
     if config.mitsuba_scenes:
         from .mitsuba_scenes import render_passes
 
@@ -71,7 +71,7 @@ def train(config: TrainingConfig, work_folder: Path, output: Path, *, overwrite:
     _require("torch", *["mitsuba"] * bool(config.mitsuba_scenes))
     if output.is_dir() or not output.parent.is_dir():
         raise GrainlessError(f"cannot write {output}: name a file in a folder that exists")
-    initial = trained_matrices(config.start) if config.start else initial_matrices(config.seed)
+    initial = trained_matrices(config.start, config.seed) if config.start else initial_matrices(config.seed)
     examples = Examples(make_scenes(config, work_folder / "scenes"), config.seed)
     from .trainer import Denoising, Trainer
 

@@ -5,11 +5,22 @@ smooth flat areas.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-_PEAK_RATE, _SMOOTHING_RATE, _CONTINUING_RATE = 2e-3, 4e-4, 9e-4
+_PEAK_RATE, _SMOOTHING_RATE, _CONTINUING_RATE = 2e-3, 4e-4, 1.2e-3
 _WARMUP_STEPS = 150
 _STEPS_TO_SETTLE = 20000  # a shorter run from a trained model goes more gently, or it would undo more than it gains
 _FIRST_LEAK, _LEAKY_STEPS = 0.2, 3000
+_CONTINUING_FLAT_SHARE = 0.8
+_EXACT_SHARE = 0.04
+
+
+class Stage(NamedTuple):
+    is_refining: bool
+    flat_loss_share: float
+    weight_decay: float
+    leak: float  # with 16 channels none can be spared, so the ReLUs leak at first
+    may_round: bool  # to bfloat16; the last steps compute as the CPU engine does
 
 
 @dataclass(frozen=True)
@@ -25,26 +36,23 @@ class Schedule:
     def _exploring_steps(self) -> int:
         return max(self.steps // 3, 1)
 
-    def is_refining(self, step: int) -> bool:
+    def _is_refining(self, step: int) -> bool:
         return self.continues or step >= self._exploring_steps
 
     def learning_rate(self, step: int, level: int = 0) -> float:
         """After exploring it falls straight to zero. Coarse layers see fewer pixels, so they step less far."""
-        damping = 0.7**level if self.is_refining(step) else 1
+        damping = 0.7**level if self._is_refining(step) else 1
         if step >= self.steps:
             return _SMOOTHING_RATE * damping * (self.total_steps - step) / (self.total_steps - self.steps)
         left = (self.steps - step) / max(self.steps - self._exploring_steps, 1)
         peak = _CONTINUING_RATE * min(self.steps / _STEPS_TO_SETTLE, 1) if self.continues else _PEAK_RATE
         return peak * damping * min((step + 1) / _WARMUP_STEPS, left, 1)
 
-    def flat_loss_share(self, step: int) -> float:
+    def stage(self, step: int) -> Stage:
+        is_refining, may_round = self._is_refining(step), step < (1 - _EXACT_SHARE) * self.total_steps
         if self.continues:
-            return 1.4
-        return 2.0 if step >= self.steps else 0.7 if self.is_refining(step) else 0.0
-
-    def weight_decay(self, step: int) -> float:
-        return 0.04 if self.is_refining(step) else 0.01
-
-    def leak(self, step: int) -> float:
-        """With 16 channels none can be spared, so the ReLUs leak at first."""
-        return 0.0 if self.continues else _FIRST_LEAK * max(0.0, 1 - step / min(_LEAKY_STEPS, self._exploring_steps))
+            flat_loss_share, leak = _CONTINUING_FLAT_SHARE, 0.0
+        else:
+            flat_loss_share = 2.0 if step >= self.steps else 0.7 if is_refining else 0.0
+            leak = _FIRST_LEAK * max(0.0, 1 - step / min(_LEAKY_STEPS, self._exploring_steps))
+        return Stage(is_refining, flat_loss_share, 0.04 if is_refining else 0.01, leak, may_round)

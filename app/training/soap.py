@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-_MOMENTUM, _SQUARES_DECAY, _COVARIANCE_DECAY = 0.95, 0.99, 0.995
-_REFRESH_STEPS = 40
+_MOMENTUM, _SQUARES_DECAY, _COVARIANCE_DECAY = 0.95, 0.99, 0.99
+_REFRESH_STEPS, _COVARIANCE_STEPS, _EARLY_STEPS = 120, 4, 240
 
 State = dict[str, Any]
 
@@ -36,15 +36,18 @@ def _refresh_bases(state: State, is_first: bool) -> None:
     state["momentum"] = left.T @ momentum @ right
 
 
-def direction(state: State, gradient: Any, step: int) -> Any:
-    """What to subtract from the matrix, times the learning rate. Steps count from 0."""
-    for covariance, side in zip(state["covariances"], (gradient, gradient.T), strict=True):
-        covariance.addmm_(side, side.T, beta=_COVARIANCE_DECAY, alpha=1 - _COVARIANCE_DECAY)
-    if step % (_REFRESH_STEPS if step > 200 else 10) == 0:
+def direction(state: State, gradient: Any, step: int, dtype: Any) -> Any:
+    """What to subtract from the matrix, times the learning rate. Steps count from 0. `dtype` is for the rotations."""
+    is_early = step < _EARLY_STEPS
+    if is_early or step % _COVARIANCE_STEPS == 0:
+        for covariance, side in zip(state["covariances"], (gradient, gradient.T), strict=True):
+            covariance.addmm_(side, side.T, beta=_COVARIANCE_DECAY, alpha=1 - _COVARIANCE_DECAY)
+    if step % (20 if is_early else _REFRESH_STEPS) == 0:
         _refresh_bases(state, step == 0)
-    left, right = state["bases"]
-    turned = left.T @ gradient @ right
+    left, right = (basis.to(dtype) for basis in state["bases"])
+    turned = (left.T @ gradient.to(dtype) @ right).float()
     state["momentum"].lerp_(turned, 1 - _MOMENTUM)
     state["squares"].lerp_(turned * turned, 1 - _SQUARES_DECAY)
     unbiasing = (1 - _SQUARES_DECAY ** (step + 1)) ** 0.5 / (1 - _MOMENTUM ** (step + 1))
-    return left @ (state["momentum"] / (state["squares"].sqrt() + 1e-10) * unbiasing) @ right.T
+    scaled = state["momentum"] / (state["squares"].sqrt() + 1e-10) * unbiasing
+    return (left @ scaled.to(dtype) @ right.T).float()

@@ -42,7 +42,7 @@ def _material(rng: Generator, is_wall: bool = False) -> Material:
 
 
 def _object(rng: Generator, kind: str) -> Shape:
-    size = log_uniform(rng, 0.18, 0.75)
+    size = log_uniform(rng, 0.17, 0.6)
     half_size = np.full(3, size)
     if kind != "sphere" or rng.random() < 0.25:
         half_size *= [log_uniform(rng, 0.15, 1.8), rng.uniform(0.6, 1.8), log_uniform(rng, 0.5, 1.5)]
@@ -55,6 +55,8 @@ def _object(rng: Generator, kind: str) -> Shape:
 def _rods(rng: Generator, count: int) -> list[Shape]:
     radius, step = log_uniform(rng, 0.006, 0.08), rng.normal(0, 0.25, 3) * [1, 0.2, 1]
     rod = replace(_object(rng, "cylinder"), half_size=(radius, rng.uniform(0.6, 2.5), radius))
+    if rng.random() < 0.15:
+        rod = replace(rod, material=Material("light", _vector(light_color(rng) * log_uniform(rng, 2, 30))))
     scatter_deg = rng.choice([0, 25])
     return [
         replace(
@@ -97,6 +99,21 @@ def _sky(rng: Generator, has_sun: bool) -> Sky:
     )
 
 
+def _camera(rng: Generator, size_px: int) -> Camera:
+    return Camera(
+        _vector(rng.uniform([-0.5, 0.3, -0.5], [0.5, 1.1, 0.5])),
+        rng.uniform(3.4, 4.2),
+        rng.uniform(-100, 100),
+        rng.uniform(0, 25),
+        rng.uniform(26, 62) * (size_px / 128) ** 0.5,
+        log_uniform(rng, 0.02, 0.2) if rng.random() < 0.25 else 0.0,
+    )
+
+
+def _clearance(camera: Camera, objects: list[Shape]) -> float:
+    return min(math.dist(camera.eye, shape.position) - max(shape.half_size) for shape in objects)
+
+
 def random_scene(rng: Generator, size_px: int) -> Scene:
     """Always the same kinds of shapes in the same order, so that one compiled program draws them all."""
     is_room = rng.random() < 0.45
@@ -114,14 +131,8 @@ def random_scene(rng: Generator, size_px: int) -> Scene:
         *(_lamp(rng, "sphere", log_uniform(rng, 0.1, 3), (0.2, 2), rng.random() < 0.3) for _ in range(3)),
     ]
     objects = [_object(rng, kind) for kind in ["sphere"] * 5 + ["box"] * 4 + ["cylinder"] * 2]
-    camera = Camera(
-        _vector(rng.uniform([-0.5, 0.3, -0.5], [0.5, 1.1, 0.5])),
-        rng.uniform(3.4, 4.2),
-        rng.uniform(-100, 100),
-        rng.uniform(0, 33),
-        rng.uniform(22, 62) * (size_px / 128) ** 0.5,
-        log_uniform(rng, 0.02, 0.2) if rng.random() < 0.3 else 0.0,
-    )
+    # An object at arm's length would fill the picture, so the roomiest of a few places is taken.
+    camera = max((_camera(rng, size_px) for _ in range(4)), key=lambda camera: _clearance(camera, objects))
     shapes = (floor, walls, *lamps, *objects, *_rods(rng, 4), _grille(rng), _grille(rng))
     limit = 10.0 if rng.random() < 0.7 else math.inf
     return Scene(shapes, camera, _sky(rng, has_sun), int(rng.integers(3, 6)), limit)

@@ -97,6 +97,12 @@ def test_a_flat_wall_comes_out_flat(denoiser):
     assert psnr_db(denoiser(0.4 * albedo * noise, albedo, normal), 0.4 * albedo) > 40
 
 
+def test_a_holdout_stays_black_whatever_its_guides_show(denoiser, render):
+    color = render.color.copy()
+    color[:, 40:] = 0
+    assert srgb_encode(denoiser(color, render.albedo, render.normal)[:, 48:]).max() < 3 / 255
+
+
 def test_a_bright_light_keeps_its_colour_and_black_stays_black(denoiser):
     image = np.zeros((96, 96, 3), np.float32)
     image[64:] = 0.2

@@ -8,10 +8,11 @@ import numpy as np
 import torch
 
 from ..parameters import Normalisation
-from ..schedule import Schedule
+from ..schedule import Stage
+from ..stored import StoredArrays
 from .examples import CANDIDATES, FEATURES, IS_RENDERED, SLOPE_ABOVE_WHITE, TARGET, WEIGHT
 
-_CROPS = ((48, 12), (64, 8), (64, 8), (96, 4))  # side and count
+_CROPS = ((48, 6), (64, 4), (64, 4), (96, 2))  # side, and count in each part of a batch
 _STRAY_LOSS_SHARE = 0.002
 _ROUGH_LOSS_SHARE = 1.5  # shares that jump from pixel to pixel leave specks
 # A rendered target is noisy and partly OIDN's, so real renders are also pulled towards these shares.
@@ -23,25 +24,24 @@ class Combining:
     normalisation = Normalisation((0.5, 0.5, 0.5), (6.0, 6.0, 4.0), 0.15, 0.3)
 
     def __init__(self, paths: Sequence[Path], seed: int) -> None:
-        self._seed, self._paths = seed, paths
-        self._sides_px = np.array([len(np.load(path, mmap_mode="r")) for path in paths])
+        self._seed, self._examples = seed, StoredArrays(paths)
 
-    def _batch(self, step: int) -> Any:
-        rng = np.random.default_rng([self._seed, step])
+    def _batch(self, step: int, part: int) -> Any:
+        rng = np.random.default_rng([self._seed, step, part])
         side_px, count = _CROPS[step % len(_CROPS)]
         crops = []
-        for index in rng.choice(np.flatnonzero(self._sides_px >= side_px), count):
-            top, left = rng.integers(self._sides_px[index] - side_px + 1, size=2)
-            crop = np.load(self._paths[index], mmap_mode="r")[top : top + side_px, left : left + side_px]
+        for example in self._examples.choose(rng, count, side_px):
+            top, left = rng.integers(len(example) - side_px + 1, size=2)
+            crop = example[top : top + side_px, left : left + side_px]
             crops.append(np.rot90(crop[:, :: rng.choice([-1, 1])], int(rng.integers(4))))
         batch = torch.from_numpy(np.array(crops)).float()
-        # The engines pad with zeros, to a multiple of 16.
-        batch[0, side_px - rng.integers(16) :] = batch[1, :, side_px - rng.integers(16) :] = 0
+        # The engines pad with zeros, to a multiple of 16: one part has such rows, and the other such columns.
+        batch[0].transpose(0, part)[side_px - rng.integers(16) :] = 0
         return batch.permute(0, 3, 1, 2)
 
-    def loss(self, run: Callable[[Any], Any], step: int, schedule: Schedule) -> Any:
-        batch = self._batch(step)
-        raw = run(batch[:, FEATURES].contiguous(memory_format=torch.channels_last))
+    def loss(self, run: Callable[[Any], Any], step: int, part: int, stage: Stage) -> Any:
+        batch = self._batch(step, part)
+        raw = run(batch[:, FEATURES])
         clamped = raw.clamp(0, 1)
         # A share that strays past its limits would have no gradient, so it keeps a little.
         shares = clamped + 0.05 * (raw - clamped - (raw - clamped).detach())

@@ -11,8 +11,10 @@ from grainless.app.training import cycles_scenes
 from grainless.app.training.batches import Examples
 from grainless.app.training.cycles import CyclesScenes
 from grainless.app.training.dataset import render_scenes
-from grainless.app.training.passes import plan_of_scene, samples_of_passes
+from grainless.app.training.noisy_pairs import mixed_passes
+from grainless.app.training.passes import long_plan, plan_of_scene, samples_of_passes, shallow_plan
 from grainless.app.training.patterns import texture
+from grainless.app.training.stored import StoredArrays
 from grainless.app.training.tracer_scenes import random_scene
 from grainless.weights.errors import GrainlessError
 
@@ -48,20 +50,42 @@ def test_a_batch_depends_on_the_seed_and_the_step_alone(paths):
     first, second = examples.batch(0).inputs, examples.batch(1).inputs
     np.testing.assert_array_equal(Examples(paths, 0).batch(1).inputs, second)
     assert not np.array_equal(first, second)
+    assert not np.array_equal(first, examples.batch(0, part=1).inputs)
 
 
 @pytest.mark.parametrize("refining", [False, True])
 def test_batches_hold_each_set_of_guides_and_clean_inputs(paths, refining):
     examples = Examples(paths, 0)
     guides, noise = set(), []
-    for inputs, targets, whites in (examples.batch(step, refining) for step in range(20)):
+    for inputs, targets, whites in (examples.batch(step, refining=refining) for step in range(20)):
         assert inputs.min() >= 0 and inputs.max() <= 1 and whites.min() > 0
         assert (inputs[:, 0] != inputs[:, 1]).any()
         inputs = inputs[:, 0]
-        guides |= {(bool(crop[..., 3:6].any()), bool(crop[..., 6:].any())) for crop in inputs}
-        noise += list(np.abs(inputs[..., :3] - targets).mean((1, 2, 3)))
+        guides |= {(bool(crop[3:6].any()), bool(crop[6:].any())) for crop in inputs}
+        noise += list(np.abs(inputs[:, :3] - targets).mean((1, 2, 3)))
     assert guides == {(False, False), (True, False), (True, True)}
     assert min(noise) == 0 and max(noise) > 0.03
+
+
+@pytest.mark.parametrize("plan", [shallow_plan(0), plan_of_scene(0), long_plan(0), long_plan(9)])
+def test_a_noisy_pair_shares_no_samples_and_has_far_fewer_than_its_target(plan):
+    # Each pass lights a channel of its own, so a mixture shows what went into it.
+    samples = np.array(plan.pass_samples)
+    layers, rng = np.eye(len(samples) + 1, len(samples))[:, None, None], np.random.default_rng(0)
+    for _ in range(40):
+        first, second = mixed_passes(rng, layers)[:, 0, 0]
+        assert not (first * second).any()
+        assert samples[first > 0].sum() == samples[second > 0].sum() <= samples.sum() / 4
+        np.testing.assert_allclose(first, samples * (first > 0) / samples[first > 0].sum())
+
+
+def test_stored_arrays_come_back_whole_and_large_enough(tmp_path):
+    arrays = [np.random.default_rng(side).random((2, side, side, 9)).astype(np.float16) for side in (4, 8)]
+    for index, array in enumerate(arrays):
+        np.save(tmp_path / f"{index}.npy", array)
+    stored, rng = StoredArrays(sorted(tmp_path.iterdir())), np.random.default_rng(0)
+    np.testing.assert_array_equal(stored.choose(rng, 5, 6), [arrays[1]] * 5)
+    assert {array.shape[1] for array in stored.choose(rng, 20, 4)} == {4, 8}
 
 
 def test_random_scenes_share_one_program_and_all_have_a_light():

@@ -76,7 +76,7 @@ def test_start_goes_on_from_the_model(tmp_path, render):
         assert psnr_db(ours(*render[:3]), built_in(*render[:3])) > 35
 
 
-def test_start_refuses_a_model_of_other_widths_before_the_work(tmp_path, monkeypatch, capsys):
+def test_start_refuses_a_wider_model_before_the_work(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("grainless.app.training.run._require", lambda *_: None)
     write_tza(tmp_path / "other.tza", random_tensors(0))
     assert run(["train", "-o", str(tmp_path / "model.tza"), "--start", str(tmp_path / "other.tza")]) == 1
@@ -98,10 +98,12 @@ def test_the_engines_compute_what_was_trained(tmp_path, render):
     images, encoding = render.crop(48, 64)[:3], Encoding(Curve.PU, hdr=True)
     inputs = torch.from_numpy(encode_input(*images, encoding, 1.0, 9)).permute(2, 0, 1)[None]
     trained = {name: torch.from_numpy(matrix) for name, matrix in matrices.items()}
-    outputs = model.forward(build_network(tensors, "model"), trained, inputs)[0].permute(1, 2, 0).numpy()
+    outputs = model.forward(trained, inputs)[0].permute(1, 2, 0).numpy()
     with Denoiser(backend="cpu", weights=tmp_path / "model.tza") as denoiser:
         result = denoiser(*images, input_scale=1.0, repair=False)
     assert relative_error(result, decode_output(outputs, encoding, 1.0)) < FP32_TOLERANCE
+    rounded = model.forward(trained, inputs, dtype=torch.bfloat16)[0].permute(1, 2, 0).numpy()
+    assert 0 < np.abs(rounded - outputs).max() < 0.05 * outputs.std()
 
 
 def test_a_resumed_run_learns_what_an_unbroken_one_does(tmp_path):
