@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..weights.catalogue import BUILT_IN, CATALOGUE, COMBINER
+from ..weights.catalogue import BUILT_IN, CANDIDATE, CATALOGUE, COMBINER
 from ..weights.errors import WeightsError, WeightsUnavailableError
 from ..weights.store import WeightStore, is_offline
 from ..weights.tza import read_tza
@@ -129,7 +129,8 @@ class Models:
         if mode.kind != "color":
             return Choice(BEST, main, Helpers() if mode.kind == "lightmap" else None)
         unguided, *prefilters = more
-        return Choice(BEST, main, Helpers(tuple(prefilters), (unguided, self._built_in(mode)), self._ours(COMBINER)))
+        small = Model(self._ours(CANDIDATE), mode.realtime_encoding())
+        return Choice(BEST, main, Helpers(tuple(prefilters), (unguided, small), self._ours(COMBINER)))
 
     def _ours(self, path: Path) -> Network:
         if path.stem not in self._loaded:

@@ -14,6 +14,8 @@ PUBLISHER_URLS = (
 
 BUILT_IN = Path(__file__).with_name("realtime.tza")
 COMBINER = Path(__file__).with_name("combiner.tza")
+# A model of the built-in kind. The combiner has learnt its errors, so the two change only together.
+CANDIDATE = Path(__file__).with_name("candidate.tza")
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from isal import isal_zlib
 
 from ...gpu import Denoiser
 from ...gpu.models import BEST, REALTIME
-from ...weights.catalogue import BUILT_IN, COMBINER
+from ...weights.catalogue import BUILT_IN, CANDIDATE, COMBINER
 from ...weights.errors import GrainlessError, WeightsUnavailableError
 from ..denoising.denoise import denoise
 from ..denoising.recipe import Recipe
@@ -76,7 +76,7 @@ def _weights_files(quality: str, weights: Path | None) -> list[Path]:
         return [BUILT_IN]
     folders = filter(None, [weights, os.environ.get("GRAINLESS_WEIGHTS")])
     own = [path for folder in folders for path in sorted(Path(folder).expanduser().glob("*.tza"))]
-    return [*own, BUILT_IN, COMBINER] if quality == BEST else own
+    return [*own, CANDIDATE, COMBINER] if quality == BEST else own
 
 
 def settings_digest(

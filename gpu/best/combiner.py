@@ -1,6 +1,6 @@
 """The combiner's inputs and the mix that it steers, in NumPy. The CUDA kernels are tested against this.
 
-The combiner is a U-Net of the built-in model's shape, so every engine runs it. It sees only contrasts, so exposure does
+The combiner is a U-Net of OIDN's shape, so every engine runs it. It sees only contrasts, so exposure does
 not matter to it. It puts out three shares, so each result lies between its candidates and it can invent nothing.
 """
 

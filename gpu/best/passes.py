@@ -24,7 +24,7 @@ class Helpers:
     """The networks that run beside a job's own. A lightmap has none."""
 
     prefilters: tuple[Model, ...] = ()  # for each guide, unless they are clean already
-    others: tuple[Model, Model] | None = None  # the unguided one and the built-in one
+    others: tuple[Model, Model] | None = None  # the unguided one, and one of the built-in kind
     combiner: Network | None = None
 
     def in_order(self, main: Network) -> list[Network]:

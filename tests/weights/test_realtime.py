@@ -54,9 +54,9 @@ def test_the_real_oidn_runs_it_to_the_same_result(denoiser, render):
     assert relative_error(denoiser(*render[:3]), oidn_denoise(*render[:3], weights=BUILT_IN)) < FP32_TOLERANCE
 
 
-@pytest.mark.parametrize(("inputs", "margin_db"), [(3, 1.0), (1, 1.5)])
-def test_it_stays_close_to_oidn_fast(denoiser, renders, inputs, margin_db):
-    assert np.mean([lag_db(denoiser, render, inputs) for render in renders]) < margin_db
+@pytest.mark.parametrize("inputs", [3, 1])
+def test_it_stays_close_to_oidn_fast_on_each_render(denoiser, renders, inputs):
+    assert max(lag_db(denoiser, render, inputs) for render in renders) < 0.35
 
 
 @pytest.mark.parametrize(("inputs", "margin_db"), [(3, 0.8), (1, 1.5)])
