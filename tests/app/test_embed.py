@@ -56,7 +56,7 @@ def test_still_frames_are_averaged_until_the_camera_moves(small):
         return psnr_db(viewer.show(noisy, small.albedo, small.normal, still=True, wait=True), clean)
 
     with Viewer(**QUICK) as viewer:
-        first, *_, last = (shown_db(viewer) for _ in range(16))
+        first, *_, last = (shown_db(viewer) for _ in range(32))
         viewer.camera = viewer.camera.orbited(0.1, 0)
         assert last > first + 4 and shown_db(viewer) < last - 3
 

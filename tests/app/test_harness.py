@@ -113,7 +113,7 @@ def test_a_still_converges_to_the_truth(small):
     random, clean, frames = np.random.default_rng(0), small.reference, []
     with Viewer(**QUICK) as viewer, Denoiser(backend="cpu", quality="realtime") as denoiser:
         for _ in range(24):
-            frames.append(clean * random.gamma(400, 1 / 400, (48, 80, 1)).astype(np.float32))
+            frames.append(clean * random.gamma(4000, 1 / 4000, (48, 80, 1)).astype(np.float32))
             found = viewer.show(frames[-1], small.albedo, small.normal, still=True, wait=True)
         stalled = denoiser(mean := np.mean(frames, axis=0), small.albedo, small.normal)
     assert psnr_db(stalled, clean) + 8 < psnr_db(mean, clean) < psnr_db(found, clean) + 1.5

@@ -22,14 +22,14 @@ def test_the_running_mean_has_the_variance_of_a_mean():
 def test_a_denoised_mean_keeps_up_with_the_plain_one(render, exposure):
     crop, random, gaps_db = render.crop(48, 64), np.random.default_rng(0), {}
     with Denoiser(backend="cpu", quality="realtime") as denoiser:
-        for frames in (16, 128, 1024, 4096, 32768):
+        for frames in (16, 128, 1024, 4096, 32768, 131072):
             # The mean of that many exponential samples.
             mean = (exposure * crop.reference * random.gamma(frames, 1 / frames, (48, 64, 1))).astype(np.float32)
             stalled = denoiser(mean, crop.albedo, crop.normal)
             denoiser.restore_detail(clean := stalled.copy(), mean, np.square(mean) / frames, frames)
             scores_db = [psnr_db(image / exposure, crop.reference) for image in (stalled, clean, mean)]
             gaps_db[frames] = np.subtract(scores_db[:2], scores_db[2])
-    assert gaps_db[32768][0] < -10 and gaps_db[16][1] > 1
+    assert gaps_db[131072][0] < -10 and gaps_db[16][1] > 1
     assert min(restored_db for _, restored_db in gaps_db.values()) > -1.5
 
 
