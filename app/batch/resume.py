@@ -76,7 +76,8 @@ def _weights_files(quality: str, weights: Path | None) -> list[Path]:
         return [BUILT_IN]
     folders = filter(None, [weights, os.environ.get("GRAINLESS_WEIGHTS")])
     own = [path for folder in folders for path in sorted(Path(folder).expanduser().glob("*.tza"))]
-    return [*own, CANDIDATE, COMBINER] if quality == BEST else own
+    # The default may fall back to the built-in model.
+    return [*own, BUILT_IN, CANDIDATE, COMBINER] if quality == BEST else own
 
 
 def settings_digest(
